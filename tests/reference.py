@@ -1,0 +1,112 @@
+"""The array functions in plain NumPy and SciPy: the oracle for shapes, types and easy values."""
+
+import numpy as np
+import scipy.linalg
+from matrices import adjoint
+from numpy.linalg import (  # noqa: F401
+    cholesky,
+    det,
+    eigh,
+    eigvalsh,
+    inv,
+    pinv,
+    qr,
+    slogdet,
+    solve,
+    svd,
+    svdvals,
+)
+
+
+def matmul(a, b, *, transpose_a=False, transpose_b=False):
+    return np.matmul(a.mT if transpose_a else a, b.mT if transpose_b else b)
+
+
+batched_matmul = matmul
+vecdot = np.vecdot
+
+
+def dot(a, b, *, broadcast=False):
+    return np.dot(*(np.broadcast_arrays(a, b) if broadcast else (a, b)))
+
+
+def matvec(x1, x2):
+    return (x1 @ x2[..., None])[..., 0][()]
+
+
+def addmm(input, x, y, *, beta=1, alpha=1):
+    return beta * input + alpha * (x @ y)
+
+
+def bilinear(x, y, weight, bias=None):
+    result = np.einsum("...i,oij,...j->...o", x, weight, y)
+    return result if bias is None else result + bias.reshape(weight.shape[0])
+
+
+def lu_factor(a):
+    lu = np.empty(a.shape, a.dtype if a.dtype.kind in "fc" else float)
+    piv = np.empty((*a.shape[:-2], min(a.shape[-2:])), np.int32)
+    getrf = scipy.linalg.get_lapack_funcs("getrf", dtype=lu.dtype)
+    for index in np.ndindex(a.shape[:-2]) if a.size else ():
+        lu[index], piv[index], _ = getrf(a[index])
+    return lu, piv
+
+
+def lu_product(lu, piv):
+    """The matrices of which these are the factors."""
+    rows, columns = lu.shape[-2:]
+    steps = min(rows, columns)
+    lower = np.tril(lu[..., :steps], -1) + np.eye(rows, steps, dtype=lu.dtype)
+    a = lower @ np.triu(lu[..., :steps, :])
+    stack = np.indices(a.shape[:-2], sparse=True)
+    for step in reversed(range(steps)):
+        other = (*stack, piv[..., step])
+        a[other], a[..., step, :] = a[..., step, :].copy(), a[other].copy()
+    return a
+
+
+def transposed(a, trans):
+    return {"N": a, "T": a.mT, "C": adjoint(a)}["NTC"[trans] if trans in (0, 1, 2) else trans]
+
+
+def triangle(a, *, lower, trans="N", unit_diagonal=False):
+    """The matrix of a triangular system."""
+    a = np.tril(a) if lower else np.triu(a)
+    if unit_diagonal:
+        a = np.where(np.eye(a.shape[-1], dtype=bool), np.ones((), a.dtype), a)
+    return transposed(a, trans)
+
+
+def cholesky_product(factor, upper=False):
+    lower = adjoint(np.triu(factor)) if upper else np.tril(factor)
+    return lower @ adjoint(lower)
+
+
+def lu_solve(lu_and_piv, b, trans=0):
+    return solve(transposed(lu_product(*lu_and_piv), trans), b)
+
+
+def solve_triangular(a, b, **keywords):
+    return solve(triangle(a, **keywords), b)
+
+
+def cho_solve(factor, b, *, upper=False):
+    return solve(cholesky_product(factor, upper), b)
+
+
+def lstsq(a, b, rcond=None):
+    if a.ndim == 2 and b.ndim <= 2:
+        return np.linalg.lstsq(a, b, rcond)
+    columns = b[:, None] if b.ndim == 1 else b
+    batch = np.broadcast_shapes(a.shape[:-2], columns.shape[:-2])
+    a, columns = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (a, columns))
+    dtype = np.result_type(*(x.dtype if x.dtype.kind in "fc" else float for x in (a, b)))
+    x = np.empty((*batch, a.shape[-1], columns.shape[-1]), dtype)
+    residuals = np.full((*batch, columns.shape[-1]), np.nan, x.real.dtype)
+    rank = np.empty(batch, np.int32)
+    values = np.empty((*batch, min(a.shape[-2:])), x.real.dtype)
+    for i in np.ndindex(batch):
+        x[i], squares, rank[i], values[i] = np.linalg.lstsq(a[i], columns[i], rcond)
+        if squares.size:
+            residuals[i] = squares
+    return x[..., 0] if b.ndim == 1 else x, residuals, rank, values

@@ -1,0 +1,212 @@
+"""Residual ratios in the manner of LAPACK's tests: errors in units of the rounding to expect.
+
+There is one function per operation. It takes the result and the call's arguments, all in double
+precision, and yields (what is measured, error, the size that the error is relative to).
+"""
+
+import numpy as np
+import reference
+from matrices import adjoint
+
+THRESHOLD = 30
+
+
+def norm(a):
+    """The 1-norm of each matrix, which squares nothing and so suits extreme scales."""
+    return np.abs(a).sum(axis=-2).max(axis=-1, initial=0)
+
+
+def side(a):
+    return max(*a.shape[-2:], 1)
+
+
+def identity(a):
+    return np.eye(a.shape[-1])
+
+
+def filled(a, lower):
+    """The Hermitian matrix that one triangle stands for."""
+    strict = np.tril(a, -1) if lower else np.triu(a, 1)
+    return strict + adjoint(strict) + a.real * identity(a)
+
+
+def exactly(what, violations):
+    return what, np.abs(violations), 0
+
+
+def rebuilds(a, product):
+    return "reconstruction", norm(a - product), side(a) * norm(a)
+
+
+def orthonormal(what, q):
+    return f"orthonormal {what}", norm(adjoint(q) @ q - identity(q)), side(q)
+
+
+def values_match(values, expected, a):
+    return "values", np.abs(values - expected).max(axis=-1, initial=0), side(a) * norm(a)
+
+
+def as_columns(x, b):
+    return (x[..., None], b[..., None]) if b.ndim == 1 else (x, b)
+
+
+def product(formula):
+    """Each element's error, relative to the sum of the magnitudes of its terms."""
+
+    def residuals(result, *operands, **keywords):
+        magnitudes = {k: abs(v) if k in ("alpha", "beta") else v for k, v in keywords.items()}
+        terms = formula(*map(np.abs, operands), **magnitudes)
+        yield "elements", np.abs(result - formula(*operands, **keywords)), terms
+
+    return residuals
+
+
+matmul = batched_matmul = product(reference.matmul)
+dot = product(reference.dot)
+matvec = product(reference.matvec)
+vecdot = product(reference.vecdot)
+addmm = product(reference.addmm)
+bilinear = product(reference.bilinear)
+
+
+def inv(x, a):
+    # A stable inverse promises a small residual on one side only.
+    error = np.minimum(norm(x @ a - identity(a)), norm(a @ x - identity(a)))
+    yield "inverse", error, norm(a) * norm(x) * side(a)
+
+
+def solve(x, a, b):
+    x, b = as_columns(x, b)
+    yield "solution", np.abs(b - a @ x).sum(axis=-2), norm(a)[..., None] * np.abs(x).sum(axis=-2)
+
+
+def lu_solve(x, lu_and_piv, b, trans=0):
+    return solve(x, reference.transposed(reference.lu_product(*lu_and_piv), trans), b)
+
+
+def solve_triangular(x, a, b, **keywords):
+    return solve(x, reference.triangle(a, **keywords), b)
+
+
+def cho_solve(x, factor, b, upper=False):
+    return solve(x, reference.cholesky_product(factor, upper), b)
+
+
+def lu_factor(result, a):
+    lu, piv = result
+    yield exactly("pivots in range", (piv < np.arange(piv.shape[-1])) | (piv >= a.shape[-2]))
+    # LAPACK picks complex pivots by |re| + |im|, which lets multipliers reach the root of 2.
+    yield exactly("partial pivoting", np.abs(np.tril(lu, -1)) > (1.42 if a.dtype == complex else 1))
+    yield rebuilds(a, reference.lu_product(lu, piv))
+
+
+def determinant_sensitivity(a):
+    return side(a) * (np.linalg.cond(a) if a.size else 1)
+
+
+def det(value, a):
+    sign, logarithm = np.linalg.slogdet(a)
+    size = np.exp(logarithm)
+    yield "value", abs(value - sign * size), size * (determinant_sensitivity(a) + abs(logarithm))
+
+
+def slogdet(result, a):
+    sign, logarithm = np.linalg.slogdet(a)
+    sensitivity = determinant_sensitivity(a)
+    yield "sign", abs(result[0] - sign), sensitivity
+    yield "logarithm", abs(result[1] - logarithm), sensitivity + abs(logarithm)
+
+
+def cholesky(factor, a, upper=False):
+    diagonal = np.diagonal(factor, axis1=-2, axis2=-1)
+    yield exactly("triangular", np.tril(factor, -1) if upper else np.triu(factor, 1))
+    yield exactly("positive diagonal", (diagonal.real <= 0) | (diagonal.imag != 0))
+    yield rebuilds(filled(a, not upper), reference.cholesky_product(factor, upper))
+
+
+def from_reflectors(h, tau):
+    """Q and R of the raw form."""
+    packed, steps = h.mT, tau.shape[-1]
+    vectors = np.tril(packed[..., :steps], -1) + np.eye(packed.shape[-2], steps)
+    q = np.eye(packed.shape[-2], steps) + 0 * vectors
+    for step in reversed(range(steps)):
+        v = vectors[..., step, None]
+        q = q - tau[..., step, None, None] * v * (adjoint(v) @ q)
+    return q, np.triu(packed[..., :steps, :])
+
+
+def qr(result, a, mode="reduced"):
+    if mode == "r":
+        scale = np.where(norm(a) > 0, norm(a), 1)[..., None, None]
+        a, r = a / scale, result / scale
+        yield rebuilds(adjoint(a) @ a, adjoint(r) @ r)
+    else:
+        q, r = from_reflectors(*result) if mode == "raw" else result
+        yield rebuilds(a, q @ r)
+        yield orthonormal("Q", q)
+    yield exactly("triangular", np.tril(r, -1))
+
+
+def eigvalsh(values, a, UPLO="L"):
+    a = filled(a, UPLO == "L")
+    yield exactly("ascending", np.diff(values) < 0)
+    yield values_match(values, np.linalg.eigvalsh(a), a)
+
+
+def eigh(result, a, UPLO="L"):
+    values, vectors = result
+    yield exactly("ascending", np.diff(values) < 0)
+    yield rebuilds(filled(a, UPLO == "L"), (vectors * values[..., None, :]) @ adjoint(vectors))
+    yield orthonormal("vectors", vectors)
+
+
+def svd(result, a, full_matrices=True, compute_uv=True, hermitian=False):
+    values = result[1] if compute_uv else result
+    yield exactly("descending to zero", np.diff(values, append=0) > 0)
+    if compute_uv:
+        u, vh, count = result[0], result[2], values.shape[-1]
+        yield rebuilds(a, (u[..., :count] * values[..., None, :]) @ vh[..., :count, :])
+        yield orthonormal("U", u)
+        yield orthonormal("V", adjoint(vh))
+    else:
+        yield values_match(values, np.linalg.svdvals(a), a)
+
+
+def svdvals(values, a):
+    return svd(values, a, compute_uv=False)
+
+
+def pinv(x, a, **keywords):
+    expected = np.linalg.pinv(a, **keywords)
+    condition = norm(a) * norm(expected)
+    yield "pseudo-inverse", norm(x - expected), side(a) * condition * norm(expected)
+
+
+def lstsq(result, a, b, rcond=None):
+    expected = reference.lstsq(a, b, rcond)
+    yield exactly("rank", result[2] != expected[2])
+    yield values_match(result[3], expected[3], a)
+    cutoff = np.finfo(float).eps * side(a) if rcond is None else rcond
+    inverse_norm = norm(np.linalg.pinv(a, cutoff))
+    sensitivity = side(a) * (1 + norm(a) * inverse_norm)
+    difference, b = as_columns(result[0] - expected[0], b)
+    yield "solution", norm(difference), sensitivity * inverse_norm * norm(b)
+    yield exactly("undefined residuals", np.isnan(result[1]) != np.isnan(expected[1]))
+    error = np.nan_to_num(np.abs(result[1] - expected[1])).max(axis=-1, initial=0)
+    yield "residuals", error, sensitivity * norm(b) ** 2
+
+
+def widened(value):
+    if isinstance(value, tuple):
+        return tuple(map(widened, value))
+    value = np.asarray(value)
+    return value.astype(np.promote_types(value.dtype, "d")) if value.dtype.kind in "fc" else value
+
+
+def check(function, result, *arguments, **keywords):
+    """Assert that every residual ratio of `result = function(*arguments)` is below THRESHOLD."""
+    eps = np.finfo((result[0] if isinstance(result, tuple) else result).dtype).eps
+    for what, error, size in globals()[function](widened(result), *widened(arguments), **keywords):
+        with np.errstate(all="ignore"):
+            ratio = np.max(np.where(error == 0, 0, np.divide(error, size) / float(eps)), initial=0)
+        assert ratio < THRESHOLD, f"{function}: {what}: residual ratio {ratio:.3g}"
