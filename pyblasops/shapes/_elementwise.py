@@ -1,0 +1,161 @@
+"""Rules for elementwise functions and reductions, whose types are NumPy's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._checks import Call
+from ._dtypes import is_weak
+from ._spec import Dim, Spec, as_size, describe
+
+Axes = int | tuple[int, ...] | None
+
+
+def _numpy_type(operation: str, function: Callable[..., Any], *operands: Any) -> np.dtype[Any]:
+    """The type that `function` gives, found by running it on one element of each operand."""
+    samples = [x if is_weak(x) else np.ones(1, describe(x).dtype) for x in operands]
+    try:
+        with np.errstate(all="ignore"):
+            return describe(function(*samples)).dtype
+    except TypeError as error:
+        raise TypeError(f"{operation}: {error}") from None
+
+
+def _elementwise(operation: str, function: Callable[..., Any], **operands: Any) -> Spec:
+    call = Call(operation, **{name: describe(x) for name, x in operands.items()})
+    shape = call.broadcast("axes", **dict.fromkeys(operands, 0))
+    return Spec(shape, _numpy_type(operation, function, *operands.values()))
+
+
+def _unary(operation: str, function: Callable[[Any], Any]) -> Callable[[Any], Spec]:
+    def rule(x: Any, /) -> Spec:
+        """The shape of `x`, with NumPy's type."""
+        return _elementwise(operation, function, x=x)
+
+    rule.__name__ = rule.__qualname__ = operation
+    return rule
+
+
+def _binary(operation: str, function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Spec]:
+    def rule(x1: Any, x2: Any, /) -> Spec:
+        """The broadcast shape, with NumPy's type."""
+        return _elementwise(operation, function, x1=x1, x2=x2)
+
+    rule.__name__ = rule.__qualname__ = operation
+    return rule
+
+
+abs = _unary("abs", np.abs)
+conj = _unary("conj", np.conj)
+cos = _unary("cos", np.cos)
+exp = _unary("exp", np.exp)
+expm1 = _unary("expm1", np.expm1)
+imag = _unary("imag", np.imag)
+log = _unary("log", np.log)
+log1p = _unary("log1p", np.log1p)
+negative = _unary("negative", np.negative)
+real = _unary("real", np.real)
+sin = _unary("sin", np.sin)
+sqrt = _unary("sqrt", np.sqrt)
+square = _unary("square", np.square)
+tanh = _unary("tanh", np.tanh)
+
+add = _binary("add", np.add)
+div_no_nan = _binary("div_no_nan", np.divide)
+divide = _binary("divide", np.divide)
+less = _binary("less", np.less)
+maximum = _binary("maximum", np.maximum)
+minimum = _binary("minimum", np.minimum)
+multiply = _binary("multiply", np.multiply)
+power = _binary("power", np.power)
+subtract = _binary("subtract", np.subtract)
+
+
+def where(condition: Any, x: Any, y: Any, /) -> Spec:
+    """The broadcast shape of all three, with the promoted type of `x` and `y`."""
+    return _elementwise("where", np.where, condition=condition, x=x, y=y)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+) -> Spec:
+    """The broadcast shape of the ends, with a new `axis` of length `num`.
+
+    A count that is not yet known is a `Dim`, `None`, or the Spec of an integer scalar.
+    """
+    if isinstance(num, Spec):
+        if num.shape or num.dtype.kind not in "iu":
+            raise TypeError(f"linspace: num must be an integer scalar, got {num}")
+        num = Dim()
+    count = as_size("linspace", "num", num)
+    call = Call("linspace", start=describe(start), stop=describe(stop))
+    shape = list(call.broadcast("axes", start=0, stop=0))
+    shape.insert(call.axis(axis, len(shape) + 1, "the result"), count)
+    promoted = _numpy_type("linspace", np.linspace, start, stop)
+    return Spec(shape, promoted if dtype is None else dtype)
+
+
+def _reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: Any) -> Spec:
+    a = describe(a)
+    call = Call(operation, a=a)
+    if axis is None:
+        axes = list(range(a.ndim))
+    elif isinstance(axis, tuple):
+        axes = [call.axis(index, a.ndim, "a") for index in axis]
+    elif not a.shape and axis in (0, -1) and operation != "mean":
+        axes = []  # NumPy's ufunc reductions accept these two axes of a scalar.
+    else:
+        axes = [call.axis(axis, a.ndim, "a")]
+    if len(set(axes)) != len(axes):
+        raise call.error(f"axis {axis} names an axis twice")
+    if operation in ("max", "min"):
+        for index in axes:
+            if a.shape[index] == 0:
+                raise call.error(f"axis {index} of a is empty, so it has no {operation}imum")
+    shape = [1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes]
+    reduce = getattr(np, operation)
+    return Spec(shape, _numpy_type(operation, lambda x: reduce(x, keepdims=True, **keywords), a))
+
+
+def sum(
+    a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Spec:
+    """Drop `axis`, or keep it with length 1. Narrow integers widen, as in NumPy."""
+    return _reduction("sum", a, axis, keepdims, dtype=dtype)
+
+
+def mean(
+    a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Spec:
+    """Drop `axis`, or keep it with length 1. Integers give float64."""
+    return _reduction("mean", a, axis, keepdims, dtype=dtype)
+
+
+def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
+    """Drop `axis`, which must not be empty, or keep it with length 1."""
+    return _reduction("max", a, axis, keepdims)
+
+
+def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
+    """Drop `axis`, which must not be empty, or keep it with length 1."""
+    return _reduction("min", a, axis, keepdims)
+
+
+def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
+    """Drop `axis`, or keep it with length 1. The type is bool."""
+    return _reduction("all", a, axis, keepdims)
+
+
+def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
+    """Drop `axis`, or keep it with length 1. The type is bool."""
+    return _reduction("any", a, axis, keepdims)

@@ -1,0 +1,166 @@
+"""Rules for the functions that select and rearrange elements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _elementwise
+from ._checks import Call
+from ._spec import (
+    Dim,
+    Size,
+    Spec,
+    as_size,
+    between,
+    bounds,
+    describe,
+    integer,
+    meet,
+    product,
+    smaller,
+    total,
+)
+
+
+def _listed(shape: Any) -> list[Any]:
+    return list(shape) if np.iterable(shape) else [shape]
+
+
+def stop_gradient(x: Any) -> Any:
+    """The Spec of `x`, or the Specs of a tuple, list or dict of arrays."""
+    if isinstance(x, dict):
+        return {key: stop_gradient(item) for key, item in x.items()}
+    if isinstance(x, tuple | list):
+        items = map(stop_gradient, x)
+        return x._make(items) if hasattr(x, "_make") else type(x)(items)
+    return describe(x)
+
+
+def astype(x: Any, dtype: DTypeLike, /) -> Spec:
+    """The shape of `x`, with another type."""
+    return Spec(describe(x).shape, dtype)
+
+
+def _quotient(dividend: Size, divisor: Size) -> Size | None:
+    """The bounds of an exact quotient, or None if there can be none."""
+    (low, high), (divisor_low, divisor_high) = bounds(dividend), bounds(divisor)
+    if divisor_high == 0:
+        return None
+    low = min(low, 1) if divisor_high is None else -(-low // divisor_high)
+    high = None if high is None else high // max(divisor_low, 1)
+    return None if high is not None and high < low else between(low, high)
+
+
+def reshape(a: Any, /, shape: Any) -> Spec:
+    """The new shape, in which one -1 stands for what is left and a `Dim` for an unknown size."""
+    a = describe(a)
+    call = Call("reshape", a=a)
+    wanted = _listed(shape)
+    # Like NumPy, take any negative size for the one to infer.
+    open_axes = [i for i, n in enumerate(wanted) if isinstance(n, int | np.integer) and n < 0]
+    if len(open_axes) > 1:
+        raise call.error(f"shape {tuple(wanted)} leaves more than one axis to infer")
+    sizes = [1 if i in open_axes else as_size("reshape", "shape", n) for i, n in enumerate(wanted)]
+    count = product(a.shape)
+    mismatch = call.error(f"the {count} elements of a do not fill shape {tuple(wanted)}")
+
+    if open_axes:
+        inferred = _quotient(count, product(sizes))
+        if inferred is None:
+            raise mismatch
+        sizes[open_axes[0]] = inferred
+    shared = meet(count, product(sizes))
+    if shared is None:
+        raise mismatch
+    # The fixed axes of each shape must divide the number of elements.
+    for side in (a.shape, sizes):
+        fixed = product(n for n in side if not isinstance(n, Dim))
+        if fixed != 0 and _quotient(shared, fixed) is None:
+            raise mismatch
+    return Spec(sizes, a.dtype)
+
+
+def transpose(a: Any, axes: Sequence[int] | None = None) -> Spec:
+    """The axes in the given order, or reversed."""
+    a = describe(a)
+    if axes is None:
+        return Spec(a.shape[::-1], a.dtype)
+    call = Call("transpose", a=a)
+    axes = _listed(axes)
+    if len(axes) == a.ndim:
+        order = [call.axis(axis, a.ndim, "a") for axis in axes]
+        if len(set(order)) == a.ndim:
+            return Spec([a.shape[axis] for axis in order], a.dtype)
+    raise call.error(f"axes {tuple(axes)} must name each axis of a once")
+
+
+def broadcast_to(array: Any, shape: Any) -> Spec:
+    """The given shape, narrowed by the array's."""
+    array = describe(array)
+    target = tuple(as_size("broadcast_to", "shape", size) for size in _listed(shape))
+    return Spec(
+        Call("broadcast_to", array=array).broadcast_to("array", target, "shape"), array.dtype
+    )
+
+
+def _parts(operation: str, specs: list[Spec]) -> tuple[Call, int, np.dtype[Any]]:
+    """Check the arrays to be joined: their call, common rank and promoted type."""
+    if not specs:
+        raise ValueError(f"{operation}: arrays must hold at least one array")
+    call = Call(operation, **{f"arrays[{i}]": spec for i, spec in enumerate(specs)})
+    if len({spec.ndim for spec in specs}) > 1:
+        raise call.error("the arrays must have equal rank")
+    return call, specs[0].ndim, np.result_type(*(spec.dtype for spec in specs))
+
+
+def _common_size(call: Call, axis: int) -> Size:
+    return call.agree("the arrays differ in size", *((name, axis) for name in call.operands))
+
+
+def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Spec:
+    """The sizes along `axis` add up; the others must agree. `axis=None` flattens first."""
+    specs = [describe(array) for array in arrays]
+    if axis is None:
+        specs, axis = [Spec((product(spec.shape),), spec.dtype) for spec in specs], 0
+    call, ndim, dtype = _parts("concatenate", specs)
+    call.need_axes("arrays[0]", 1)
+    axis = call.axis(axis, ndim, "the arrays")
+    length = total(spec.shape[axis] for spec in specs)
+    return Spec([length if i == axis else _common_size(call, i) for i in range(ndim)], dtype)
+
+
+def stack(arrays: Iterable[Any], axis: int = 0) -> Spec:
+    """The common shape of the arrays, with a new `axis` that counts them."""
+    call, ndim, dtype = _parts("stack", [describe(array) for array in arrays])
+    shape = [_common_size(call, i) for i in range(ndim)]
+    shape.insert(call.axis(axis, ndim + 1, "the result"), len(call.operands))
+    return Spec(shape, dtype)
+
+
+def _diagonal(operation: str, a: Any, offset: int, axis1: int, axis2: int) -> Spec:
+    a = describe(a)
+    call = Call(operation, a=a)
+    call.need_axes("a", 2)
+    axes = call.axis(axis1, a.ndim, "a"), call.axis(axis2, a.ndim, "a")
+    if axes[0] == axes[1]:
+        raise call.error(f"axis1 and axis2 are both axis {axes[0]}")
+    offset = integer(operation, "offset", offset)
+    shortened, whole = axes[::-1] if offset > 0 else axes
+    low, high = bounds(a.shape[shortened])
+    left = between(max(low - abs(offset), 0), None if high is None else max(high - abs(offset), 0))
+    rest = [size for axis, size in enumerate(a.shape) if axis not in axes]
+    return Spec((*rest, smaller(left, a.shape[whole])), a.dtype)
+
+
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
+    """The two axes give way to a last one, of the diagonal's length."""
+    return _diagonal("diagonal", a, offset, axis1, axis2)
+
+
+def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
+    """The sum of `diagonal` over its last axis."""
+    return _elementwise.sum(_diagonal("trace", a, offset, axis1, axis2), -1)
