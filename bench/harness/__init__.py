@@ -1,0 +1,16 @@
+"""What the benchmark commands share. Import it before NumPy."""
+
+import os
+import sys
+from pathlib import Path
+
+# These pin OpenBLAS to a slower kernel, and it reads them when it is loaded.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+# Results are checked with the tests' residuals, on the tests' layouts.
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
+
+from .case import BEST, OURS, Case, Target, Tier  # noqa: E402
+
+__all__ = ["BEST", "OURS", "Case", "Target", "Tier"]
