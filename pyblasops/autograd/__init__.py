@@ -1,0 +1,129 @@
+"""Reverse-mode gradients of any order, for NumPy and CuPy arrays.
+
+Every array function of `pyblasops` is here under the same name, with the elementwise functions
+and reductions that a loss needs. They all work on plain arrays too.
+
+>>> grad(det)(np.array([[1.0, 3.0], [2.0, 6.0]]))
+array([[ 6., -2.],
+       [-3.,  1.]])
+"""
+
+from ._bilinear import bilinear
+from ._checking import check_grads
+from ._determinants import det, slogdet
+from ._elementwise import (
+    abs,
+    add,
+    conj,
+    cos,
+    div_no_nan,
+    divide,
+    exp,
+    expm1,
+    imag,
+    less,
+    linspace,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    power,
+    real,
+    sin,
+    sqrt,
+    square,
+    subtract,
+    tanh,
+    where,
+)
+from ._least_squares import lstsq, pinv
+from ._products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._rearranging import (
+    astype,
+    broadcast_to,
+    concatenate,
+    diagonal,
+    reshape,
+    stack,
+    trace,
+    transpose,
+)
+from ._reductions import all, any, max, mean, min, sum
+from ._solvers import cho_solve, inv, lu_solve, solve, solve_triangular
+from ._spectral import eigh, eigvalsh, svd, svdvals
+from ._traced import Traced
+from ._transforms import grad, stop_gradient, value_and_grad, vjp
+from ._triangular import cholesky, lu_factor, qr
+
+__all__ = [
+    "Traced",
+    "abs",
+    "add",
+    "addmm",
+    "all",
+    "any",
+    "astype",
+    "batched_matmul",
+    "bilinear",
+    "broadcast_to",
+    "check_grads",
+    "cho_solve",
+    "cholesky",
+    "concatenate",
+    "conj",
+    "cos",
+    "det",
+    "diagonal",
+    "div_no_nan",
+    "divide",
+    "dot",
+    "eigh",
+    "eigvalsh",
+    "exp",
+    "expm1",
+    "grad",
+    "imag",
+    "inv",
+    "less",
+    "linspace",
+    "log",
+    "log1p",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "matmul",
+    "matvec",
+    "max",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "multiply",
+    "negative",
+    "pinv",
+    "power",
+    "qr",
+    "real",
+    "reshape",
+    "sin",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "sqrt",
+    "square",
+    "stack",
+    "stop_gradient",
+    "subtract",
+    "sum",
+    "svd",
+    "svdvals",
+    "tanh",
+    "trace",
+    "transpose",
+    "value_and_grad",
+    "vecdot",
+    "vjp",
+    "where",
+]

@@ -1,0 +1,52 @@
+"""Which library computes on an array: NumPy and `pyblasops`, or CuPy and `pyblasops.gpu`."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import pyblasops
+
+PYTHON_SCALARS = frozenset({bool, int, float, complex})
+
+
+def on_device(x: Any) -> bool:
+    # A CuPy array can exist only after its owner has imported CuPy.
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(x, cupy.ndarray)
+
+
+def namespace(*arrays: Any) -> Any:
+    """`cupy` if any of the arrays is CuPy's, else `numpy`."""
+    for x in arrays:
+        if type(x) is not np.ndarray and on_device(x):
+            return sys.modules["cupy"]
+    return np
+
+
+def linalg(name: str) -> Callable[..., Any]:
+    """The function of that name in `pyblasops` or `pyblasops.gpu`, as its arguments require."""
+    on_host = getattr(pyblasops, name)
+
+    def compute(*arguments: Any, **keywords: Any) -> Any:
+        if type(arguments[-1]) is np.ndarray or namespace(*arguments) is np:
+            return on_host(*arguments, **keywords)
+        return getattr(importlib.import_module("pyblasops.gpu"), name)(*arguments, **keywords)
+
+    return compute
+
+
+def as_array(operation: str, x: Any) -> Any:
+    """`x` as an array of the base class, on which operators mean what the rules expect."""
+    if type(x) is np.ndarray or isinstance(x, np.generic) or on_device(x):
+        return x
+    if np.ma.is_masked(x):
+        raise TypeError(f"{operation}: an array has masked entries; call its filled() method first")
+    array = np.asarray(x)
+    if array.dtype.kind == "O":
+        raise TypeError(f"{operation}: expected an array of numbers, got {type(x).__name__}")
+    return array

@@ -1,0 +1,98 @@
+"""A test of gradients against finite differences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._backend import as_array, namespace
+from ._engine import Function
+from ._transforms import vjp
+from ._trees import leaves, map_leaves, with_leaves
+
+
+def _random_like(rng: np.random.Generator, x: Any) -> Any:
+    values: Any = rng.standard_normal(x.shape)
+    if x.dtype.kind == "c":
+        values = values + 1j * rng.standard_normal(x.shape)
+    return namespace(x).asarray(values, x.dtype)
+
+
+def _in_double(leaf: Any) -> Any:
+    x = as_array("check_grads", leaf)
+    return x.astype(np.promote_types(x.dtype, float)) if x.dtype.kind in "fc" else x
+
+
+def _products(first: Any, second: Any) -> tuple[float, float]:
+    """The real inner product, and the sum of its terms' sizes."""
+    terms = (first.conjugate() * second).real
+    return float(terms.sum()), float(abs(terms).sum())
+
+
+def _check(
+    f: Function, args: Any, order: int, last: int, rng: np.random.Generator, step: Any, rtol: Any
+) -> None:
+    def outputs(*args: Any) -> list[Any]:
+        return leaves(f(*args))
+
+    values, pullback = vjp(outputs, *args)
+    values = [as_array("check_grads", x) for x in values]
+    weights = [_random_like(rng, x) if x.dtype.kind in "fc" else None for x in values]
+    weighted = [(i, w) for i, w in enumerate(weights) if w is not None]
+    epsilon = max((float(np.finfo(w.dtype).eps) for _, w in weighted), default=1.0)
+    tolerance = 10 * epsilon ** (1 / 3) if rtol is None else rtol
+
+    points = leaves(args)
+    for number, (x, gradient) in enumerate(zip(points, leaves(pullback(weights)), strict=True)):
+        if x.size == 0:
+            continue
+        direction = _random_like(rng, x)
+        h = epsilon ** (1 / 3) * (float(abs(x).max()) or 1.0) / 4 if step is None else step
+        far, near, back, far_back = (
+            outputs(*with_leaves(args, [*points[:number], moved, *points[number + 1 :]]))
+            for moved in (x + steps * h * direction for steps in (2, 1, -1, -2))
+        )
+        derived, scale = _products(gradient, direction)
+        measured = noise = 0.0
+        for i, weight in weighted:
+            slope = (8 * (near[i] - back[i]) - (far[i] - far_back[i])) / (12 * h)
+            change, size = _products(weight, slope)
+            measured += change
+            scale += size
+            noise += 100 * epsilon * _products(weight, far[i])[1] / h
+        if not abs(derived - measured) <= tolerance * scale + noise:
+            raise AssertionError(
+                f"check_grads: the derivative of order {order} for array {number} is {derived:.8g} "
+                f"along a random direction, but finite differences give {measured:.8g}"
+            )
+
+    if order < last:
+        # The weights are arguments too, so that rules are also checked in their cotangent.
+        def gradients(args: Any, weights: Any) -> Any:
+            return vjp(outputs, *args)[1](weights)
+
+        _check(gradients, (args, weights), order + 1, last, rng, step, rtol)
+
+
+def check_grads(
+    f: Function,
+    args: Sequence[Any],
+    order: int = 2,
+    *,
+    step: float | None = None,
+    rtol: float | None = None,
+    seed: int = 0,
+) -> None:
+    """Raise `AssertionError` unless the derivatives of `f(*args)` match finite differences.
+
+    Each array in `args` is converted to double precision and moved along a random direction, for
+    every order up to `order`. By default `step` and `rtol` suit the precision of the result.
+    """
+    if not isinstance(args, tuple | list):
+        raise TypeError("check_grads: args must be a tuple of the function's arguments")
+    if order < 1:
+        raise ValueError(f"check_grads: order must be at least 1, got {order}")
+    rng = np.random.default_rng(seed)
+    _check(f, map_leaves(_in_double, tuple(args)), 1, order, rng, step, rtol)

@@ -1,0 +1,134 @@
+"""Determinants. The gradient of `det` is the matrix of cofactors, which a singular matrix has too.
+
+Stewart, "On the adjugate matrix" (1998), shows that `det(a) * inv(a)` is accurate however near
+singular `a` is, provided that both come from the same factorisation.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._backend import linalg, namespace
+from ._degenerate import refuse
+from ._engine import Backward, Recorded, Sources, plain, primitive
+from ._products import product
+from ._rearranging import adjoint, diagonal, diagonal_matrices
+from ._solvers import inv, plain_lu_factor, plain_lu_solve
+
+_plain_det = linalg("det")
+_plain_svd = linalg("svd")
+
+
+def _from_svd(a: Any, left_out: int) -> tuple[Any, Any, Any]:
+    """`U`, `Vh`, and `det(U @ Vh)` times the products of all singular values but one, or but two.
+
+    The products go through logarithms, because a part of one may overflow where the whole does not.
+    """
+    xp = namespace(a)
+    u, s, vh = _plain_svd(a, errors="nan")
+    is_zero = (s == 0).astype(int)
+    remaining = []
+    for terms in (xp.log(s.astype(float) + is_zero), is_zero):
+        rest = terms.sum(-1, keepdims=True) - terms
+        remaining.append(rest if left_out == 1 else rest[..., None] - terms[..., None, :])
+    logs, zeros = remaining
+    if left_out == 2:
+        zeros = xp.where(xp.eye(s.shape[-1], dtype=bool), 1, zeros)
+    products = xp.exp(xp.where(zeros > 0, -np.inf, logs)).astype(s.dtype)
+    phase = _plain_det(product(u, vh))
+    return u, vh, products * phase.reshape(phase.shape + (1,) * left_out)
+
+
+def _compute_cofactors(a: Any) -> Any:
+    xp = namespace(a)
+    side = a.shape[-1]
+    lu, pivots = plain_lu_factor(a)
+    if side == 0:
+        return lu
+    with np.errstate(all="ignore"):
+        partial = lu.diagonal(0, -2, -1).cumprod(-1)
+        is_odd = (pivots != xp.arange(side)).sum(-1) % 2
+        determinant = xp.where(is_odd, -partial[..., -1], partial[..., -1])
+        inverse = plain_lu_solve((lu, pivots), xp.eye(side, dtype=a.dtype), 1, errors="nan")
+        cofactors = inverse * determinant[..., None, None]
+    is_finite, is_normal = xp.isfinite(cofactors), abs(partial) >= np.finfo(a.dtype).tiny
+    if not (is_finite.all() and is_normal.all()):
+        failed = ~(is_finite.all((-2, -1)) & is_normal.all(-1))
+        u, vh, products = _from_svd(a[failed], 1)
+        cofactors[failed] = product(u.conjugate() * products[:, None], vh.conjugate())
+    return cofactors
+
+
+def _is_well_conditioned(a: Any) -> bool:
+    """Whether the second derivative, written with the inverse, keeps most of its digits."""
+    s = _plain_svd(a, compute_uv=False, errors="nan")
+    with np.errstate(all="ignore"):
+        size = abs(_plain_det(a))[..., None]
+    limits = np.finfo(a.dtype)
+    in_range = (size >= limits.tiny) & (size <= limits.max)
+    return bool((in_range & (s > limits.eps**0.25 * s[..., :1])).all())
+
+
+def _cofactors_rule(sources: Sources, cofactors: Any, a: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any]:
+        # The Hessian of det is symmetric, so this is the cofactors' change in that direction.
+        direction = g.conjugate()
+        if _is_well_conditioned(plain(a)):
+            ratio = product(inv(a), direction)
+            scale = ratio.trace(0, -2, -1)[..., None, None]
+            swapped = product(
+                product(cofactors, direction, transpose_b=True), inv(a), transpose_b=True
+            )
+            return ((cofactors * scale - swapped).conjugate(),)
+        if isinstance(a, Recorded):
+            raise np.linalg.LinAlgError(
+                "det: third derivatives are not available at a singular or ill-conditioned matrix"
+            )
+        u, vh, products = _from_svd(a, 2)
+        turned = product(product(adjoint(u), direction), adjoint(vh))
+        along = product(products, diagonal(turned, 0, -2, -1)[..., None])[..., 0]
+        change = diagonal_matrices(along) - products * turned.swapaxes(-1, -2)
+        return (product(product(u, change.conjugate()), vh),)
+
+    return backward
+
+
+def _det_rule(sources: Sources, result: Any, a: Any) -> Backward:
+    return lambda g: (g[..., None, None] * _cofactors(a).conjugate(),)
+
+
+def _slogdet_rule(sources: Sources, result: Any, a: Any) -> Backward:
+    sign = result[0]
+
+    def backward(cotangents: list[Any]) -> tuple[Any]:
+        to_sign, scale = cotangents
+        if to_sign is not None and a.dtype.kind == "c":
+            turn = (to_sign * sign.conjugate()).imag * 1j
+            scale = turn if scale is None else scale + turn
+        if scale is None:
+            return (None,)
+        refuse(
+            "slogdet",
+            plain(sign) == 0,
+            "the matrix is singular, so the logarithm of its determinant has no gradient",
+        )
+        return (scale[..., None, None] * adjoint(inv(a)),)
+
+    return backward
+
+
+_cofactors = primitive("det", _compute_cofactors, _cofactors_rule)
+_det = primitive("det", _plain_det, _det_rule)
+_slogdet = primitive("slogdet", linalg("slogdet"), _slogdet_rule)
+
+
+def det(a: Any) -> Any:
+    """`pyblasops.det`, differentiable, also at singular matrices."""
+    return _det(a)
+
+
+def slogdet(a: Any) -> Any:
+    """`pyblasops.slogdet`, differentiable in the logarithm and in a complex sign."""
+    return _slogdet(a)

@@ -1,0 +1,231 @@
+"""Elementwise functions.
+
+The cotangent of a complex value `z` is dL/dRe(z) + i dL/dIm(z), so a holomorphic function
+multiplies it by the conjugate of its derivative.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._backend import PYTHON_SCALARS, namespace
+from ._engine import Backward, Function, Recorded, Sources, operand, plain, primitive
+from ._indexing import carry
+
+
+def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:
+    # NumPy hands a ufunc call on CuPy arrays over to CuPy.
+    function = primitive(name, getattr(np, name), rule, **options)
+    function.__doc__ = f"`numpy.{name}`, differentiable."
+    return function
+
+
+def _from_operand(name: str, chain: Callable[[Any, Any], Any]) -> Function:
+    """A holomorphic function whose rule is `chain(cotangent, conj(x))`."""
+    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, x.conjugate()),))
+
+
+def _from_result(name: str, chain: Callable[[Any, Any], Any]) -> Function:
+    """A holomorphic function whose rule is `chain(cotangent, conj(result))`."""
+    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, y.conjugate()),))
+
+
+exp = _from_result("exp", lambda g, y: g * y)
+sqrt = _from_result("sqrt", lambda g, y: g / (y + y))
+tanh = _from_result("tanh", lambda g, y: g * (1.0 - y * y))
+cos = _from_operand("cos", lambda g, x: -(g * sin(x)))
+expm1 = _from_operand("expm1", lambda g, x: g * exp(x))
+log = _from_operand("log", lambda g, x: g / x)
+log1p = _from_operand("log1p", lambda g, x: g / (1.0 + x))
+sin = _from_operand("sin", lambda g, x: g * cos(x))
+square = _from_operand("square", lambda g, x: g * (x + x))
+negative = _ufunc("negative", lambda sources, y, x: lambda g: (-g,))
+
+
+def _conj_rule(sources: Sources, result: Any, x: Any) -> Backward:
+    return lambda g: (carry(g, conj, on_mask=lambda mask: mask),)
+
+
+def _abs_rule(sources: Sources, result: Any, x: Any) -> Backward:
+    if x.dtype.kind == "c":
+        return lambda g: (g * div_no_nan(x, result),)
+    return lambda g: (g * np.sign(plain(x)),)
+
+
+conj = _ufunc("conj", _conj_rule, selective=True)
+abs = _ufunc("abs", _abs_rule)
+
+_real = primitive("real", lambda x: x.real, lambda sources, y, x: lambda g: (g,))
+_imag = primitive("imag", lambda x: x.imag, lambda sources, y, x: lambda g: (g * 1j,))
+
+
+def real(x: Any, /) -> Any:
+    """The real part."""
+    x = operand("real", x)
+    return x if isinstance(x, Recorded) and x.dtype.kind != "c" else _real(x)
+
+
+def imag(x: Any, /) -> Any:
+    """The imaginary part."""
+    return _imag(operand("imag", x))
+
+
+def _add_backward(g: Any) -> tuple[Any, Any]:
+    return g, g
+
+
+def _subtract_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
+    return lambda g: (g, sources[1] and -g)
+
+
+def _multiply_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
+    if sources[0] is None:
+        return lambda g: (None, g * x1.conjugate())
+    if sources[1] is None:
+        return lambda g: (g * x2.conjugate(), None)
+    return lambda g: (g * x2.conjugate(), g * x1.conjugate())
+
+
+def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
+    def rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
+        if sources[1] is None:
+            result = None
+
+        def backward(g: Any) -> tuple[Any, Any]:
+            scaled = quotient(g, x2.conjugate())
+            return scaled, sources[1] and -(scaled * result.conjugate())
+
+        return backward
+
+    return rule
+
+
+def _power_rule(sources: Sources, result: Any, base: Any, exponent: Any) -> Backward:
+    is_number = type(exponent) in PYTHON_SCALARS
+    if is_number and exponent == 2:
+        return lambda g: (g * (base + base).conjugate(), None)
+    if is_number and exponent == 0:
+        return lambda g: (None, None)
+
+    def backward(g: Any) -> tuple[Any, Any]:
+        to_base = to_exponent = None
+        is_zero = plain(base) == 0
+        # At a base of 0, the limits of 0 * base**-1 and of 0 * log(base) are 0.
+        if sources[0] and is_number:
+            to_base = g * (exponent * base ** (exponent - 1)).conjugate()
+        elif sources[0]:
+            widened = exponent.astype(result.dtype)
+            safe = base + (is_zero & (plain(exponent) == 0))
+            to_base = g * (widened * safe ** (widened - 1)).conjugate()
+        if sources[1]:
+            safe = operand("power", base + is_zero).astype(result.dtype)
+            to_exponent = g * (result * log(safe)).conjugate()
+        return to_base, to_exponent
+
+    return backward
+
+
+def _extremum_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any, Any]:
+        first, second = (is_chosen(plain(x), plain(result)) for x in (x1, x2))
+        shared = where(first & second, g * 0.5, g)
+        return sources[0] and where(first, shared, 0), sources[1] and where(second, shared, 0)
+
+    return backward
+
+
+def is_chosen(x: Any, extremum: Any) -> Any:
+    """Where `x` gave the extremum. A NaN always does."""
+    return (x == extremum) | (x != x)
+
+
+def _divide_or_zero(x1: Any, x2: Any) -> Any:
+    if type(x2) not in PYTHON_SCALARS:
+        x2 = operand("div_no_nan", x2)
+    is_zero = x2 == 0
+    return _choose(is_zero, 0, np.divide(x1, x2 + is_zero))[()]
+
+
+add = _ufunc("add", lambda sources, result, x1, x2: _add_backward, reads_operands=False)
+subtract = _ufunc("subtract", _subtract_rule, reads_operands=False)
+multiply = _ufunc("multiply", _multiply_rule)
+divide = _ufunc("divide", _quotient_rule(lambda x1, x2: x1 / x2))
+power = _ufunc("power", _power_rule)
+maximum = _ufunc("maximum", _extremum_rule)
+minimum = _ufunc("minimum", _extremum_rule)
+_div_no_nan = primitive(
+    "div_no_nan", _divide_or_zero, _quotient_rule(lambda x1, x2: div_no_nan(x1, x2))
+)
+
+
+def div_no_nan(x1: Any, x2: Any, /) -> Any:
+    """`x1 / x2`, but 0, with gradient 0, where `x2` is 0."""
+    return _div_no_nan(x1, x2)
+
+
+def _choose(condition: Any, x: Any, y: Any) -> Any:
+    xp = namespace(condition, x, y)
+    return xp.where(condition if np.ndim(condition) else xp.asarray(condition), x, y)
+
+
+def _where_rule(sources: Sources, result: Any, condition: Any, x: Any, y: Any) -> Backward:
+    return lambda g: (
+        None,
+        sources[1] and where(condition, g, 0),
+        sources[2] and where(condition, 0, g),
+    )
+
+
+_where = primitive("where", _choose, _where_rule)
+
+
+def where(condition: Any, x: Any, y: Any, /) -> Any:
+    """`x` where the condition holds, else `y`. Each gets the gradient where it was chosen."""
+    return _where(plain(condition), x, y)
+
+
+def values_of(operation: str, x: Any) -> Any:
+    """An operand of a function that has no gradient. Python scalars stay weak."""
+    return x if type(x) in PYTHON_SCALARS else plain(operand(operation, x))
+
+
+def less(x1: Any, x2: Any, /) -> Any:
+    """`x1 < x2`, as a plain array of bool."""
+    return np.less(values_of("less", x1), values_of("less", x2))
+
+
+def _linspace_rule(
+    sources: Sources, result: Any, start: Any, stop: Any, *, endpoint: bool, axis: int, **_: Any
+) -> Backward:
+    count = result.shape[axis]
+    shape = [1] * result.ndim
+    shape[axis] = count
+
+    def backward(g: Any) -> tuple[Any, Any]:
+        weights = namespace(plain(g)).linspace(0, 1, count, endpoint).reshape(shape)
+        return (
+            sources[0] and (g * (1 - weights)).sum(axis),
+            sources[1] and (g * weights).sum(axis),
+        )
+
+    return backward
+
+
+_linspace = primitive(
+    "linspace",
+    lambda start, stop, **keywords: namespace(start, stop).linspace(start, stop, **keywords),
+    _linspace_rule,
+    reads_operands=False,
+)
+
+
+def linspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None, axis: int = 0
+) -> Any:
+    """`num` evenly spaced values along a new `axis`, differentiable in both ends."""
+    if dtype is not None and np.dtype(dtype).kind not in "fc":
+        start, stop = values_of("linspace", start), values_of("linspace", stop)
+    return _linspace(start, stop, num=num, endpoint=endpoint, dtype=dtype, axis=axis)

@@ -1,0 +1,216 @@
+"""Functions that select and rearrange elements."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._backend import namespace
+from ._elementwise import where
+from ._engine import Backward, Recorded, Shape, Sources, dense, operand, plain, primitive
+from ._indexing import Partial, carry, used_elements
+
+# Building a mask costs more than a small matrix's whole rule, so small ones are kept.
+_LARGEST_KEPT_MASK = 64 * 64
+
+
+def _unchanged_rule(sources: Sources, result: Any, x: Any, **_: Any) -> Backward:
+    """The engine itself undoes broadcasting and changes of type."""
+    return lambda g: (g,)
+
+
+def _reshape_rule(sources: Sources, result: Any, a: Any, shape: Any) -> Backward:
+    original = a.shape
+    return lambda g: (carry(g, lambda x: x.reshape(original)),)
+
+
+def _transpose_rule(sources: Sources, result: Any, a: Any, axes: Any) -> Backward:
+    inverse = None
+    if axes is not None:
+        order = [axis % a.ndim for axis in (axes if np.iterable(axes) else [axes])]
+        inverse = [order.index(axis) for axis in range(a.ndim)]
+    return lambda g: (carry(g, lambda x: x.transpose(inverse)),)
+
+
+def _swapaxes_rule(sources: Sources, result: Any, a: Any, first: int, second: int) -> Backward:
+    return lambda g: (carry(g, lambda x: x.swapaxes(first, second)),)
+
+
+_astype = primitive("astype", lambda x, dtype: x.astype(dtype), _unchanged_rule)
+_broadcast_to = primitive(
+    "broadcast_to", lambda x, shape: namespace(x).broadcast_to(x, shape), _unchanged_rule
+)
+_reshape = primitive("reshape", lambda a, shape: a.reshape(shape), _reshape_rule, selective=True)
+_transpose = primitive(
+    "transpose", lambda a, axes: a.transpose(axes), _transpose_rule, selective=True
+)
+swapaxes = primitive("swapaxes", lambda a, i, j: a.swapaxes(i, j), _swapaxes_rule, selective=True)
+
+
+def astype(x: Any, dtype: Any, /) -> Any:
+    """`x` in another type. Integers and bool have no gradient, and are returned as plain arrays."""
+    x = operand("astype", x)
+    return _astype(x if np.dtype(dtype).kind in "fc" else plain(x), dtype=dtype)
+
+
+def broadcast_to(array: Any, shape: Any) -> Any:
+    """`array` repeated to fill `shape`."""
+    return _broadcast_to(operand("broadcast_to", array), shape=shape)
+
+
+def reshape(a: Any, /, shape: Any) -> Any:
+    """The elements of `a`, in row-major order, in another shape."""
+    return _reshape(operand("reshape", a), shape=shape)
+
+
+def transpose(a: Any, axes: Sequence[int] | None = None) -> Any:
+    """`a` with its axes in the given order, or reversed."""
+    return _transpose(operand("transpose", a), axes=axes)
+
+
+def move_axis(a: Any, source: int, destination: int) -> Any:
+    order = list(range(a.ndim))
+    order.insert(destination % a.ndim, order.pop(source))
+    return a.transpose(order)
+
+
+def adjoint(a: Any) -> Any:
+    """The conjugate transpose of each matrix."""
+    return a.conjugate().swapaxes(-1, -2)
+
+
+def _concatenate_rule(sources: Sources, result: Any, *parts: Any, axis: int | None) -> Backward:
+    lengths = [np.size(plain(x)) if axis is None else x.shape[axis] for x in parts]
+    spans = list(itertools.pairwise(itertools.accumulate(lengths, initial=0)))
+    before = (slice(None),) * ((axis or 0) % result.ndim)
+    return lambda g: [
+        source and g[(*before, slice(*span))].reshape(source[1])
+        for source, span in zip(sources, spans, strict=True)
+    ]
+
+
+def _stack_rule(sources: Sources, result: Any, *parts: Any, axis: int) -> Backward:
+    before = (slice(None),) * (axis % result.ndim)
+    return lambda g: [source and g[(*before, i)] for i, source in enumerate(sources)]
+
+
+_concatenate = primitive(
+    "concatenate",
+    lambda *parts, axis: namespace(*parts).concatenate(parts, axis),
+    _concatenate_rule,
+    reads_operands=False,
+)
+_stack = primitive(
+    "stack",
+    lambda *parts, axis: namespace(*parts).stack(parts, axis),
+    _stack_rule,
+    reads_operands=False,
+)
+
+
+def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Any:
+    """The arrays joined along an existing axis. `axis=None` flattens them first."""
+    return _concatenate(*[operand("concatenate", x) for x in arrays], axis=axis)
+
+
+def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
+    """The arrays joined along a new axis."""
+    return _stack(*arrays, axis=axis)
+
+
+def assemble(items: Sequence[Any]) -> Any:
+    """The array of a list with traced values, in which Python numbers are weak."""
+    parts = [operand("stack", x) if isinstance(x, list | tuple) else x for x in items]
+    values = [plain(x) for x in parts]
+    xp = namespace(*values)
+    dtype = np.result_type(*[getattr(x, "dtype", x) for x in values])
+    return stack([x if isinstance(x, Recorded) else xp.asarray(x, dtype) for x in parts])
+
+
+def _on_diagonal(g: Any, *, shape: Shape, offset: int, axis1: int, axis2: int) -> Any:
+    """Zeros of `shape`, but for `g` broadcast along one diagonal."""
+    xp = namespace(g)
+    result = xp.zeros(shape, g.dtype)
+    matrices = (
+        result if len(shape) == 2 and axis1 == 0 else xp.moveaxis(result, (axis1, axis2), (-2, -1))
+    )
+    square = matrices[..., max(-offset, 0) :, max(offset, 0) :]
+    steps = xp.arange(min(square.shape[-2:]))
+    square[..., steps, steps] = g
+    return result
+
+
+def _on_diagonal_rule(
+    sources: Sources, result: Any, x: Any, shape: Shape, **place: int
+) -> Backward:
+    return lambda g: (_diagonal(g, **place),)
+
+
+def _diagonal_cotangent(g: Any, shape: Shape, place: dict[str, int]) -> Partial:
+    values = on_diagonal(dense(g), shape=shape, **place)
+    used = used_elements(g)
+    return Partial(shape, ..., values, lambda: _on_diagonal(used, shape=shape, **place))
+
+
+def _diagonal_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backward:
+    return lambda g: (_diagonal_cotangent(g, sources[0][1], place),)
+
+
+def _trace_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backward:
+    return lambda g: (_diagonal_cotangent(g[..., None], sources[0][1], place),)
+
+
+on_diagonal = primitive("diag", _on_diagonal, _on_diagonal_rule)
+_diagonal = primitive(
+    "diagonal", lambda a, **place: a.diagonal(**place), _diagonal_rule, selective=True
+)
+_trace = primitive("trace", lambda a, **place: a.trace(**place), _trace_rule)
+
+
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """A diagonal of two axes, as a new last axis."""
+    return _diagonal(operand("diagonal", a), offset=offset, axis1=axis1, axis2=axis2)
+
+
+def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """The sum along a diagonal of two axes."""
+    return _trace(operand("trace", a), offset=offset, axis1=axis1, axis2=axis2)
+
+
+def diagonal_matrices(values: Any) -> Any:
+    shape = (*values.shape, values.shape[-1])
+    return on_diagonal(values, shape=shape, offset=0, axis1=-2, axis2=-1)
+
+
+_kept_mask = functools.lru_cache(maxsize=256)(np.tri)
+
+
+def lower_mask(a: Any, offset: int = 0) -> Any:
+    """True on and below a diagonal of the matrices of `a`."""
+    rows, columns = a.shape[-2:]
+    xp = namespace(plain(a))
+    is_kept = xp is np and rows * columns <= _LARGEST_KEPT_MASK
+    return (_kept_mask if is_kept else xp.tri)(rows, columns, offset, bool)
+
+
+def tril(m: Any, k: int = 0) -> Any:
+    return where(lower_mask(m, k), m, 0)
+
+
+def triu(m: Any, k: int = 0) -> Any:
+    return where(lower_mask(m, k - 1), 0, m)
+
+
+def hermitian_part(a: Any) -> Any:
+    return (a + adjoint(a)) * 0.5
+
+
+def from_lower(a: Any) -> Any:
+    """The Hermitian matrices that have the lower triangle of `a`."""
+    # The outer mean is exact off the diagonal, and makes the diagonal real.
+    mirrored = where(lower_mask(a), a, adjoint(a))
+    return hermitian_part(mirrored) if a.dtype.kind == "c" else mirrored

@@ -1,0 +1,105 @@
+"""Reductions over axes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._backend import namespace
+from ._elementwise import is_chosen, where
+from ._engine import Backward, Shape, Sources, operand, plain, primitive
+
+Axes: TypeAlias = "int | tuple[int, ...] | None"
+
+# Up to here, filling a new array is faster than making a broadcast view.
+_LARGEST_FILLED = 4096
+
+
+def reduced_axes(axis: Axes, ndim: int) -> list[int]:
+    if axis is None or ndim == 0:
+        return list(range(ndim))
+    return [index % ndim for index in (axis if isinstance(axis, tuple) else (axis,))]
+
+
+def _keep_axes(reduced: Any, shape: Shape, axis: Axes) -> Any:
+    """The result of a reduction, or its cotangent, made to broadcast against the operand."""
+    if axis is None:
+        return reduced
+    axes = reduced_axes(axis, len(shape))
+    return reduced.reshape([1 if i in axes else n for i, n in enumerate(shape)])
+
+
+def _repeat(x: Any, shape: Shape) -> Any:
+    xp = namespace(x)
+    if math.prod(shape) > _LARGEST_FILLED:
+        return xp.broadcast_to(x, shape)
+    result = xp.empty(shape, x.dtype)
+    result[...] = x
+    return result
+
+
+_spread = primitive("broadcast_to", _repeat, lambda sources, result, x, shape: lambda g: (g,))
+
+
+def _sum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
+    shape = a.shape
+    return lambda g: (_spread(_keep_axes(g, shape, axis), shape=shape),)
+
+
+def _mean_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
+    shape = a.shape
+    share = result.size / a.size if a.size else 0.0
+    return lambda g: (_spread(_keep_axes(g * share, shape, axis), shape=shape),)
+
+
+def _extremum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any]:
+        chosen = is_chosen(plain(a), _keep_axes(plain(result), a.shape, axis))
+        ties = chosen.sum(axis, keepdims=True)
+        share = (_keep_axes(g, a.shape, axis) / ties).astype(a.dtype)
+        return (where(chosen, share, 0),)
+
+    return backward
+
+
+_sum = primitive("sum", lambda a, **keywords: a.sum(**keywords), _sum_rule)
+_mean = primitive("mean", lambda a, **keywords: a.mean(**keywords), _mean_rule)
+_max = primitive("max", lambda a, **keywords: a.max(**keywords), _extremum_rule)
+_min = primitive("min", lambda a, **keywords: a.min(**keywords), _extremum_rule)
+
+
+def _summand(operation: str, a: Any, dtype: Any) -> Any:
+    a = operand(operation, a)
+    return a if dtype is None or np.dtype(dtype).kind in "fc" else plain(a)
+
+
+def sum(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    """The sum over some axes, or all."""
+    return _sum(_summand("sum", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+
+
+def mean(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    """The mean over some axes, or all."""
+    return _mean(_summand("mean", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+
+
+def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    """The largest element over some axes, or all. Ties share the gradient equally."""
+    return _max(operand("max", a), axis=axis, keepdims=keepdims)
+
+
+def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    """The smallest element over some axes, or all. Ties share the gradient equally."""
+    return _min(operand("min", a), axis=axis, keepdims=keepdims)
+
+
+def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    """Whether all elements are true, as a plain array."""
+    return plain(operand("all", a)).all(axis=axis, keepdims=keepdims)
+
+
+def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
+    """Whether any element is true, as a plain array."""
+    return plain(operand("any", a)).any(axis=axis, keepdims=keepdims)

@@ -1,0 +1,72 @@
+"""Protection of the arrays that a backward pass will read and that their owner may overwrite."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any
+
+import numpy as np
+
+# Below this, another copy is cheaper than looking for an earlier one.
+_SHARED_FROM_BYTES = 1 << 12
+# Above this, a host array is not copied: a checksum turns an overwrite into an error.
+_COPIED_TO_BYTES = 1 << 24
+
+
+def _checksum(array: np.ndarray[Any, Any]) -> int:
+    checksum = 0
+    chunks: Any = np.nditer(array, ["external_loop", "buffered"], [["readonly", "contig"]])
+    for chunk in chunks:
+        checksum = zlib.crc32(chunk, checksum)
+    return checksum
+
+
+def _is_read_only(array: Any) -> bool:
+    """Whether the array and all that it is a view of refuse writes."""
+    while isinstance(array, np.ndarray):
+        if array.flags.writeable:
+            return False
+        array = array.base
+    try:
+        return array is None or memoryview(array).readonly
+    except TypeError:
+        return False
+
+
+class Snapshots:
+    """The caller's arrays, as they were when one trace used them."""
+
+    __slots__ = ("_checked", "_copies")
+
+    def __init__(self) -> None:
+        self._copies: dict[tuple[Any, ...], Any] = {}
+        self._checked: dict[tuple[Any, ...], Any] = {}
+
+    def take(self, array: Any) -> Any:
+        """An array that keeps the present values of `array`, or else makes `verify` fail."""
+        if array.nbytes < _SHARED_FROM_BYTES:
+            return array.copy("K")
+        on_host = isinstance(array, np.ndarray)
+        if on_host and _is_read_only(array):
+            return array.view()
+        address = array.ctypes.data if on_host else array.data.ptr
+        place = (address, array.shape, array.strides, array.dtype)
+        if on_host and array.nbytes > _COPIED_TO_BYTES:
+            return self._checked.setdefault((*place, _checksum(array)), array.view())
+        # A matrix that a loop uses at every step is stored once.
+        copy = self._copies.get(place)
+        if copy is None or not (copy == array).all():
+            copy = self._copies[place] = array.copy("K")
+        return copy
+
+    def finish(self) -> None:
+        """Leave each copy to the steps that read it, so that it is freed with them."""
+        self._copies.clear()
+
+    def verify(self) -> None:
+        for (*_, checksum), array in self._checked.items():
+            if _checksum(array) != checksum:
+                raise RuntimeError(
+                    f"an array of shape {array.shape} was overwritten between its use and the "
+                    "backward pass, and was too large to be saved; pass a copy of it"
+                )

@@ -1,0 +1,275 @@
+"""The inverse, and the solvers of square systems.
+
+The rules follow Giles, "An extended collection of matrix derivative results for forward and
+reverse mode algorithmic differentiation" (2008).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pyblasops import shapes
+
+from ._backend import linalg, namespace
+from ._elementwise import where
+from ._engine import Backward, Recorded, Sources, first_recorded, operand, plain, primitive
+from ._products import product, summed_product
+from ._rearranging import adjoint, lower_mask, tril, triu
+
+# From this side on, factoring again in the backward pass costs more than keeping the factors.
+_KEEP_FACTORS_FROM = 96
+_LETTERS: dict[int | str, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+
+plain_lu_factor = linalg("lu_factor")
+plain_lu_solve = linalg("lu_solve")
+
+
+class Factors(tuple[Any, Any]):
+    """The pair from `lu_factor` of a traced matrix, which lets `lu_solve` go straight to that."""
+
+    matrix: Any = None
+
+
+def _inv_rule(sources: Sources, result: Any, a: Any, **_: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any]:
+        inverse = result.conjugate()
+        return (-product(product(inverse, g, transpose_a=True), inverse, transpose_b=True),)
+
+    return backward
+
+
+_inv = primitive("inv", linalg("inv"), _inv_rule)
+
+
+def inv(a: Any, *, out: Any = None, errors: str = "raise") -> Any:
+    """`pyblasops.inv`, differentiable."""
+    return _inv(a, out=out, errors=errors)
+
+
+def _solver_backward(
+    sources: Sources,
+    x: Any,
+    b: Any,
+    trans: int | str,
+    solve: Callable[[Any, str], Any],
+    to_matrix: Callable[[Any, Any], Any],
+) -> Backward:
+    """The backward pass of `x = solve(b, trans)`, whose operands start with a matrix and end in b.
+
+    The cotangent of the system's matrix is `left @ right.mT`. `to_matrix(left, right)` turns that
+    into the cotangent of the first operand.
+    """
+    is_vector = len(b.shape) == 1
+    trans = _LETTERS[trans]
+
+    def backward(g: Any) -> tuple[Any, ...]:
+        g, columns = (g[..., None], x[..., None]) if is_vector else (g, x)
+        if trans == "T":
+            to_b = solve(g.conjugate(), "N").conjugate()
+        else:
+            to_b = solve(g, "C" if trans == "N" else "N")
+        to_first = None
+        if sources[0] and trans == "C":
+            to_first = to_matrix(-columns, to_b.conjugate())
+        elif sources[0]:
+            factors = -to_b, columns.conjugate()
+            to_first = to_matrix(*(factors if trans == "N" else factors[::-1]))
+        between = (None,) * (len(sources) - 2)
+        return to_first, *between, sources[-1] and (to_b[..., 0] if is_vector else to_b)
+
+    return backward
+
+
+def _outer(left: Any, right: Any, sources: Sources) -> Any:
+    return summed_product(left, right, sources[0][1], False, True)
+
+
+def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, errors: str, out: None) -> Backward:
+    return _solver_backward(
+        sources,
+        x,
+        b,
+        "N",
+        lambda g, _: _solve(adjoint(a), g, errors=errors, out=None),
+        lambda left, right: _outer(left, right, sources),
+    )
+
+
+def _solve_factored_rule(
+    sources: Sources, x: Any, a: Any, b: Any, trans: int | str, out: None, **keywords: Any
+) -> Backward:
+    return _solver_backward(
+        sources,
+        x,
+        b,
+        trans,
+        lambda g, trans: _solve_factored(a, g, trans=trans, out=None, **keywords),
+        lambda left, right: _outer(left, right, sources),
+    )
+
+
+_solve = primitive("solve", linalg("solve"), _solve_rule)
+# A function of `a`, of which it reads only the factors.
+_solve_factored = primitive(
+    "lu_solve",
+    lambda a, b, factors, **keywords: plain_lu_solve(factors, b, **keywords),
+    _solve_factored_rule,
+    reads_operands=False,
+)
+
+
+def _sound_factors(a: Any) -> Any:
+    """The LU factors of `a`, or None if it may be so near singular that `solve` has to say so."""
+    xp = namespace(a)
+    factors = plain_lu_factor(a)
+    # An irregular vector is unlikely to be orthogonal to the smallest singular vector.
+    probe = xp.cos(xp.arange(a.shape[-1], dtype=float) ** 2).astype(a.dtype)
+    with np.errstate(all="ignore"):
+        inverse_norm = abs(plain_lu_solve(factors, probe, errors="nan")).sum(-1)
+        condition = abs(a).sum(-2).max(-1) * inverse_norm
+    return factors if (condition * np.finfo(a.dtype).eps < 0.1).all() else None
+
+
+def solve(a: Any, b: Any, *, out: Any = None, errors: str = "raise") -> Any:
+    """`pyblasops.solve`, differentiable in `a` and `b`."""
+    shape = getattr(a, "shape", ())
+    is_traced = isinstance(a, Recorded) or isinstance(b, Recorded)
+    if is_traced and shape and shape[-1] >= _KEEP_FACTORS_FROM and out is None:
+        a, b = operand("solve", a), operand("solve", b)
+        dtype = shapes.solve(a, b, errors=errors).dtype
+        factors = _sound_factors(plain(a).astype(dtype, copy=False))
+        if factors is not None:
+            return _solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
+    return _solve(a, b, errors=errors, out=out)
+
+
+def row_order(pivots: Any, rows: int) -> Any:
+    """For each row of `L @ U`, the row of the factored matrix that it is."""
+    xp = namespace(pivots)
+    count = int(np.prod(pivots.shape[:-1]))
+    swaps = pivots.reshape(count, pivots.shape[-1])
+    each = xp.arange(count)
+    order = xp.tile(xp.arange(rows), (count, 1))
+    for step in range(swaps.shape[1]):
+        other = (each, swaps[:, step])
+        order[:, step], order[other] = order[other], order[:, step].copy()
+    return order.reshape(*pivots.shape[:-1], rows)
+
+
+def take_rows(a: Any, order: Any) -> Any:
+    batch = namespace(order).indices(a.shape[:-2], sparse=True)
+    return a[(*(index[..., None] for index in batch), order)]
+
+
+def _lu_solve_rule(
+    sources: Sources, x: Any, lu: Any, piv: Any, b: Any, trans: int | str, errors: str, out: None
+) -> Backward:
+    def to_lu(left: Any, right: Any) -> Any:
+        left = take_rows(left, row_order(piv, lu.shape[-1]))
+        conjugate = lu.conjugate()
+        to_lower = _outer(left, product(triu(conjugate), right), sources)
+        to_upper = _outer(
+            left + product(tril(conjugate, -1), left, transpose_a=True), right, sources
+        )
+        return where(lower_mask(lu, -1), to_lower, to_upper)
+
+    return _solver_backward(
+        sources,
+        x,
+        b,
+        trans,
+        lambda g, trans: _lu_solve(lu, piv, g, trans=trans, errors=errors, out=None),
+        to_lu,
+    )
+
+
+_lu_solve = primitive(
+    "lu_solve",
+    lambda lu, piv, b, **keywords: plain_lu_solve((lu, piv), b, **keywords),
+    _lu_solve_rule,
+)
+
+
+def lu_solve(
+    lu_and_piv: Any, b: Any, trans: int | str = 0, *, out: Any = None, errors: str = "raise"
+) -> Any:
+    """`pyblasops.lu_solve`, differentiable in the factors and `b`."""
+    keywords = {"trans": trans, "errors": errors, "out": out}
+    if first_recorded((lu_and_piv, b)) is None:
+        return plain_lu_solve(lu_and_piv, b, **keywords)
+    if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
+        shapes.lu_solve(lu_and_piv, b)
+    lu, piv = lu_and_piv
+    if getattr(lu_and_piv, "matrix", None) is not None:
+        factors = plain(lu), piv.copy()
+        return _solve_factored(lu_and_piv.matrix, b, factors=factors, **keywords)
+    return _lu_solve(lu, piv, b, **keywords)
+
+
+def _solve_triangular_rule(
+    sources: Sources, x: Any, a: Any, b: Any, trans: int | str, **keywords: Any
+) -> Backward:
+    skipped = int(bool(keywords["unit_diagonal"]))
+
+    def to_triangle(left: Any, right: Any) -> Any:
+        full = _outer(left, right, sources)
+        return tril(full, -skipped) if keywords["lower"] else triu(full, skipped)
+
+    return _solver_backward(
+        sources,
+        x,
+        b,
+        trans,
+        lambda g, trans: _solve_triangular(a, g, trans=trans, **keywords),
+        to_triangle,
+    )
+
+
+_solve_triangular = primitive(
+    "solve_triangular", linalg("solve_triangular"), _solve_triangular_rule
+)
+
+
+def solve_triangular(
+    a: Any,
+    b: Any,
+    *,
+    lower: bool,
+    trans: int | str = "N",
+    unit_diagonal: bool = False,
+    out: Any = None,
+    errors: str = "raise",
+) -> Any:
+    """`pyblasops.solve_triangular`. The gradient is 0 for the elements that it does not read."""
+    return _solve_triangular(
+        a, b, lower=lower, trans=trans, unit_diagonal=unit_diagonal, out=out, errors=errors
+    )
+
+
+def _cho_solve_rule(sources: Sources, x: Any, factor: Any, b: Any, **keywords: Any) -> Backward:
+    def to_factor(left: Any, right: Any) -> Any:
+        lower = tril(adjoint(factor) if keywords["upper"] else factor)
+        to_lower = tril(
+            _outer(left, product(lower, right, transpose_a=True), sources)
+            + _outer(right.conjugate(), product(lower, left.conjugate(), transpose_a=True), sources)
+        )
+        return adjoint(to_lower) if keywords["upper"] else to_lower
+
+    return _solver_backward(
+        sources, x, b, "N", lambda g, _: _cho_solve(factor, g, **keywords), to_factor
+    )
+
+
+_cho_solve = primitive("cho_solve", linalg("cho_solve"), _cho_solve_rule)
+
+
+def cho_solve(
+    factor: Any, b: Any, *, upper: bool = False, out: Any = None, errors: str = "raise"
+) -> Any:
+    """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`."""
+    if isinstance(factor, tuple) and len(factor) == 2 and isinstance(factor[1], int | np.bool_):
+        shapes.cho_solve(factor, b)  # Refuses SciPy's tuple before it is taken for two rows.
+    return _cho_solve(factor, b, upper=upper, out=out, errors=errors)

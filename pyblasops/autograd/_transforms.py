@@ -1,0 +1,200 @@
+"""The functions that differentiate functions."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._backend import PYTHON_SCALARS, as_array, namespace
+from ._engine import Function, Recorded, Tape, conform, dense, escaped, operand, plain, propagate
+from ._traced import Traced
+from ._trees import leaves, map_leaves, matching_leaves, with_leaves
+
+
+class _Trace:
+    """One recorded call of a function, with some of its arguments traced."""
+
+    def __init__(
+        self,
+        caller: str,
+        function: Function,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        positions: Sequence[int],
+        has_aux: bool,
+    ) -> None:
+        self._caller = caller
+        self._tape = Tape()
+        self._inputs: list[tuple[Any, Any, Any]] = []
+        args = list(args)
+        self._arguments = []
+        for self._position in positions:
+            traced = args[self._position] = map_leaves(self._watch, args[self._position])
+            # The function may change the containers that it is given.
+            self._arguments.append(map_leaves(lambda _: True, traced))
+        try:
+            output = function(*args, **kwargs)
+        finally:
+            self._steps = self._tape.close()
+
+        self.aux = None
+        if has_aux:
+            if not isinstance(output, tuple | list) or len(output) != 2:
+                raise TypeError(f"{caller}: with has_aux, the function must return (value, aux)")
+            output, aux = output
+            self.aux = map_leaves(self._release, aux)
+        self.outputs = leaves(output)
+        self.value = map_leaves(self._release, output)
+
+    def _watch(self, leaf: Any) -> Traced:
+        value = leaf if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
+        dtype = value.dtype
+        if dtype.kind not in "fc":
+            raise TypeError(
+                f"{self._caller}: argument {self._position} has type {dtype}, which has no "
+                "gradient; convert it to a floating-point type"
+            )
+        if not isinstance(value, Recorded):
+            native = value if dtype.isnative else value.astype(dtype.newbyteorder("="))
+            value = self._tape.snapshots.take(native)
+        traced = Traced(value, self._tape)
+        is_scalar = type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic)
+        self._inputs.append((traced._source, None if is_scalar else namespace(plain(value)), dtype))
+        return traced
+
+    def _is_ours(self, x: Any) -> bool:
+        return isinstance(x, Recorded) and x._tape is self._tape
+
+    def _release(self, leaf: Any) -> Any:
+        """An output as the caller gets it: no longer on this tape, and theirs to overwrite."""
+        if self._is_ours(leaf):
+            return leaf._value.copy()
+        if isinstance(leaf, Recorded) and leaf._tape.steps is None:
+            raise escaped(self._caller)
+        return leaf
+
+    def gradients(self, seeds: list[Any], *, again: bool) -> tuple[Any, ...]:
+        """The gradient of each traced argument. Unless needed `again`, the steps are used up."""
+        self._tape.snapshots.verify()
+        sources = [x._source if self._is_ours(x) else None for x in self.outputs]
+        totals = propagate(dict(self._steps) if again else self._steps, sources, seeds)
+        found = []
+        taken = set(map(id, seeds))
+        for (key, shape, _), xp, dtype in self._inputs:
+            g = dense(totals.get(key))
+            if g is None:
+                g = (xp or np).zeros(shape, dtype)
+            elif not isinstance(g, Recorded):
+                # Each gradient is an array of its own, which the caller may write to.
+                is_shared = g.base is not None or id(g) in taken
+                taken.add(id(g))
+                g = np.asarray(g) if isinstance(g, np.generic) else g
+                g = g.astype(dtype) if is_shared or g.dtype != dtype else g
+            found.append(g[()] if xp is None and type(g) is np.ndarray else g)
+        return with_leaves(tuple(self._arguments), found)  # type: ignore[no-any-return]
+
+
+def _positions(caller: str, argnums: Any, count: int) -> list[int]:
+    wanted = argnums if isinstance(argnums, tuple | list) else (argnums,)
+    positions = []
+    for position in map(operator.index, wanted):
+        if not -count <= position < count:
+            raise TypeError(
+                f"{caller}: argnums names argument {position}, but the call has {count} "
+                "positional arguments"
+            )
+        positions.append(position % count)
+    if len(set(positions)) != len(positions):
+        raise ValueError(f"{caller}: argnums names an argument twice, in {argnums}")
+    return positions
+
+
+def _unit_cotangent(caller: str, value: Any) -> Any:
+    if value is None or isinstance(value, tuple | list | dict):
+        found = "None" if value is None else f"a {type(value).__name__}"
+    else:
+        value = plain(operand(caller, value))
+        if value.shape == () and value.dtype.kind in "biuf":
+            return (
+                value.dtype.type(1) if namespace(value) is np else namespace(value).ones_like(value)
+            )
+        found = f"shape {value.shape} and type {value.dtype}"
+    raise TypeError(
+        f"{caller}: the function must return a real scalar, but returned {found}; "
+        "reduce it to one, or use vjp"
+    )
+
+
+def _differentiate(caller: str, f: Function, argnums: Any, has_aux: bool, finish: Function) -> Any:
+    @functools.wraps(f, updated=())
+    def differentiated(*args: Any, **kwargs: Any) -> Any:
+        trace = _Trace(caller, f, args, kwargs, _positions(caller, argnums, len(args)), has_aux)
+        gradients = trace.gradients([_unit_cotangent(caller, trace.value)], again=False)
+        return finish(trace, gradients if isinstance(argnums, tuple | list) else gradients[0])
+
+    return differentiated
+
+
+def grad(f: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Function:
+    """The function that gives the gradient of `f`, which must return a real scalar.
+
+    `argnums` is the position of the argument to differentiate, or a tuple of positions for a
+    tuple of gradients. With `has_aux`, `f` returns `(value, aux)` and this gives `(gradient, aux)`.
+    """
+    return _differentiate("grad", f, argnums, has_aux, lambda t, g: (g, t.aux) if has_aux else g)
+
+
+def value_and_grad(
+    f: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False
+) -> Function:
+    """As `grad`, but gives `(value, gradient)`, or `((value, aux), gradient)` with `has_aux`."""
+    return _differentiate(
+        "value_and_grad",
+        f,
+        argnums,
+        has_aux,
+        lambda t, g: ((t.value, t.aux) if has_aux else t.value, g),
+    )
+
+
+def _seed(output: Any, cotangent: Any) -> Any:
+    if cotangent is None or not isinstance(output, Recorded):
+        return None
+    if type(cotangent) in PYTHON_SCALARS:
+        cotangent = namespace(plain(output)).asarray(cotangent)
+    cotangent = operand("vjp", cotangent)
+    if cotangent.shape != output.shape:
+        raise ValueError(
+            f"vjp: the cotangent has shape {cotangent.shape}, but its value has {output.shape}"
+        )
+    if cotangent.dtype.kind == "c" and output.dtype.kind != "c":
+        raise TypeError("vjp: the cotangent is complex, but its value is real")
+    return conform(cotangent, output.shape, output.dtype)
+
+
+def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """The value of `f(*args)`, and a function from its cotangent to one gradient per argument.
+
+    The cotangent has the value's structure, with None for any part that is not used. The function
+    may be called many times.
+    """
+    trace = _Trace("vjp", f, args, {}, range(len(args)), has_aux=False)
+    structure = map_leaves(lambda _: True, trace.value)
+
+    def pullback(cotangent: Any) -> tuple[Any, ...]:
+        try:
+            cotangents = matching_leaves(structure, cotangent)
+        except ValueError as error:
+            raise ValueError(f"vjp: the cotangent must be shaped like the value: {error}") from None
+        return trace.gradients(list(map(_seed, trace.outputs, cotangents)), again=True)
+
+    return trace.value, pullback
+
+
+def stop_gradient(x: Any) -> Any:
+    """`x`, or a tuple, list or dict of values, as plain arrays through which no gradient flows."""
+    return map_leaves(lambda leaf: plain(leaf).copy() if isinstance(leaf, Recorded) else leaf, x)
