@@ -21,6 +21,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness import Case, Tier, report, timing
+
+# isort: split
 from numpy.random import default_rng
 
 HERE = Path(__file__).parent

@@ -5,8 +5,7 @@ import zlib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-
-import pyblasops
+from support import ISAS, ROUTES, tuned
 
 # For a longer search with fresh examples: pytest --hypothesis-profile=thorough
 settings.register_profile(
@@ -22,15 +21,6 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
-ROUTES = {
-    "default": {},
-    "kernels": {"kernels": "always"},
-    "lapack": {"kernels": "never"},
-    "blocked": {"kernels": "never", "block": 4},
-    "threaded": {"parallel_ns": 0},
-    "threaded-blocks": {"kernels": "never", "parallel_ns": 0, "block": 4},
-}
-
 
 @pytest.fixture
 def rng(request):
@@ -38,23 +28,22 @@ def rng(request):
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
 
 
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
+@pytest.fixture(params=ISAS)
 def isa(request):
     """Runs the test with the kernels of each instruction set that this CPU has."""
-    from pyblasops._drivers import tuning
-
-    config = pyblasops.show_config(mode="dicts")
-    if request.param not in config["available_isas"]:
-        pytest.skip(f"this CPU has no {request.param}")
-    tuning.use_isa(request.param)
-    yield request.param
-    tuning.use_isa(config["isa"])
+    with tuned(isa=request.param):
+        yield request.param
 
 
 @pytest.fixture(params=ROUTES)
 def route(request):
     """Runs the test with the crossovers moved, so that small inputs reach each route."""
-    from pyblasops._drivers import tuning
+    with tuned(request.param):
+        yield request.param
 
-    with tuning.override(**ROUTES[request.param]):
+
+@pytest.fixture(params=[*ROUTES, *(f"kernels/{isa}" for isa in ISAS[:-1])])
+def everywhere(request):
+    """Runs the test on each route, and on the kernels of the narrower instruction sets too."""
+    with tuned(*request.param.split("/")):
         yield request.param

@@ -43,6 +43,11 @@ def parts(result):
     return tuple(result) if isinstance(result, tuple) else (result,)
 
 
+def mapped(function, result):
+    """A result with `function` applied to each of its arrays."""
+    return tuple(map(function, result)) if isinstance(result, tuple) else function(result)
+
+
 @dataclass(frozen=True, eq=False)
 class Operation:
     name: str  # the function's name, then a dash and the variant
@@ -91,6 +96,11 @@ class Operation:
             core = tuple(int(lengths.get(axis, axis)) for axis in operand.core)
             arrays.append(operand.make(rng, (leading if operand.batched else ()) + core, dtype))
         return arrays
+
+    def select(self, operands, index):
+        """The operands of part of a stack."""
+        pairs = zip(self.operands, operands, strict=True)
+        return [array[index] if operand.batched else array for operand, array in pairs]
 
     def arguments(self, operands):
         """The positional arguments of the call."""

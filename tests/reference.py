@@ -44,7 +44,7 @@ def bilinear(x, y, weight, bias=None):
 
 
 def lu_factor(a):
-    lu = np.empty(a.shape, a.dtype if a.dtype.kind in "fc" else float)
+    lu = np.empty(a.shape, a.dtype.type if a.dtype.kind in "fc" else float)
     piv = np.empty((*a.shape[:-2], min(a.shape[-2:])), np.int32)
     getrf = scipy.linalg.get_lapack_funcs("getrf", dtype=lu.dtype)
     for index in np.ndindex(a.shape[:-2]) if a.size else ():

@@ -203,10 +203,15 @@ def widened(value):
     return value.astype(np.promote_types(value.dtype, "d")) if value.dtype.kind in "fc" else value
 
 
-def check(function, result, *arguments, **keywords):
-    """Assert that every residual ratio of `result = function(*arguments)` is below THRESHOLD."""
+def ratios(function, result, *arguments, **keywords):
+    """Yields (what is measured, its worst ratio) for `result = function(*arguments)`."""
     eps = np.finfo((result[0] if isinstance(result, tuple) else result).dtype).eps
     for what, error, size in globals()[function](widened(result), *widened(arguments), **keywords):
         with np.errstate(all="ignore"):
             ratio = np.max(np.where(error == 0, 0, np.divide(error, size) / float(eps)), initial=0)
+        yield what, ratio
+
+
+def check(function, result, *arguments, **keywords):
+    for what, ratio in ratios(function, result, *arguments, **keywords):
         assert ratio < THRESHOLD, f"{function}: {what}: residual ratio {ratio:.3g}"

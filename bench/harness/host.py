@@ -66,6 +66,8 @@ def checker(function, keywords, count=None):
             operands = [x[picked] for x in operands]
             is_tuple = isinstance(result, tuple)
             result = tuple(x[picked] for x in result) if is_tuple else result[picked]
+        if function == "det":  # SciPy widens it
+            result = result.astype(operands[0].dtype)
         if function == "lstsq":  # the libraries agree on the solution alone
             expected = np.linalg.lstsq(*operands)[0]
             tolerance = 1000 * np.finfo(expected.dtype).eps * np.abs(expected).max()

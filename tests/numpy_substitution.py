@@ -1,0 +1,105 @@
+"""A pytest plugin that runs NumPy's own installed tests with our functions in place of NumPy's.
+
+    python tests/numpy_substitution.py [pytest options]
+
+It fails unless every substituted function was called with floating-point operands, and none of
+those calls was passed on to NumPy.
+"""
+
+import collections
+import functools
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pyblasops
+
+FACTORISATIONS = "inv solve det slogdet cholesky qr eigh eigvalsh svd svdvals pinv lstsq"
+PRODUCTS = [name for name in ("matmul", "dot", "matvec", "vecdot") if hasattr(np, name)]
+
+# NumPy's test modules, and what to take from each.
+SELECTED = {
+    "linalg/tests/test_linalg.py": ["*"],
+    "linalg/tests/test_regression.py": ["*"],
+    "_core/tests/test_multiarray.py": [
+        "TestDot::*",
+        "TestMatmul::*",
+        "TestMethods::test_dot*",
+        "TestMethods::test_matmul*",
+        "test_matmul_axes",
+    ],
+    "_core/tests/test_ufunc.py": ["TestUfunc::test_*vecdot*", "TestUfunc::test_*matvec*"],
+}
+# By the row of "Differences from NumPy" in docs/api.md that causes them.
+EXCLUDED = {
+    "Ufuncs": ["test_matmul_axes"],
+}
+# These need 16 GB. test_sizes.py covers such lengths on untouched memory.
+TOO_LARGE = ["TestDot::test_huge_vectordot*", "test_blas64_dot"]
+
+served = collections.Counter()
+delegated = collections.Counter()
+
+
+def substitute(module, name):
+    ours = getattr(pyblasops, name)
+
+    def function(*arguments, **keywords):
+        result = ours(*arguments, **keywords)
+        first = result[0] if isinstance(result, tuple) else result
+        if getattr(first, "dtype", np.dtype(object)).char in "efdFD":
+            is_ours = pyblasops.explain(ours, *arguments, **keywords).route != "numpy"
+            (served if is_ours else delegated)[name] += 1
+        return result
+
+    # Like a ufunc, a partial does not become a method when a test class holds it.
+    setattr(module, name, functools.wraps(ours)(functools.partial(function)))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", "ignore::scipy.linalg.LinAlgWarning")
+    for name in PRODUCTS:
+        substitute(np, name)
+    for name in FACTORISATIONS.split():
+        substitute(np.linalg, name)
+        # cond, matrix_rank, matrix_power and tensorsolve then use ours too.
+        setattr(np.linalg._linalg, name, getattr(np.linalg, name))
+
+
+def matches(item, patterns):
+    return any(fnmatchcase(item.nodeid.partition("::")[2], pattern) for pattern in patterns)
+
+
+def pytest_collection_modifyitems(items):
+    root = Path(np.__file__).parent
+    items[:] = [
+        item
+        for item in items
+        if matches(item, SELECTED[item.path.relative_to(root).as_posix()])
+        and not matches(item, TOO_LARGE)
+    ]
+    for item in items:
+        for difference, patterns in EXCLUDED.items():
+            if matches(item, patterns):
+                item.add_marker(pytest.mark.skip(reason=f"documented difference: {difference}"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"floating-point calls served by pyblasops: {dict(served)}")
+    terminalreporter.write_line(f"passed on to NumPy: {dict(delegated) or 'none'}")
+
+
+def pytest_sessionfinish(session):
+    never_served = {*PRODUCTS, *FACTORISATIONS.split()} - set(served)
+    if delegated or (never_served and not session.config.option.keyword):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+if __name__ == "__main__":
+    root = Path(np.__file__).parent
+    options = ["-q", "-p", "no:cacheprovider", f"--rootdir={root}", *sys.argv[1:]]
+    modules = [str(root / module) for module in SELECTED]
+    sys.exit(pytest.main([*options, *modules], plugins=[sys.modules[__name__]]))

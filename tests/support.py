@@ -1,0 +1,137 @@
+"""Decorators and assertions that the host tests share."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import threadpoolctl
+from matrices import FLOATS
+from operations import OPERATIONS, parts
+
+import pyblasops
+
+ISAS = ["baseline", "avx2", "avx512"]
+ROUTES = {
+    "default": {},
+    "kernels": {"kernels": "always"},
+    "lapack": {"kernels": "never"},
+    "blocked": {"kernels": "never", "block": 4},
+    "threaded": {"parallel_ns": 0},
+    "threaded-blocks": {"kernels": "never", "parallel_ns": 0, "block": 4},
+}
+
+each_float = pytest.mark.parametrize("dtype", FLOATS)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+with_mallinfo = pytest.mark.skipif(
+    sys.platform != "linux" or not hasattr(ctypes.CDLL(None), "mallinfo2"),
+    reason="needs glibc 2.33",
+)
+ignoring_condition = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
+
+
+def each(operations=OPERATIONS, where=lambda operation: True):
+    """Runs a test for each of the operations for which `where` holds."""
+    return pytest.mark.parametrize("operation", list(filter(where, operations)), ids=repr)
+
+
+@contextlib.contextmanager
+def tuned(route="default", isa=None):
+    """Moves the crossovers as `ROUTES[route]` says, and chooses the kernels of `isa`."""
+    from pyblasops._drivers import tuning
+
+    config = pyblasops.show_config(mode="dicts")
+    if isa and isa not in config["available_isas"]:
+        pytest.skip(f"this CPU has no {isa}")
+    tuning.use_isa(isa or config["isa"])
+    try:
+        with tuning.override(**ROUTES[route]):
+            yield
+    finally:
+        tuning.use_isa(config["isa"])
+
+
+def assert_identical(result, expected):
+    for ours, theirs in zip(parts(result), parts(expected), strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def run_python(*arguments, cwd=Path(__file__).parent, **environment):
+    """The output of a new interpreter, which must succeed. None removes a variable."""
+    variables = {k: v for k, v in (os.environ | environment).items() if v is not None}
+    command = [sys.executable, "-X", "faulthandler", *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=cwd, env=variables, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, f"status {done.returncode}\n{done.stdout[-500:]}\n{done.stderr}"
+    return done.stdout
+
+
+def in_new_process(test):
+    """For a test that may crash, hang or alter its process. Its parameters must be literals."""
+
+    @functools.wraps(test)
+    def run(**parameters):
+        module = test.__module__
+        run_python("-c", f"import {module}; {module}.{test.__name__}.__wrapped__(**{parameters})")
+
+    return run
+
+
+def allocated_by(call):
+    """The peak bytes of arrays that a call makes beyond its result, and its bytes of scratch."""
+    from pyblasops._runtime import scratch
+
+    before = scratch.bytes_requested()
+    tracemalloc.start()
+    try:
+        result = call()
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    del result
+    return peak - kept + scratch.bytes_requested() - before
+
+
+def memory_in_use():
+    """The bytes that malloc has given out."""
+
+    class Usage(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+    library = ctypes.CDLL(None)
+    library.mallinfo2.restype = Usage
+    counts = library.mallinfo2().counts
+    mapped, in_arenas = counts[4], counts[7]
+    return mapped + in_arenas
+
+
+def blas_threads():
+    pools = threadpoolctl.threadpool_info()
+    return {pool["filepath"]: pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+
+
+@contextlib.contextmanager
+def meanwhile(action):
+    """Repeats `action` in another thread for as long as the block runs."""
+    stop = threading.Event()
+
+    def repeat():
+        while not stop.wait(0.0005):
+            action()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+        running.result()

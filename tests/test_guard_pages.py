@@ -1,0 +1,67 @@
+"""No operation touches memory beside its operands: the pages there are made unreadable."""
+
+import ctypes
+import itertools
+import mmap
+
+import numpy as np
+import pytest
+from layouts import LAYOUTS
+from matrices import FLOATS
+from operations import OPERATIONS
+from support import ROUTES, in_new_process, linux_only, run_python, tuned
+
+import pyblasops
+
+pytestmark = linux_only
+NO_ACCESS = 0
+
+
+def between_guards(size):
+    """Whole pages that hold `size` bytes, with a guard page on either side."""
+    length = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, length + 2 * mmap.PAGESIZE), np.uint8)
+    for offset in (0, mmap.PAGESIZE + length):
+        address = ctypes.c_void_p(memory.ctypes.data + offset)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), NO_ACCESS) == 0
+    return memory[mmap.PAGESIZE : -mmap.PAGESIZE]
+
+
+def after_a_guard(size):
+    return between_guards(size)[:size]
+
+
+def before_a_guard(size):
+    return between_guards(size)[-size:]
+
+
+def test_the_guards_work():
+    code = "import ctypes, test_guard_pages as t; memory = t.before_a_guard(8); "
+    code += "ctypes.string_at(memory.ctypes.data, {})"
+    run_python("-c", code.format(8))
+    with pytest.raises(AssertionError, match="Segmentation fault"):
+        run_python("-c", code.format(9))
+
+
+@pytest.mark.parametrize("isa", pyblasops.show_config(mode="dicts")["available_isas"])
+@in_new_process
+def test_operands_and_out_next_to_guard_pages(isa):
+    rng = np.random.default_rng(list(isa.encode()))
+    layouts = ["contiguous"] * 3 + ["transposed", "batch-last", "sliced", "reversed", "stepped"]
+    for operation, route in itertools.product(OPERATIONS, ROUTES):
+        types = FLOATS + ["int8", "float16"] * operation.is_product
+        for dtype, largest in itertools.product(types, [4, 40] if route == "default" else [12]):
+            size = rng.integers(1, largest + 1, 3 if rng.random() < 0.5 else 1)
+            batch = (rng.integers(1, 35 if largest < 40 else 4),) if rng.random() < 0.7 else ()
+            operands = operation.draw(rng, dtype, size, batch)
+            layout = LAYOUTS[rng.choice(layouts)]
+            # After a crash, the last line printed says what caused it.
+            print(operation, route, dtype, size, batch, layout, flush=True)
+            with tuned(route, isa):
+                plain = operation.call(pyblasops, [layout.of(x) for x in operands])
+                for allocate in (before_a_guard, after_a_guard):
+                    out = {"out": layout.of(plain, allocate)} if operation.takes_out else {}
+                    guarded = [layout.of(x, allocate) for x in operands]
+                    result = operation.call(pyblasops, guarded, **out)
+            if dtype != "int8":
+                operation.check_residuals(result, operands)

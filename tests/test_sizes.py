@@ -1,0 +1,144 @@
+"""Lengths and strides beyond 32 bits, and problems that memory or LAPACK cannot hold."""
+
+import contextlib
+import mmap
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from operations import BY_NAME, PLAIN
+from support import (
+    ROUTES,
+    blas_threads,
+    in_new_process,
+    linux_only,
+    memory_in_use,
+    tuned,
+    with_mallinfo,
+)
+
+import pyblasops
+
+pytestmark = linux_only
+BEYOND = 2**31 + 5
+NO_RESERVE = 0x4000
+
+
+def untouched(count, dtype):
+    """Zeros that take memory only where they are written."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE
+    memory = mmap.mmap(-1, count * np.dtype(dtype).itemsize, flags)
+    with contextlib.suppress(OSError):  # huge pages make reading them much faster
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory, dtype)
+
+
+@contextlib.contextmanager
+def address_space_for(extra):
+    """As `ulimit -v`, with room for `extra` more bytes."""
+    import resource
+
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGESIZE")
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + extra, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+@in_new_process
+def test_vectors_longer_than_32_bits_can_count():
+    x = untouched(BEYOND, "float32")
+    x[[0, 2**31 - 1, -1]] = 1, 2, 3
+    with address_space_for(1 << 30):
+        assert pyblasops.dot(x, x) == 14
+        assert pyblasops.matmul(np.broadcast_to(x, (2, BEYOND)), x).tolist() == [14, 14]
+
+
+@in_new_process
+def test_a_stack_of_more_elements_than_32_bits_can_count():
+    stack = untouched((2**23 + 3) * 256, "float32").reshape(-1, 16, 16)
+    stack[[0, -1]] = 2 * np.eye(16)
+    result = pyblasops.vecdot(stack.reshape(-1, 256), stack.reshape(-1, 256))
+    assert np.flatnonzero(result).tolist() == [0, len(stack) - 1]
+    result = pyblasops.det(stack[:, :3, :3])
+    assert result[0] == result[-1] == 8 and np.count_nonzero(result) == 2
+
+
+@pytest.mark.parametrize("axis", [0, -2, -1])
+@in_new_process
+def test_strides_beyond_32_bits(axis):
+    rng = np.random.default_rng(0)
+
+    def spread(array):
+        if array.ndim < max(-axis, 1):
+            return array
+        moved = np.moveaxis(array, axis, 0).copy()
+        memory = untouched(len(moved) * BEYOND, array.dtype)
+        memory.base.obj.madvise(mmap.MADV_NOHUGEPAGE)
+        view = as_strided(memory, moved.shape, (BEYOND * array.itemsize, *moved.strides[1:]))
+        view[...] = moved
+        return np.moveaxis(view, 0, axis)
+
+    for operation in [*PLAIN, BY_NAME["matmul-vector"], BY_NAME["matmul-row"]]:
+        for route, batch in zip(ROUTES, [(9,), (), (), (2,), (9,), ()], strict=True):
+            operands = operation.draw(rng, "float32", (5, 6, 7), batch)
+            out = (
+                {"out": spread(0 * np.array(operation.expected(operands)))}
+                if operation.takes_out
+                else {}
+            )
+            with tuned(route):
+                result = operation.call(pyblasops, list(map(spread, operands)), **out)
+            operation.check_residuals(result, operands)
+
+
+@in_new_process
+def test_a_broadcast_result_that_memory_cannot_hold():
+    rng = np.random.default_rng(0)
+    for operation in PLAIN:
+        for batch in [(2**36,), (2**28, 2**27)] if operation.stacks else ():
+            pairs = zip(operation.operands, operation.draw(rng, size=2), strict=True)
+            operands = [np.broadcast_to(x, batch * o.batched + x.shape) for o, x in pairs]
+            with address_space_for(1 << 30), pytest.raises(MemoryError):
+                operation.call(pyblasops, operands)
+    column = np.broadcast_to(1.0, (2**40, 1, 1, 1))
+    with pytest.raises((MemoryError, ValueError)):  # its size overflows 64 bits
+        pyblasops.matmul(column, column[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("svd", 26754), ("eigh", 32767), ("pinv", 30000), ("inv", 50000), ("svdvals", (BEYOND, 2, 1))],
+)
+@in_new_process
+def test_a_problem_too_large_for_lapack_or_memory_is_refused(name, size):
+    a = np.broadcast_to(1.0, np.broadcast_to(size, 3)[:2])
+    with address_space_for(1 << 30), pytest.raises((MemoryError, ValueError)) as caught:
+        getattr(pyblasops, name)(a)
+    assert not isinstance(caught.value, np.linalg.LinAlgError)
+
+
+@with_mallinfo
+@in_new_process
+def test_running_out_of_memory_at_any_point():
+    """With ever more room, each call raises MemoryError until it gives the right answer."""
+    rng = np.random.default_rng(0)
+    for operation in PLAIN:
+        size = (60, 60, 60) if operation.function == "bilinear" else (300, 300, 300)
+        operands = [x[..., ::-1].copy()[..., ::-1] for x in operation.draw(rng, "float64", size)]
+        operation.call(pyblasops, operands)  # OpenBLAS exits if it cannot have its first buffers
+        before, setting = memory_in_use(), blas_threads()
+        for room in range(0, 64 << 20, 512 << 10):
+            with contextlib.suppress(MemoryError), address_space_for(room):
+                result = operation.call(pyblasops, operands)
+                break
+        else:
+            pytest.fail(f"{operation} never had enough memory")
+        operation.check_residuals(result, operands)
+        del result
+        assert memory_in_use() - before < operands[0].nbytes + 100_000, operation
+        assert blas_threads() == setting
