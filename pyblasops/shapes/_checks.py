@@ -62,7 +62,7 @@ class Call:
     def _broadcast_pair(
         self, first: Shape, second: Shape, what: str, core_axes: dict[str, int]
     ) -> Shape:
-        sizes = list(max(first, second, key=len))
+        sizes = list(first if len(first) >= len(second) else second)
         for axis in range(-min(len(first), len(second)), 0):
             size = broadcast(first[axis], second[axis])
             if size is None:

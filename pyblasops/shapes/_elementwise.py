@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -101,8 +102,8 @@ def linspace(
     call = Call("linspace", start=describe(start), stop=describe(stop))
     shape = list(call.broadcast("axes", start=0, stop=0))
     shape.insert(call.axis(axis, len(shape) + 1, "the result"), count)
-    promoted = _numpy_type("linspace", np.linspace, start, stop)
-    return Spec(shape, promoted if dtype is None else dtype)
+    spaced = functools.partial(np.linspace, num=2, dtype=dtype)
+    return Spec(shape, _numpy_type("linspace", spaced, start, stop))
 
 
 def _reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: Any) -> Spec:

@@ -37,7 +37,7 @@ def stop_gradient(x: Any) -> Any:
     if isinstance(x, tuple | list):
         items = map(stop_gradient, x)
         return x._make(items) if hasattr(x, "_make") else type(x)(items)
-    return describe(x)
+    return None if x is None else describe(x)
 
 
 def astype(x: Any, dtype: DTypeLike, /) -> Spec:
@@ -107,14 +107,17 @@ def broadcast_to(array: Any, shape: Any) -> Spec:
     )
 
 
-def _parts(operation: str, specs: list[Spec]) -> tuple[Call, int, np.dtype[Any]]:
-    """Check the arrays to be joined: their call, common rank and promoted type."""
+def _parts(operation: str, specs: list[Spec]) -> Call:
     if not specs:
         raise ValueError(f"{operation}: arrays must hold at least one array")
-    call = Call(operation, **{f"arrays[{i}]": spec for i, spec in enumerate(specs)})
-    if len({spec.ndim for spec in specs}) > 1:
+    return Call(operation, **{f"arrays[{i}]": spec for i, spec in enumerate(specs)})
+
+
+def _common_rank_and_type(call: Call) -> tuple[int, np.dtype[Any]]:
+    ranks = {spec.ndim for spec in call.operands.values()}
+    if len(ranks) > 1:
         raise call.error("the arrays must have equal rank")
-    return call, specs[0].ndim, np.result_type(*(spec.dtype for spec in specs))
+    return ranks.pop(), np.result_type(*(spec.dtype for spec in call.operands.values()))
 
 
 def _common_size(call: Call, axis: int) -> Size:
@@ -126,16 +129,18 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Spec:
     specs = [describe(array) for array in arrays]
     if axis is None:
         specs, axis = [Spec((product(spec.shape),), spec.dtype) for spec in specs], 0
-    call, ndim, dtype = _parts("concatenate", specs)
+    call = _parts("concatenate", specs)
     call.need_axes("arrays[0]", 1)
-    axis = call.axis(axis, ndim, "the arrays")
+    axis = call.axis(axis, specs[0].ndim, "arrays[0]")
+    ndim, dtype = _common_rank_and_type(call)
     length = total(spec.shape[axis] for spec in specs)
     return Spec([length if i == axis else _common_size(call, i) for i in range(ndim)], dtype)
 
 
 def stack(arrays: Iterable[Any], axis: int = 0) -> Spec:
     """The common shape of the arrays, with a new `axis` that counts them."""
-    call, ndim, dtype = _parts("stack", [describe(array) for array in arrays])
+    call = _parts("stack", [describe(array) for array in arrays])
+    ndim, dtype = _common_rank_and_type(call)
     shape = [_common_size(call, i) for i in range(ndim)]
     shape.insert(call.axis(axis, ndim + 1, "the result"), len(call.operands))
     return Spec(shape, dtype)

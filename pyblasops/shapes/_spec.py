@@ -56,7 +56,7 @@ class Spec:
             raise TypeError(f"Spec: shape must be a sequence of axes, got {shape!r}") from None
         for size in sizes:
             if type(size) is not int or size < 0:
-                sizes = tuple(as_size("Spec", "shape", None if n == -1 else n) for n in sizes)
+                sizes = tuple(as_size("Spec", "shape", Dim() if _is_open(n) else n) for n in sizes)
                 break
         object.__setattr__(self, "shape", sizes)
         object.__setattr__(self, "dtype", np.dtype(dtype))
@@ -76,6 +76,10 @@ class Spec:
 
     def __repr__(self) -> str:
         return f"Spec({self.shape}, {str(self.dtype)!r})"
+
+
+def _is_open(size: object) -> bool:
+    return isinstance(size, int | np.integer) and bool(size == -1)
 
 
 def describe(operand: Any) -> Spec:
@@ -122,8 +126,9 @@ def smaller(first: Size, second: Size) -> Size:
     """The bounds of `min(first, second)`."""
     if type(first) is int and type(second) is int:
         return min(first, second)
-    lows, highs = zip(bounds(first), bounds(second), strict=True)
-    return between(min(lows), min((high for high in highs if high is not None), default=None))
+    (low, high), (other_low, other_high) = bounds(first), bounds(second)
+    highs = [n for n in (high, other_high) if n is not None]
+    return between(min(low, other_low), min(highs, default=None))
 
 
 def meet(first: Size, second: Size) -> Size | None:
