@@ -18,7 +18,7 @@ def layers(xp, w1, w2, w3, x):
     """20 operations, as in a small network."""
     first = xp.tanh(x @ w1 + x)
     second = xp.tanh(first @ w2 - first) * 0.5
-    third = xp.exp(-(second * second)) @ w3
+    third = xp.tanh(xp.exp(-(second * second)) @ w3 + second)
     error = third / (1.0 + first * first) - x.T
     return xp.sum(error * error) * 0.5
 
@@ -31,7 +31,7 @@ def likelihood(xp, motion, covariance, sensor, noise):
     gain = xp.linalg.solve(innovation, seen)
     updated = predicted - gain.T @ seen
     spread = xp.sum(xp.linalg.inv(innovation) * noise) + xp.linalg.slogdet(innovation)[1]
-    return spread + xp.trace(updated)
+    return 0.5 * spread + xp.trace(updated)
 
 
 def polar(xp, a, weights):

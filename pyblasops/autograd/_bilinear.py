@@ -49,8 +49,8 @@ def _conjugate_block(
     xp = namespace(g)
     samples = len(g)
     outputs, x_size, y_size = weight.shape
-    to_x = xp.zeros(x.shape, g.dtype) if want_x else None
-    to_y = xp.zeros(y.shape, g.dtype) if want_y else None
+    to_x: Any = xp.zeros(x.shape, g.dtype) if want_x else None
+    to_y: Any = xp.zeros(y.shape, g.dtype) if want_y else None
 
     # One gemm sums the weight over the outputs and serves both x and y. With few outputs, reading
     # its result twice costs more than a gemm for each.

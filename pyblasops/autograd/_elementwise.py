@@ -40,7 +40,7 @@ cos = _from_operand("cos", lambda g, x: -(g * sin(x)))
 expm1 = _from_operand("expm1", lambda g, x: g * exp(x))
 log = _from_operand("log", lambda g, x: g / x)
 log1p = _from_operand("log1p", lambda g, x: g / (1.0 + x))
-sin = _from_operand("sin", lambda g, x: g * cos(x))
+sin: Function = _from_operand("sin", lambda g, x: g * cos(x))
 square = _from_operand("square", lambda g, x: g * (x + x))
 negative = _ufunc("negative", lambda sources, y, x: lambda g: (-g,))
 

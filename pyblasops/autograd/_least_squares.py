@@ -105,7 +105,7 @@ def _lstsq_rule(sources: Sources, result: Any, a: Any, b: Any, rcond: Any, error
         rcond = epsilon * max(a.shape[-2:])
     rcond = float(rcond) if 0 < rcond < 1 else epsilon / 2
 
-    def backward(cotangents: list[Any]) -> tuple[Any, Any]:
+    def backward(cotangents: list[Any]) -> list[Any]:
         to_x, to_residuals, to_values = dense(cotangents[0]), dense(cotangents[1]), cotangents[3]
         matrix = a if a.dtype == x.dtype else a.astype(x.dtype)
         columns, solution = (b[:, None], x[..., None]) if is_vector else (b, x)
@@ -132,8 +132,8 @@ def _lstsq_rule(sources: Sources, result: Any, a: Any, b: Any, rcond: Any, error
             to_a.append(
                 sum_to_shape(svd_cotangent("lstsq", factors, None, to_values, None), a.shape)
             )
-        total_a, total_b = (sum(terms[1:], terms[0]) if terms else None for terms in (to_a, to_b))
-        return total_a, total_b[..., 0] if is_vector and to_b else total_b
+        to_b = [term[..., 0] for term in to_b] if is_vector else to_b
+        return [sum(terms[1:], terms[0]) if terms else None for terms in (to_a, to_b)]
 
     return backward
 

@@ -15,9 +15,9 @@ _COPIED_TO_BYTES = 1 << 24
 
 def _checksum(array: np.ndarray[Any, Any]) -> int:
     checksum = 0
-    chunks: Any = np.nditer(array, ["external_loop", "buffered"], [["readonly", "contig"]])
+    chunks: Any = np.nditer(array, ["external_loop", "buffered"])
     for chunk in chunks:
-        checksum = zlib.crc32(chunk, checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(chunk).data, checksum)
     return checksum
 
 

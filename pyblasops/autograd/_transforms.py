@@ -95,7 +95,7 @@ class _Trace:
                 g = np.asarray(g) if isinstance(g, np.generic) else g
                 g = g.astype(dtype) if is_shared or g.dtype != dtype else g
             found.append(g[()] if xp is None and type(g) is np.ndarray else g)
-        return with_leaves(tuple(self._arguments), found)  # type: ignore[no-any-return]
+        return tuple(with_leaves(self._arguments, found))
 
 
 def _positions(caller: str, argnums: Any, count: int) -> list[int]:
@@ -129,7 +129,9 @@ def _unit_cotangent(caller: str, value: Any) -> Any:
     )
 
 
-def _differentiate(caller: str, f: Function, argnums: Any, has_aux: bool, finish: Function) -> Any:
+def _differentiate(
+    caller: str, f: Function, argnums: Any, has_aux: bool, finish: Function
+) -> Function:
     @functools.wraps(f, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
         trace = _Trace(caller, f, args, kwargs, _positions(caller, argnums, len(args)), has_aux)

@@ -1,5 +1,6 @@
 """PyTorch as a second opinion, above all on the conventions for complex and Hermitian matrices."""
 
+import itertools
 from functools import partial
 from types import SimpleNamespace
 
@@ -103,17 +104,20 @@ def test_linear_algebra(operation, size, batch, dtype, rng):
     compare(ours, as_function(operation, SPELLINGS, operands)[0], args, rng)
 
 
-@real_and_complex
-@pytest.mark.parametrize("name", ["cholesky", "cholesky-upper", "eigh", "eigh-upper", "eigvalsh"])
+# PyTorch adds an anti-Hermitian part, which no change of a Hermitian matrix can see, to the
+# gradient of a complex cholesky. The test above compares the rest.
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *itertools.product(["cholesky", "cholesky-upper"], [float]),
+        *itertools.product(["eigh", "eigh-upper", "eigvalsh"], [float, complex]),
+    ],
+)
 def test_hermitian_gradients_without_symmetrising(name, dtype, rng):
     operation = BY_NAME[name]
 
     def function(library, a):
-        result = operation.call(library, [a])
-        if operation.function == "cholesky":
-            # PyTorch's gradient is Hermitian only if the real diagonal has a real cotangent.
-            result = result + matrices.adjoint(result)
-        return determined(operation, result)
+        return determined(operation, operation.call(library, [a]))
 
     ours, theirs = partial(function, ag), partial(function, SPELLINGS)
     compare(ours, theirs, operation.draw(rng, dtype), rng)
@@ -121,7 +125,23 @@ def test_hermitian_gradients_without_symmetrising(name, dtype, rng):
 
 @real_and_complex
 @pytest.mark.parametrize(
-    "name", ["abs", "conj", "cos", "exp", "log", "real", "sin", "sqrt", "square", "tanh", "sum", "mean", "multiply", "divide"]
+    "name",
+    [
+        "abs",
+        "conj",
+        "cos",
+        "exp",
+        "log",
+        "real",
+        "sin",
+        "sqrt",
+        "square",
+        "tanh",
+        "sum",
+        "mean",
+        "multiply",
+        "divide",
+    ],
 )
 def test_elementwise_functions(name, dtype, rng):
     args = [

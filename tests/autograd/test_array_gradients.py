@@ -15,7 +15,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyblasops import autograd as ag
 
 real_and_complex = pytest.mark.parametrize("dtype", ["float64", "complex128"])
-UNARY = ["abs", "conj", "cos", "exp", "expm1", "imag", "log", "log1p", "negative", "real", "sin", "sqrt", "square", "tanh"]
+UNARY = [
+    "abs",
+    "conj",
+    "cos",
+    "exp",
+    "expm1",
+    "imag",
+    "log",
+    "log1p",
+    "negative",
+    "real",
+    "sin",
+    "sqrt",
+    "square",
+    "tanh",
+]
 BINARY = ["add", "divide", "multiply", "power", "subtract", "maximum", "minimum"]
 ANY_SHAPE = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
 

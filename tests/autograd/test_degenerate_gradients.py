@@ -1,4 +1,4 @@
-"""Gradients at repeated values, singular matrices and extreme scales: the right value or an error."""
+"""Gradients at repeated values, singular matrices and extreme scales: right, or refused."""
 
 import matrices
 import numpy as np
