@@ -54,6 +54,11 @@ def clip(a: Any, min: Any = None, max: Any = None) -> Any:
     return a if max is None else _elementwise.minimum(a, max)
 
 
+def remainder(x1: Any, x2: Any) -> Any:
+    quotient = np.floor_divide(plain(x1), plain(x2))
+    return x1 - quotient * x2
+
+
 def _squared_size(x: Any) -> Any:
     return (x * x.conjugate()).real
 

@@ -160,8 +160,9 @@ def row_order(pivots: Any, rows: int) -> Any:
 
 
 def take_rows(a: Any, order: Any) -> Any:
-    batch = namespace(order).indices(a.shape[:-2], sparse=True)
-    return a[(*(index[..., None] for index in batch), order)]
+    xp = namespace(order)
+    batch = [xp.arange(n).reshape([n] + [1] * (a.ndim - 2 - i)) for i, n in enumerate(a.shape[:-2])]
+    return a[(*batch, order)]
 
 
 def _lu_solve_rule(

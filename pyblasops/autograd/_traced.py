@@ -29,7 +29,7 @@ def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
     return {getattr(library, n): getattr(module, n) for n in names.split() if hasattr(library, n)}
 
 
-def _on_values(function: Function) -> Function:
+def _on_values(function: Function) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
         return function(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
 
@@ -38,9 +38,9 @@ def _on_values(function: Function) -> Function:
 
 # Their results do not change with a small change of their arguments, so there is nothing to drop.
 _LOCALLY_CONSTANT = """
-    all allclose any argmax argmin argsort ceil empty_like equal floor greater greater_equal isclose
-    iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal ones_like
-    result_type rint shape size zeros_like
+    all allclose any argmax argmin argsort ceil empty_like equal floor floor_divide greater
+    greater_equal isclose iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal
+    ones_like result_type rint shape size zeros_like
 """
 
 
@@ -51,7 +51,7 @@ def _sign(x: Any) -> Any:
 _NUMPY: dict[Any, Function] = {
     **{f: _on_values(f) for f in _namesakes(np, np, _LOCALLY_CONSTANT)},
     **_namesakes(
-        np, _composites, "clip diag expand_dims moveaxis outer prod ravel squeeze std var"
+        np, _composites, "clip diag expand_dims moveaxis outer prod ravel remainder squeeze std var"
     ),
     **_namesakes(
         np,
@@ -91,10 +91,6 @@ def _reflected(function: Function) -> Function:
     return lambda self, other: function(other, self)
 
 
-def _comparison(ufunc: Any) -> Any:
-    return lambda self, other: ufunc(plain(self), plain(other))
-
-
 def _refusal(what: str) -> Any:
     def refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
         raise _unsupported(f"converting a traced value to {what}")
@@ -121,15 +117,19 @@ class Traced(Recorded):
     __rtruediv__ = _reflected(_elementwise.divide)
     __rpow__ = _reflected(_elementwise.power)
     __rmatmul__ = _reflected(_products.product)
+    __mod__ = _composites.remainder
+    __rmod__ = _reflected(_composites.remainder)
+    __floordiv__ = _on_values(np.floor_divide)
+    __rfloordiv__ = _reflected(__floordiv__)
     __neg__ = _elementwise.negative
     __abs__ = _elementwise.abs
 
-    __lt__ = _comparison(np.less)
-    __le__ = _comparison(np.less_equal)
-    __gt__ = _comparison(np.greater)
-    __ge__ = _comparison(np.greater_equal)
-    __eq__ = _comparison(np.equal)
-    __ne__ = _comparison(np.not_equal)
+    __lt__ = _on_values(np.less)
+    __le__ = _on_values(np.less_equal)
+    __gt__ = _on_values(np.greater)
+    __ge__ = _on_values(np.greater_equal)
+    __eq__ = _on_values(np.equal)
+    __ne__ = _on_values(np.not_equal)
 
     __array__ = _refusal("a NumPy array")
     __float__ = __complex__ = __int__ = item = tolist = _refusal("a Python number")

@@ -10,7 +10,18 @@ from typing import Any
 import numpy as np
 
 from ._backend import PYTHON_SCALARS, as_array, namespace
-from ._engine import Function, Recorded, Tape, conform, dense, escaped, operand, plain, propagate
+from ._engine import (
+    Function,
+    Recorded,
+    Source,
+    Tape,
+    conform,
+    dense,
+    escaped,
+    operand,
+    plain,
+    propagate,
+)
 from ._traced import Traced
 from ._trees import leaves, map_leaves, matching_leaves, with_leaves
 
@@ -47,8 +58,9 @@ class _Trace:
                 raise TypeError(f"{caller}: with has_aux, the function must return (value, aux)")
             output, aux = output
             self.aux = map_leaves(self._release, aux)
-        self.outputs = leaves(output)
         self.value = map_leaves(self._release, output)
+        # Only where each output's cotangent goes is kept, so that the output itself can be freed.
+        self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
 
     def _watch(self, leaf: Any) -> Traced:
         value = leaf if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
@@ -58,11 +70,13 @@ class _Trace:
                 f"{self._caller}: argument {self._position} has type {dtype}, which has no "
                 "gradient; convert it to a floating-point type"
             )
-        if not isinstance(value, Recorded):
+        is_scalar = type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic)
+        if is_scalar:
+            value = value[()]  # CuPy accepts NumPy's scalars, but not its arrays.
+        elif not isinstance(value, Recorded):
             native = value if dtype.isnative else value.astype(dtype.newbyteorder("="))
             value = self._tape.snapshots.take(native)
         traced = Traced(value, self._tape)
-        is_scalar = type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic)
         self._inputs.append((traced._source, None if is_scalar else namespace(plain(value)), dtype))
         return traced
 
@@ -80,8 +94,7 @@ class _Trace:
     def gradients(self, seeds: list[Any], *, again: bool) -> tuple[Any, ...]:
         """The gradient of each traced argument. Unless needed `again`, the steps are used up."""
         self._tape.snapshots.verify()
-        sources = [x._source if self._is_ours(x) else None for x in self.outputs]
-        totals = propagate(dict(self._steps) if again else self._steps, sources, seeds)
+        totals = propagate(dict(self._steps) if again else self._steps, self.outputs, seeds)
         found = []
         taken = set(map(id, seeds))
         for (key, shape, _), xp, dtype in self._inputs:
@@ -163,19 +176,17 @@ def value_and_grad(
     )
 
 
-def _seed(output: Any, cotangent: Any) -> Any:
-    if cotangent is None or not isinstance(output, Recorded):
+def _seed(source: Source | None, xp: Any, cotangent: Any) -> Any:
+    if source is None or cotangent is None:
         return None
-    if type(cotangent) in PYTHON_SCALARS:
-        cotangent = namespace(plain(output)).asarray(cotangent)
+    _, shape, dtype = source
+    cotangent = xp.asarray(cotangent) if type(cotangent) in PYTHON_SCALARS else cotangent
     cotangent = operand("vjp", cotangent)
-    if cotangent.shape != output.shape:
-        raise ValueError(
-            f"vjp: the cotangent has shape {cotangent.shape}, but its value has {output.shape}"
-        )
-    if cotangent.dtype.kind == "c" and output.dtype.kind != "c":
+    if cotangent.shape != shape:
+        raise ValueError(f"vjp: the cotangent has shape {cotangent.shape}, but its value {shape}")
+    if cotangent.dtype.kind == "c" and dtype.kind != "c":
         raise TypeError("vjp: the cotangent is complex, but its value is real")
-    return conform(cotangent, output.shape, output.dtype)
+    return conform(cotangent, shape, dtype)
 
 
 def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
@@ -186,13 +197,14 @@ def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]
     """
     trace = _Trace("vjp", f, args, {}, range(len(args)), has_aux=False)
     structure = map_leaves(lambda _: True, trace.value)
+    libraries = [namespace(plain(x)) for x in leaves(trace.value)]
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         try:
             cotangents = matching_leaves(structure, cotangent)
         except ValueError as error:
             raise ValueError(f"vjp: the cotangent must be shaped like the value: {error}") from None
-        return trace.gradients(list(map(_seed, trace.outputs, cotangents)), again=True)
+        return trace.gradients(list(map(_seed, trace.outputs, libraries, cotangents)), again=True)
 
     return trace.value, pullback
 

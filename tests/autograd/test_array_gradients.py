@@ -152,6 +152,7 @@ FUNCTIONS = {
     "triangles": lambda x: np.tril(x, 1) + 2 * np.triu(x, -1),
     "outer": lambda x: np.outer(x[0], [1, 2]),
     "clip": lambda x: np.clip(x.real, 0.9, 1.1),
+    "remainder": lambda x: x.real % 0.3 + 7 % x.real + x.real // 0.3 + np.ones(4) // x.real,
     "sign": lambda x: np.sign(x),
     "astype": lambda x: x.astype(complex) * x.real.astype(int),
     "linspace": lambda x: np.linspace(x[0], x[1, 0], 5, axis=-1),
