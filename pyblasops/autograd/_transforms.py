@@ -103,7 +103,7 @@ class _Trace:
                 g = (xp or np).zeros(shape, dtype)
             elif not isinstance(g, Recorded):
                 # Each gradient is an array of its own, which the caller may write to.
-                is_shared = g.base is not None or id(g) in taken
+                is_shared = not g.flags.owndata or id(g) in taken
                 taken.add(id(g))
                 g = np.asarray(g) if isinstance(g, np.generic) else g
                 g = g.astype(dtype) if is_shared or g.dtype != dtype else g
