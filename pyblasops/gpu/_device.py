@@ -1,0 +1,141 @@
+"""The only module that imports CuPy: its namespace, its library bindings and kernel launches.
+
+Everything here acts on the current device and stream. Wherever a routine wants an address, pass
+the array itself, which keeps it alive until the work is queued.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module, resources
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # cupy.ndarray
+
+OP_N, OP_T, OP_C = 0, 1, 2
+PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
+
+_POINTER_MODE_DEVICE = 1
+_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
+_ELEMENT_TYPES = {"f": "float", "d": "double", "F": "Complex<float>", "D": "Complex<double>"}
+_BLOCK_THREADS = 256
+_MAX_BLOCKS = 2**16
+
+
+@functools.cache
+def _libraries() -> SimpleNamespace:
+    try:
+        module = import_module("cupy")
+        if int(module.__version__.partition(".")[0]) < 14:
+            raise ImportError(f"found CuPy {module.__version__}")
+        module.cuda.runtime.getDeviceCount()
+        # Only attribute access makes CuPy locate NVIDIA's libraries before it loads a binding.
+        bindings = import_module("cupy_backends.cuda.libs")
+        return SimpleNamespace(cupy=module, cublas=bindings.cublas, cusolver=bindings.cusolver)
+    except (ImportError, RuntimeError) as error:
+        raise RuntimeError(
+            "pyblasops.gpu needs a CUDA device and CuPy 14 or later with cuBLAS and cuSOLVER "
+            f"(pip install 'cupy-cuda13x[ctk]', or cupy-cuda12x for CUDA 12): {error}"
+        ) from error
+
+
+def is_available() -> bool:
+    """Whether CuPy, cuBLAS, cuSOLVER and a CUDA device are all present."""
+    try:
+        _libraries()
+    except RuntimeError:
+        return False
+    return True
+
+
+class _Namespace:
+    """`cupy`, imported on first use."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("__"):
+            return object.__getattribute__(self, name)
+        return getattr(_libraries().cupy, name)
+
+
+cupy: Any = _Namespace()
+
+
+@functools.lru_cache(maxsize=64)
+def host_scalar(value: complex, char: str) -> Any:
+    """A number in host memory, for the arguments that cuBLAS takes by address."""
+    owner = np.array(value, char)
+    return SimpleNamespace(data=SimpleNamespace(ptr=owner.ctypes.data), owner=owner)
+
+
+def _words(arguments: tuple[Any, ...]) -> list[int]:
+    return [x if isinstance(x, int) else x.data.ptr for x in arguments]
+
+
+def cublas(routine: str, *arguments: Any) -> None:
+    libraries = _libraries()
+    getattr(libraries.cublas, routine)(
+        libraries.cupy.cuda.Device().cublas_handle, *_words(arguments)
+    )
+
+
+def cusolver(routine: str, *arguments: Any) -> Any:
+    libraries = _libraries()
+    handle = libraries.cupy.cuda.Device().cusolver_handle
+    return getattr(libraries.cusolver, routine)(handle, *_words(arguments))
+
+
+@contextmanager
+def _cublas_mode(kind: str, flag: int) -> Iterator[None]:
+    # The handle is CuPy's own, and CuPy's functions count on finding it as they left it.
+    library, handle = _libraries().cublas, cupy.cuda.Device().cublas_handle
+    previous = getattr(library, f"get{kind}Mode")(handle)
+    cublas(f"set{kind}Mode", previous | flag)
+    try:
+        yield
+    finally:
+        cublas(f"set{kind}Mode", previous)
+
+
+def cublas_to_device(routine: str, *arguments: Any) -> None:
+    """Call a routine whose scalar result is to stay on the device, so that nothing waits for it."""
+    cublas("setStream", cupy.cuda.get_current_stream().ptr)  # CuPy's zdotc omits this
+    with _cublas_mode("Pointer", _POINTER_MODE_DEVICE):
+        cublas(routine, *arguments)
+
+
+def cublas_with_wide_sums(routine: str, *arguments: Any) -> None:
+    """Call a float16 product, forbidding cuBLAS to add up its partial sums in float16."""
+    with _cublas_mode("Math", _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION):
+        cublas(routine, *arguments)
+
+
+@contextmanager
+def jacobi_parameters(family: str) -> Iterator[int]:
+    """The default parameters of "Syevj" or "Gesvdj": full accuracy, and sorted values."""
+    library = _libraries().cusolver
+    parameters = getattr(library, f"create{family}Info")()
+    try:
+        yield parameters
+    finally:
+        getattr(library, f"destroy{family}Info")(parameters)
+
+
+@functools.cache
+def _kernel(task: str, char: str) -> Any:
+    source = resources.files(__package__).joinpath("kernels.cu").read_text()
+    header = f"#define TASK {task}\n#define ELEMENT {_ELEMENT_TYPES[char]}\n"
+    return cupy.RawKernel(header + source, "run")
+
+
+def launch(task: str, char: str, count: int, *fields: Any) -> None:
+    """Run a task of kernels.cu for each index below `count`, with its fields in their order."""
+    if count:
+        words = np.array(_words(fields), np.int64)
+        blocks = min(-(-count // _BLOCK_THREADS), _MAX_BLOCKS)
+        by_value = words.view(f"V{words.nbytes}")
+        _kernel(task, char)((blocks,), (_BLOCK_THREADS,), (by_value, np.int64(count)))

@@ -1,0 +1,134 @@
+"""Cholesky, QR, eigenvalues and singular values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.linalg._linalg import EighResult, QRResult, SVDResult
+
+from .. import shapes
+from .._failures import Status
+from ..shapes._dtypes import factorisation_type
+from . import _routines
+from ._call import Call
+from ._device import Array, cupy
+from ._stacks import WHOLE, Allowed, Part, Rule, Stack, check_size
+
+
+def cholesky(
+    a: Array, /, *, upper: bool = False, out: Array = None, errors: str = "raise"
+) -> Array:
+    """The lower or upper Cholesky factor of each matrix, of which only that triangle is read."""
+    call = Call("cholesky", out, a=a)
+    spec = shapes.cholesky(*call.inputs, out=call.out, errors=errors)
+    with call as (a,):
+        # The factor of the transpose is the transposed factor, in the other triangle.
+        stack = Stack("cholesky", a.mT, spec.dtype, Allowed.FINITE, Part.triangle(upper, Rule.REAL))
+        _routines.potrf(stack.matrices, upper, stack.info)
+        result = call.target(spec)
+        stack.store(stack.matrices.mT, result, 0.5, Part.triangle(not upper, Rule.REAL))
+        stack.report(errors, Status.NOT_POSITIVE_DEFINITE)
+        return call.deliver(result)
+
+
+def qr(a: Array, mode: str = "reduced") -> Any:
+    """The QR factors of each matrix. `mode` is "reduced", "complete", "r" or "raw"."""
+    call = Call("qr", a=a)
+    specs: Any = shapes.qr(call.inputs[0], mode)
+    with call as (a,):
+        first = specs if mode == "r" else specs[0]
+        check_size("qr", *first.shape[-2:])
+        stack = Stack("qr", a, first.dtype, Allowed.INFINITE, squares=True)
+        factors = cupy.linalg.qr(stack.matrices, mode)
+        if mode == "r":
+            return stack.result(factors, 1)
+        if mode == "raw":
+            return stack.result(factors[0], 1, Part(above=Rule.KEEP)), stack.result(factors[1], 0)
+        return QRResult(stack.result(factors[0], 0), stack.result(factors[1], 1))
+
+
+def _eigenpairs(operation: str, a: Array, uplo: str, errors: str) -> Any:
+    call = Call(operation, a=a)
+    getattr(shapes, operation)(*call.inputs, uplo, errors=errors)
+    with call as (a,):
+        part = Part.hermitian(lower=uplo.upper() == "L")
+        dtype = factorisation_type(operation, a=a.dtype)
+        stack = Stack(operation, a, dtype, Allowed.FINITE, part, squares=True)
+        values = stack.result(_routines.syev(stack.matrices, operation == "eigh", stack.info), 1)
+        result = (
+            EighResult(values, stack.result(stack.matrices, 0)) if operation == "eigh" else values
+        )
+        stack.report(errors, Status.NO_CONVERGENCE)
+        return result
+
+
+def eigh(a: Array, UPLO: str = "L", *, errors: str = "raise") -> EighResult:
+    """The ascending eigenvalues and the eigenvectors of each Hermitian matrix."""
+    result: EighResult = _eigenpairs("eigh", a, UPLO, errors)
+    return result
+
+
+def eigvalsh(a: Array, UPLO: str = "L", *, errors: str = "raise") -> Array:
+    """The ascending eigenvalues of each Hermitian matrix."""
+    return _eigenpairs("eigvalsh", a, UPLO, errors)
+
+
+def decompose(
+    operation: str, a: Array, dtype: Any, job: str, hermitian: bool, errors: str
+) -> tuple[Stack, Array, Array, Array]:
+    """The stack of `a`, and U, S and Vh of its scaled matrices."""
+    is_wide = a.shape[-2] < a.shape[-1]
+    if job == "A":
+        check_size(operation, max(a.shape[-2:]), max(a.shape[-2:]))
+    part = Part.hermitian(lower=True) if hermitian else WHOLE
+    stack = Stack(operation, a.mT if is_wide else a, dtype, Allowed.FINITE, part, squares=True)
+    if _routines.suits_jacobi(stack.matrices):
+        factors = _routines.gesvdj(stack.matrices, job, stack.info)
+        if errors == "raise" and stack.info.any():
+            _retry_without_jacobi(stack, job, factors)
+    else:
+        factors = _routines.gesvd(stack.matrices, job, stack.info)
+    u, values, vh = factors
+    return (stack, vh.mT, values, u.mT) if is_wide else (stack, u, values, vh)
+
+
+def _retry_without_jacobi(stack: Stack, job: str, factors: tuple[Array, ...]) -> None:
+    intact = stack.load()
+    for index in np.flatnonzero(stack.info.get()).tolist():
+        one = slice(index, index + 1)
+        retried = _routines.gesvd(intact[one], job, stack.info[one])
+        for factor, replacement in zip(factors, retried, strict=True):
+            factor[one] = replacement
+
+
+def _svd(call: Call, job: str, hermitian: bool, errors: str) -> Any:
+    with call as (a,):
+        dtype = factorisation_type(call.operation, a=a.dtype)
+        stack, u, values, vh = decompose(call.operation, a, dtype, job, hermitian, errors)
+        result = stack.result(values, 1)
+        if job != "N":
+            result = SVDResult(stack.result(u, 0), result, stack.result(vh, 0))
+        stack.report(errors, Status.NO_CONVERGENCE)
+        return result
+
+
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    errors: str = "raise",
+) -> Any:
+    """U, S and Vh of each matrix, or only S."""
+    call = Call("svd", a=a)
+    shapes.svd(call.inputs[0], full_matrices, compute_uv, hermitian, errors=errors)
+    return _svd(call, "N" if not compute_uv else "A" if full_matrices else "S", hermitian, errors)
+
+
+def svdvals(x: Array, /, *, errors: str = "raise") -> Array:
+    """The descending singular values of each matrix."""
+    call = Call("svdvals", x=x)
+    shapes.svdvals(*call.inputs, errors=errors)
+    return _svd(call, "N", False, errors)

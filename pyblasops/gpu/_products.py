@@ -1,0 +1,216 @@
+"""The public products, each reduced to products of stacks of matrices."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import shapes
+from ..shapes._dtypes import product_type
+from ..shapes._spec import integer
+from ._call import SCALARS, Call
+from ._device import Array, cupy
+from ._multiply import check_fit, multiply
+from ._strides import same_view
+
+_BILINEAR_SCRATCH_BYTES = 64 * 2**20
+
+
+def _dtype(dtype: DTypeLike | None) -> np.dtype[Any] | None:
+    return None if dtype is None else np.dtype(dtype)
+
+
+def _as_matrices(a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:
+    """Views of `c = a @ b` in which a vector `a` is a row and a vector `b` a column."""
+    if b.ndim == 1:
+        b, c = b[:, None], c[..., None]
+    if a.ndim == 1:
+        a, c = a[None], c[..., None, :]
+    return a, b, c
+
+
+def _matmul(
+    operation: str, a: Any, b: Any, out: Any, transpose_a: bool, transpose_b: bool, dtype: Any
+) -> Array:
+    call = Call(operation, out, a=a, b=b)
+    spec = call.infer(
+        getattr(shapes, operation),
+        transpose_a=bool(transpose_a),
+        transpose_b=bool(transpose_b),
+        dtype=_dtype(dtype),
+    )
+    with call as (a, b):
+        c = call.target(spec)
+        multiply(
+            operation, *_as_matrices(a.mT if transpose_a else a, b.mT if transpose_b else b, c)
+        )
+        return call.deliver(c)
+
+
+def matmul(
+    a: Array,
+    b: Array,
+    /,
+    out: Array = None,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """`a @ b`, with NumPy's rules for stacks and vectors. The flags swap the last two axes."""
+    return _matmul("matmul", a, b, out, transpose_a, transpose_b, dtype)
+
+
+def batched_matmul(
+    a: Array,
+    b: Array,
+    /,
+    out: Array = None,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """`matmul` for operands of equal rank, 3 or more, whose batch axes are equal."""
+    return _matmul("batched_matmul", a, b, out, transpose_a, transpose_b, dtype)
+
+
+def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Array:
+    """NumPy's `dot`. With `broadcast`, a vector of length 1 is repeated to match the other."""
+    call = Call("dot", out, a=a, b=b)
+    spec = call.infer(shapes.dot, broadcast=bool(broadcast))
+    with call as (a, b):
+        result = c = call.target(spec)
+        if not (a.ndim and b.ndim):
+            cupy.multiply(a.astype(c.dtype, copy=False), b.astype(c.dtype, copy=False), out=c)
+            return call.deliver(result)
+        if a.ndim == b.ndim == 1 and a.shape != b.shape:
+            a, b = cupy.broadcast_arrays(a, b)
+        elif b.ndim > 2:
+            # Each row of a meets every matrix of b.
+            a, c = a[(..., *[None] * (b.ndim - 1), slice(None))], c[..., None, :]
+        multiply("dot", *_as_matrices(a, b, c))
+        return call.deliver(result)
+
+
+def matvec(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | None = None) -> Array:
+    """The product of each matrix of `x1` with each vector of `x2`."""
+    call = Call("matvec", out, x1=x1, x2=x2)
+    spec = call.infer(shapes.matvec, dtype=_dtype(dtype))
+    with call as (x1, x2):
+        c = call.target(spec)
+        multiply("matvec", x1, x2[..., None], c[..., None])
+        return call.deliver(c)
+
+
+def vecdot(
+    x1: Array, x2: Array, /, out: Array = None, *, axis: int = -1, dtype: DTypeLike | None = None
+) -> Array:
+    """The sum of `conj(x1) * x2` over `axis`."""
+    call = Call("vecdot", out, x1=x1, x2=x2)
+    axis = integer("vecdot", "axis", axis)
+    spec = call.infer(shapes.vecdot, axis=axis, dtype=_dtype(dtype))
+    with call as (x1, x2):
+        if axis != -1:
+            x1, x2 = cupy.moveaxis(x1, axis, -1), cupy.moveaxis(x2, axis, -1)
+        c = call.target(spec)
+        multiply("vecdot", x1[..., None, :], x2[..., None], c[..., None, None], conjugate=True)
+        return call.deliver(c)
+
+
+def _scalar(value: Any) -> Any:
+    """A 0-d array as a NumPy scalar, and anything else as it is."""
+    if isinstance(value, SCALARS) or getattr(value, "shape", None) != ():
+        return value
+    return value.dtype.type(value.item())
+
+
+def addmm(
+    input: Array, x: Array, y: Array, *, beta: Any = 1, alpha: Any = 1, out: Array = None
+) -> Array:
+    """`beta * input + alpha * x @ y` in one cuBLAS call. A term whose factor is 0 is not read."""
+    call = Call("addmm", out, input=input, x=x, y=y)
+    beta, alpha = _scalar(beta), _scalar(alpha)
+    if not (isinstance(beta, SCALARS) and isinstance(alpha, SCALARS)):
+        shapes.addmm(*call.inputs, beta=beta, alpha=alpha)
+        raise TypeError(f"addmm: beta and alpha must be numbers, got {beta!r} and {alpha!r}")
+    # Only their types decide the result's, so all values share one cached answer.
+    spec = call.infer(shapes.addmm, beta=type(beta)(1), alpha=type(alpha)(1))
+    with call as (input, x, y):
+        c = call.target(spec, accumulator=input)
+        if x.dtype.kind in "fc" or y.dtype.kind in "fc":
+            if beta != 0 and not same_view(c, input):
+                c[...] = input
+            multiply("addmm", *_as_matrices(x, y, c), alpha, beta)
+        else:
+            _add_integer_product(input, x, y, c, spec.dtype.type(alpha), spec.dtype.type(beta))
+        return call.deliver(c)
+
+
+def _add_integer_product(input: Array, x: Array, y: Array, c: Array, alpha: Any, beta: Any) -> None:
+    total = cupy.zeros(c.shape, product_type("addmm", x=x.dtype, y=y.dtype))
+    if alpha != 0:
+        multiply("addmm", *_as_matrices(x, y, total))
+    total = total.astype(c.dtype, copy=False)
+    total *= alpha
+    if beta != 0:
+        total += input.astype(c.dtype, copy=False) * beta
+    c[...] = total
+
+
+def bilinear(x: Array, y: Array, weight: Array, bias: Array = None, *, out: Array = None) -> Array:
+    """`out[..., o] = x[..., :] @ weight[o] @ y[..., :] + bias[o]`."""
+    call = Call("bilinear", out, x=x, y=y, weight=weight, bias=bias)
+    spec = call.infer(shapes.bilinear)
+    with call as (x, y, weight, bias):
+        result = call.target(spec)
+        bias = None if bias is None else bias.reshape(weight.shape[0])
+        if any(factor.dtype.kind in "fc" for factor in (x, y, weight)):
+            dtype = np.promote_types(result.dtype, np.float32)
+            direct = dtype == result.dtype and result.flags.c_contiguous
+            sums = result if direct else cupy.empty(result.shape, dtype)
+            if bias is not None:
+                sums[...] = bias
+            _add_forms(x, y, weight, sums, beta=int(bias is not None))
+            if not direct:
+                result[...] = sums
+        else:
+            _integer_forms(x, y, weight, bias, result)
+        return call.deliver(result)
+
+
+def _integer_forms(x: Array, y: Array, weight: Array, bias: Array, result: Array) -> None:
+    sums = cupy.empty(result.shape, np.int64)
+    _add_forms(x, y, weight, sums, beta=0)
+    if x.dtype.char == y.dtype.char == weight.dtype.char == "b":
+        check_fit("bilinear", sums, result.dtype)
+    else:
+        sums = sums.astype(product_type("bilinear", x=x.dtype, y=y.dtype, weight=weight.dtype))
+    result[...] = sums
+    if bias is not None:
+        result += bias.astype(result.dtype, copy=False)
+
+
+def _add_forms(x: Array, y: Array, weight: Array, sums: Array, beta: int) -> None:
+    """Per block, one gemm of `y` with all the weights, then a batched product with `x`."""
+    batch, count = sums.shape[:-1], math.prod(sums.shape[:-1])
+    if x.shape[-1] > y.shape[-1]:
+        x, y, weight = y, x, weight.mT  # the scratch then spans the shorter side
+    x, y = (cupy.broadcast_to(v, batch + v.shape[-1:]).reshape(count, v.shape[-1]) for v in (x, y))
+    outputs, side = weight.shape[:2]
+    sums = sums.reshape(count, outputs)
+    pairs = _BILINEAR_SCRATCH_BYTES // (max(side, 1) * sums.itemsize)
+    block_outputs = max(min(outputs, max(math.isqrt(pairs), pairs // max(count, 1))), 1)
+    block_rows = max(pairs // block_outputs, 1)
+    scratch = cupy.empty(min(block_rows, count) * block_outputs * side, sums.dtype)
+    for first_row in range(0, count, block_rows):
+        rows = slice(first_row, first_row + block_rows)
+        for first_output in range(0, outputs, block_outputs):
+            columns = slice(first_output, first_output + block_outputs)
+            block = sums[rows, columns]
+            partial = scratch[: block.size * side].reshape(*block.shape, side)
+            multiply("bilinear", y[rows], weight[columns].mT, partial.swapaxes(0, 1))
+            multiply("bilinear", partial, x[rows, :, None], block[..., None], beta=beta)
