@@ -7,7 +7,7 @@ the array itself, which keeps it alive until the work is queued.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module, resources
 from types import SimpleNamespace
@@ -54,12 +54,13 @@ def is_available() -> bool:
 
 
 class _Namespace:
-    """`cupy`, imported on first use."""
+    """`cupy`, imported on first use. Each name is looked up there once."""
 
-    def __getattribute__(self, name: str) -> Any:
-        if name.startswith("__"):
-            return object.__getattribute__(self, name)
-        return getattr(_libraries().cupy, name)
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = vars(self)[name] = getattr(_libraries().cupy, name)
+        return value
 
 
 cupy: Any = _Namespace()
@@ -76,11 +77,13 @@ def _words(arguments: tuple[Any, ...]) -> list[int]:
     return [x if isinstance(x, int) else x.data.ptr for x in arguments]
 
 
+def cublas_words(device: Any, routine: str, words: Sequence[int]) -> None:
+    """Call a routine whose arguments are all integers already, given the current device."""
+    getattr(_libraries().cublas, routine)(device.cublas_handle, *words)
+
+
 def cublas(routine: str, *arguments: Any) -> None:
-    libraries = _libraries()
-    getattr(libraries.cublas, routine)(
-        libraries.cupy.cuda.Device().cublas_handle, *_words(arguments)
-    )
+    cublas_words(cupy.cuda.Device(), routine, _words(arguments))
 
 
 def cusolver(routine: str, *arguments: Any) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import _device, _plan
-from ._device import Array, cupy
+from ._device import PREFIXES, Array, cupy
 from ._plan import Plan
 from ._strides import Axis, without_repeats
 
@@ -22,10 +22,11 @@ _MAX_CALLS = 32
 
 def gemm(
     a: Array, b: Array, c: Array, alpha: complex = 1, beta: complex = 0, conjugate: bool = False
-) -> None:
+) -> Plan | None:
     """`a` and `b` have one type and broadcast to the batch of `c`, which overlaps neither.
 
-    No size is zero. `c` is not read if `beta` is zero. `conjugate` applies to `a`.
+    No size is zero. `c` is not read if `beta` is zero. `conjugate` applies to `a`. Returns the
+    plan if its one routine, with `alpha` and `beta` in the type of `c`, was all that was needed.
     """
     inner, char = a.shape[-1], a.dtype.char
     scaled = alpha != 1 or beta != 0
@@ -36,7 +37,7 @@ def gemm(
     elif not _plan.fits(c.shape, c.strides, c.itemsize):
         _through_copy(a, b, c, alpha, beta, conjugate)
     else:
-        a, b = _packed(a), _packed(b)
+        given_a, given_b, a, b = a, b, _packed(a), _packed(b)
         layouts = (a.shape, a.strides), (b.shape, b.strides), (c.shape, c.strides)
         plan = _plan.plan(*layouts, char + char + c.dtype.char, conjugate, scaled)
         if plan is None:
@@ -45,6 +46,10 @@ def gemm(
             _through_copy(_spread(a, c), _spread(b.mT, c).mT, c, alpha, beta, conjugate)
         else:
             _execute(plan, a, b, c, alpha, beta)
+            is_one_call = plan.after_c and not (plan.loops or plan.listed) and char in PREFIXES
+            if is_one_call and a is given_a and b is given_b:
+                return plan
+    return None
 
 
 def addresses(base: int, outer: tuple[int, int], inner: tuple[int, int] = (1, 0)) -> Array:
@@ -112,6 +117,7 @@ def _execute(plan: Plan, a: Array, b: Array, c: Array, alpha: complex, beta: com
     if swapped:
         a, b = b, a
     if not after_c:
+        # Only dot has nothing after its result.
         _device.cublas_to_device(routine, *head, a, *after_a, b, *after_b, c)
         return
     char = c.dtype.char

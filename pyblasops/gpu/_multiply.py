@@ -8,6 +8,7 @@ import numpy as np
 
 from ._device import Array, cupy
 from ._gemm import gemm
+from ._plan import Plan
 from ._strides import without_repeats
 
 # The most int8 terms whose sum is sure to fit in int32, rounded down to keep chunks aligned.
@@ -22,19 +23,22 @@ def multiply(
     alpha: complex = 1,
     beta: complex = 0,
     conjugate: bool = False,
-) -> None:
+) -> Plan | None:
     """`c = alpha * a @ b + beta * c` in the type of `c`, which overlaps neither factor.
 
-    `alpha` and `beta` are for floating types only. `conjugate` applies to `a`.
+    `alpha` and `beta` are for floating types only. `conjugate` applies to `a`. Returns what `gemm`
+    does, if that took the factors as they are.
     """
     dtype = c.dtype
     if not c.size:
-        return
+        return None
     if not a.shape[-1] or alpha == 0:
         if beta == 0:
             c.fill(0)
         elif beta != 1:
             c *= dtype.type(beta)
+    elif dtype.kind in "fc" and a.dtype == b.dtype == dtype:
+        return gemm(a, b, c, alpha, beta, conjugate and dtype.kind == "c")
     elif dtype.kind in "fc":
         # float16 factors keep their type for a float32 result, to stay on the tensor cores.
         if not (dtype.char == "f" and a.dtype.char == b.dtype.char == "e"):
@@ -44,6 +48,7 @@ def multiply(
         _int8_product(operation, a, b, c)
     else:
         _wrapping_product(a, b, c)
+    return None
 
 
 def check_fit(operation: str, sums: Array, dtype: np.dtype[Any]) -> None:

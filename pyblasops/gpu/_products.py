@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from .. import shapes
 from ..shapes._dtypes import product_type
 from ..shapes._spec import integer
+from . import _repeats
 from ._call import SCALARS, Call
 from ._device import Array, cupy
 from ._multiply import check_fit, multiply
@@ -35,18 +36,16 @@ def _as_matrices(a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:
 def _matmul(
     operation: str, a: Any, b: Any, out: Any, transpose_a: bool, transpose_b: bool, dtype: Any
 ) -> Array:
+    transpose_a, transpose_b, dtype = bool(transpose_a), bool(transpose_b), _dtype(dtype)
+    description = _repeats.describe(a, b, out, operation, transpose_a, transpose_b, dtype)
+    if (c := _repeats.repeat(description, a, b)) is not None:
+        return c
     call = Call(operation, out, a=a, b=b)
-    spec = call.infer(
-        getattr(shapes, operation),
-        transpose_a=bool(transpose_a),
-        transpose_b=bool(transpose_b),
-        dtype=_dtype(dtype),
-    )
+    rule = getattr(shapes, operation)
+    spec = call.infer(rule, transpose_a=transpose_a, transpose_b=transpose_b, dtype=dtype)
     with call as (a, b):
-        c = call.target(spec)
-        multiply(
-            operation, *_as_matrices(a.mT if transpose_a else a, b.mT if transpose_b else b, c)
-        )
+        a, b, c = a.mT if transpose_a else a, b.mT if transpose_b else b, call.target(spec)
+        _repeats.remember(description, multiply(operation, *_as_matrices(a, b, c)), c)
         return call.deliver(c)
 
 
@@ -80,6 +79,9 @@ def batched_matmul(
 
 def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Array:
     """NumPy's `dot`. With `broadcast`, a vector of length 1 is repeated to match the other."""
+    description = _repeats.describe(a, b, out, "dot", bool(broadcast))
+    if (result := _repeats.repeat(description, a, b)) is not None:
+        return result
     call = Call("dot", out, a=a, b=b)
     spec = call.infer(shapes.dot, broadcast=bool(broadcast))
     with call as (a, b):
@@ -92,7 +94,7 @@ def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Ar
         elif b.ndim > 2:
             # Each row of a meets every matrix of b.
             a, c = a[(..., *[None] * (b.ndim - 1), slice(None))], c[..., None, :]
-        multiply("dot", *_as_matrices(a, b, c))
+        _repeats.remember(description, multiply("dot", *_as_matrices(a, b, c)), result)
         return call.deliver(result)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,6 +82,7 @@ def test_cupy_has_every_name_that_the_stand_in_offers():
     pairs = [(fake, cupy), (fake.linalg, cupy.linalg), (fake.cuda, cupy.cuda)]
     pairs += [(fake.cuda.runtime, cupy.cuda.runtime), (fake.ndarray, cupy.ndarray)]
     pairs += [(fake.cuda.Device, cupy.cuda.Device), (fake.cuda.Stream, cupy.cuda.Stream)]
+    pairs += [(SimpleNamespace(ptr=0, device_id=0), cupy.cuda.MemoryPointer)]
     for ours, theirs in pairs:
         assert [n for n in vars(ours) if not n.startswith("_") and not hasattr(theirs, n)] == []
 

@@ -15,7 +15,7 @@ from operations import OPERATIONS, PLAIN, parts
 from support import assert_identical, each, each_float
 
 from pyblasops import gpu, shapes
-from pyblasops.gpu import _plan, _routines
+from pyblasops.gpu import _plan, _repeats, _routines
 
 TAKING_OUT = [operation for operation in OPERATIONS if operation.takes_out]
 LAYOUTS = list(ALIGNED_LAYOUTS.values())
@@ -104,6 +104,7 @@ def test_stacks_beyond_the_limits_of_batched_routines(operation, limit, device, 
 @each(where=lambda operation: operation.is_product)
 def test_products_beyond_32_bit_sizes(operation, fake, rng, monkeypatch):
     monkeypatch.setattr(_plan, "INT_MAX", 6)
+    monkeypatch.setattr(_repeats, "_known", {})
     monkeypatch.setattr(_plan, "plan", _plan.plan.__wrapped__)
     monkeypatch.setattr(_plan, "fits", _plan.fits.__wrapped__)
     for size, batch in [((9, 2, 15), ()), ((2, 7, 3), (8,))]:

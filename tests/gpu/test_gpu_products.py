@@ -171,6 +171,28 @@ def test_batch_axes_that_no_stride_walks(dtype, batch, device, rng):
     assert_array_equal(device.matmul(a.astype(dtype), b.astype(dtype)), a.astype(int) @ b)
 
 
+@each(PRODUCTS, where=lambda operation: operation.function in ("matmul", "batched_matmul", "dot"))
+def test_a_repeated_call_computes_on_its_own_operands(operation, device, rng):
+    types = [("complex64",) * 2, ("float32", "float64"), ("float32",) * 2]
+    for layout, batch, dtypes in itertools.product(ALIGNED_LAYOUTS.values(), [(), (2, 3)], types):
+        for _ in range(2):
+            operands = [operation.draw(rng, t, 3, batch)[i] for i, t in enumerate(dtypes)]
+            operation.check(operation.call(device, [layout.of(x) for x in operands]), operands)
+
+
+def test_a_repeated_call_skips_the_checks_only_on_the_current_device(fake, monkeypatch):
+    a = fake.put(np.eye(2))
+    with fake.cupy.cuda.Device(1):
+        elsewhere = fake.put(np.eye(2))
+    gpu.matmul(a, a)
+    assert gpu.matmul(elsewhere, elsewhere).device.id == 1
+    assert gpu.matmul(a, a, dtype="float32").dtype == "float32"
+    with pytest.raises(ValueError, match="device"):
+        gpu.matmul(a, elsewhere)
+    monkeypatch.delattr(_products, "Call")
+    assert_array_equal(gpu.matmul(a, a).get(), np.eye(2))
+
+
 def traced(fake, function, *operands, **keywords):
     """The log of a call that waits for nothing, and its result."""
     operands = fake.put(operands)

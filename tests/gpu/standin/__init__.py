@@ -43,7 +43,7 @@ def replacing(modules):
     sys.modules.update(modules)
     fresh = {name: functools.cache(getattr(_device, name).__wrapped__) for name in CACHES}
     try:
-        with mock.patch.multiple(_device, **fresh):
+        with mock.patch.multiple(_device, **fresh), mock.patch.dict(vars(_device.cupy), clear=True):
             yield
     finally:
         sys.modules.update(before)

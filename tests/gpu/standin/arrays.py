@@ -32,11 +32,12 @@ NAMES += [*ARITHMETIC.values(), *OTHER_OPERATORS.values()]
 
 
 class MemoryPointer:
-    def __init__(self, ptr, owner):
-        self.ptr, self._owner = ptr, owner
+    def __init__(self, owner, offset=0):
+        self.ptr = address(owner._values) + offset if owner.size else 0
+        self.device_id, self._owner, self._offset = owner.device.id, owner, offset
 
     def __add__(self, offset):
-        return MemoryPointer(self.ptr + offset, self._owner)
+        return MemoryPointer(self._owner, self._offset + offset)
 
 
 class ndarray:
@@ -44,6 +45,8 @@ class ndarray:
     __hash__ = None
 
     def __init__(self, shape, dtype=float, memptr=None, strides=None):
+        if memptr is None:
+            memptr = MemoryPointer(FUNCTIONS["empty"](shape, dtype))
         block = memptr._owner._values.base
         offset = memptr.ptr - address(block)
         self._values = np.ndarray(shape, dtype, block, offset, strides)
@@ -51,7 +54,7 @@ class ndarray:
 
     @property
     def data(self):
-        return MemoryPointer(address(self._values) if self.size else 0, self)
+        return MemoryPointer(self)
 
     def get(self):
         runtime.log().waits += 1
