@@ -1,0 +1,67 @@
+"""Fast dense linear algebra with NumPy's interface."""
+
+import os
+
+from numpy.linalg import LinAlgError
+
+try:
+    from ._kernels.table import use_default_isa
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"pyblasops is not built in {os.path.dirname(__file__)}. Run `pip install .` in the "
+        "checkout and import it from another folder, or run `pip install -e .` to work on it."
+    ) from error
+
+from ._config import get_include, show_config
+from ._host.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
+from ._host.explanation import explain
+from ._host.plan import Plan
+from ._host.products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot
+from ._host.solvers import (
+    cho_solve,
+    cholesky,
+    det,
+    inv,
+    lu_factor,
+    lu_solve,
+    slogdet,
+    solve,
+    solve_triangular,
+)
+from ._runtime.threads import get_num_threads, set_num_threads
+
+__version__ = "0.1.0"
+__all__ = [
+    "LinAlgError",
+    "Plan",
+    "addmm",
+    "batched_matmul",
+    "bilinear",
+    "cho_solve",
+    "cholesky",
+    "det",
+    "dot",
+    "eigh",
+    "eigvalsh",
+    "explain",
+    "get_include",
+    "get_num_threads",
+    "inv",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "matmul",
+    "matvec",
+    "pinv",
+    "qr",
+    "set_num_threads",
+    "show_config",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+    "vecdot",
+]
+
+use_default_isa()

@@ -1,0 +1,3 @@
+from .task cimport Task
+
+cdef void plan_cholesky(Task* task) noexcept nogil

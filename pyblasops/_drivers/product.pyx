@@ -1,0 +1,175 @@
+"""Plans stacks of products. The operands are a, b, an addend or an absent view, and the result."""
+
+from .._kernels.table cimport (
+    INNER_PRODUCT_FAMILY,
+    LANE_PRODUCT_FAMILY,
+    PRODUCT,
+    TILE_PRODUCT_FAMILY,
+    Options,
+    active,
+)
+from .._runtime.view cimport (
+    BOOL,
+    COMPLEX128,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT16,
+    OK,
+    Index,
+    Scalar,
+    Status,
+    View,
+    is_complex,
+    itemsize,
+    magnitude,
+    transpose,
+)
+from .blocks cimport choose_route, multiply_on, product_cost
+from .dense cimport measure
+from .task cimport DOTS, EMPTY, FILL, LANES, TILES, Axis, Problem, lane_count, problem_count
+from .tuning cimport ALWAYS, NEVER, tuning
+
+cdef enum:
+    SMALL_ELEMENTS = 16384  # larger operands need the blocks and panels of the general route
+
+
+cdef inline Product make_product(
+    const View* views, const Options* options, DType dtype
+) noexcept nogil:
+    return Product(
+        views[0], views[1], views[2], views[3], options.alpha, options.beta, dtype, False
+    )
+
+
+cdef Product product_of(const Task* task) noexcept nogil:
+    return make_product(<View*>task.views, &task.options, task.dtype)
+
+
+cdef double largest_in(View view) noexcept nogil:
+    if view.dtype == BOOL:
+        return 1
+    return 128 if view.dtype == INT8 else 32768 if view.dtype == INT16 else measure(view).largest
+
+
+cdef DType sum_type(const Product* p) noexcept nogil:
+    """Large integer products use floating point, which is exact while no sum can pass its digits."""
+    if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32:
+        return p.dtype
+    cdef double bound = p.a.columns * max(largest_in(p.a), 1) * max(largest_in(p.b), 1)
+    if bound <= 2.0 ** 24 or p.c.dtype == BOOL:  # a sum of ones never rounds to zero
+        return FLOAT32
+    return FLOAT64 if bound < 2.0 ** 53 else p.dtype
+
+
+cdef Status multiply_one(Problem* problem) noexcept nogil:
+    cdef Product product = make_product(problem.views, problem.options, problem.dtype)
+    product.dtype = sum_type(&product)
+    multiply_on(choose_route(&product), &product, problem.scratch, problem.threads)
+    return OK
+
+
+cdef inline void swap_factors(Task* task) noexcept nogil:
+    cdef Index* strides
+    cdef int axis
+    task.swapped = not task.swapped
+    for axis in range(task.ndim):
+        strides = task.axes[axis].strides
+        strides[0], strides[1] = strides[1], strides[0]
+
+
+cdef void transpose_task(Task* task) noexcept nogil:
+    cdef int i
+    task.views[0], task.views[1] = task.views[1], task.views[0]
+    for i in range(4):
+        transpose(&task.views[i])
+    swap_factors(task)
+
+
+cdef void fold_into_rows(Task* task) noexcept nogil:
+    """Where b is shared and the rows of a follow on evenly, a batch axis is just more rows."""
+    cdef View* views = task.views
+    cdef Axis* axis
+    cdef Index rows
+    cdef int index, i
+    for index in range(task.ndim - 1, -1, -1):
+        axis, rows = &task.axes[index], views[3].rows
+        if axis.strides[1] or rows > 1 and not (
+            axis.strides[0] == rows * views[0].row_stride
+            and axis.strides[2] == rows * views[2].row_stride
+            and axis.strides[3] == rows * views[3].row_stride
+        ):
+            continue
+        for i in range(4):
+            if i != 1:
+                views[i].row_stride = axis.strides[i] if rows == 1 else views[i].row_stride
+                views[i].rows = rows * axis.length
+        task.ndim -= 1
+        for i in range(index, task.ndim):
+            task.axes[i] = task.axes[i + 1]
+
+
+cdef void fold(Task* task) noexcept nogil:
+    fold_into_rows(task)
+    if task.ndim:
+        transpose_task(task)
+        fold_into_rows(task)
+        transpose_task(task)
+
+
+cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
+    cdef View* views = <View*>task.views
+    cdef Index m = views[3].rows, n = views[3].columns, k = views[0].columns
+    cdef Index side = max(m, n, k)
+    if task.dtype > COMPLEX128 or k == 0 or count < lane_count(task.dtype):
+        return False
+    if tuning.kernels != ALWAYS and side > 16 or tuning.kernels == NEVER:
+        return False
+    if tuning.kernels == ALWAYS:
+        return side <= 8 and count % 2
+    # Tiles want rows that are contiguous, and long enough to fill much of a register.
+    if n > 1 and m > 1 and magnitude(views[1].column_stride) != itemsize(views[1].dtype):
+        return side <= 8
+    return side <= 3 or (side <= 8 and (m == 1 or n == 1)) or (is_complex(task.dtype) and side <= 4)
+
+
+cdef void plan_product(Task* task) noexcept nogil:
+    cdef View* views = task.views
+    cdef Index count = 1
+    cdef int i
+    task.options.operation = PRODUCT
+    if not (views[3].rows and views[3].columns):
+        task.route, task.cost = EMPTY, 0
+        return
+    if not views[0].columns:
+        task.options.alpha = Scalar(1, 0)
+    if task.ndim:
+        fold(task)
+        count = problem_count(task)
+    for i in range(4):
+        if views[i].dtype != task.dtype and views[i].data:
+            task.converted |= 1 << i
+    cdef Product product = product_of(task)
+    task.cost = product_cost(&product)
+    if count > 1 and suits_lanes(task, count):
+        task.route = LANES
+        task.kernel = active.kernels[<int>LANE_PRODUCT_FAMILY][<int>task.dtype][1]
+        task.cost *= 0.5
+        return
+    task.route = choose_route(&product)
+    cdef Index m = product.c.rows, n = product.c.columns, k = product.a.columns
+    if (
+        (task.route == TILES or task.route == DOTS or task.route == FILL)
+        and max(m * k, k * n, m * n) <= SMALL_ELEMENTS and not product.a.conjugate
+        and (count > 1 or task.cost < tuning.parallel_ns)
+        and (task.dtype <= COMPLEX128 or min(m, n) < 32)
+    ):
+        views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
+        if product.transposed:
+            swap_factors(task)
+            task.converted = task.converted & 12 | (task.converted & 1) << 1 | task.converted >> 1 & 1
+        task.kernel = active.kernels[
+            <int>(INNER_PRODUCT_FAMILY if task.route == DOTS else TILE_PRODUCT_FAMILY)
+        ][<int>task.dtype][0]
+    else:
+        task.solver, task.splits = multiply_one, True

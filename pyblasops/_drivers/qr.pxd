@@ -1,0 +1,3 @@
+from .task cimport Task
+
+cdef void plan_qr(Task* task) noexcept nogil

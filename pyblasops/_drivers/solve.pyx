@@ -1,0 +1,310 @@
+"""Inverses, and solutions from a matrix or from its factors."""
+
+from libc.math cimport NAN, sqrt
+from libc.stdint cimport int32_t, uint32_t
+
+from .._kernels.table cimport (
+    CHOLESKY_SOLVE,
+    INVERSE,
+    LU_SOLVE,
+    SOLVE,
+    SOLVE_FAMILY,
+    TRIANGULAR_SOLVE,
+    Magnitudes,
+    Operation,
+)
+from .._runtime.fortran cimport blas_int
+from .._runtime.lapack cimport gecon, laswp
+from .._runtime.layout cimport leading_dimension, suits_blas
+from .._runtime.scratch cimport Mark, Scratch, take, take_matrix
+from .._runtime.view cimport (
+    ILL_CONDITIONED,
+    NO_MEMORY,
+    OK,
+    SINGULAR,
+    Index,
+    Status,
+    View,
+    adjoint,
+    at,
+    block,
+    columns_of,
+    diagonal,
+    epsilon,
+    is_single,
+    put,
+    rows_of,
+    transposed,
+)
+from .dense cimport (
+    clear_upper,
+    copy,
+    fill,
+    has_nan,
+    is_finite,
+    is_moderate,
+    measure,
+    moderate,
+    scale,
+    smallest_in,
+    take_copy,
+)
+from .lu cimport factor
+from .ranges cimport share_columns
+from .task cimport POSITION, Axis, Problem, choose_kernel
+from .triangular cimport substitute
+from .tuning cimport NEVER, tuning
+
+cdef enum:
+    COLUMNS_AT_ONCE = 256
+
+# The factors of the matrix, which stay in scratch memory while the next problem has the same one.
+cdef struct Factors:
+    View lower  # absent if there is none
+    View upper
+    bint unit_lower
+    bint unit_upper
+    blas_int* pivots
+    bint transposed  # the pivots permute the solution instead of the right-hand side
+    double scale  # they are the factors of this multiple of the matrix
+    double norm
+    bint has_nan
+    bint copied  # and so known to be free of NaN
+    bint needs_check
+    Status status
+    Mark end
+    Problem* problem
+
+
+cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
+    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef Magnitudes size
+    f.pivots = <blas_int*>take(p.scratch, a.rows, sizeof(blas_int))
+    if p.scratch.failed:
+        f.status = NO_MEMORY
+        return
+    f.lower = f.upper = a
+    f.unit_lower, f.unit_upper, f.transposed = True, False, False
+    f.scale = moderate(a, &size)
+    f.norm, f.has_nan, f.status = size.norm if is_finite(size) else 0, has_nan(size), OK
+    if not f.has_nan:
+        factor(a, f.pivots, p.scratch, p.threads)
+        if smallest_in(diagonal(a)) == 0:
+            f.status = SINGULAR
+
+
+cdef bint is_ill_conditioned(Factors* f, Scratch* scratch) noexcept nogil:
+    """One solve with scattered signs screens for it; LAPACK's estimate decides the doubtful cases."""
+    cdef View a = f.lower, probe = take_matrix(scratch, f.lower.rows, 1, f.lower.dtype)
+    cdef uint32_t state = 1
+    cdef Index i
+    if scratch.failed or f.norm == 0:
+        return False
+    for i in range(a.rows):
+        state = state * 1664525u + 1013904223u
+        put(at(probe, i, 0), a.dtype, f.norm * (<int32_t>state * 2.0 ** -31), 0)
+    substitute(transposed(a), True, False, probe, scratch)
+    substitute(transposed(a), False, True, probe, scratch)
+    cdef Magnitudes growth = measure(probe)
+    if is_finite(growth) and growth.largest * sqrt(a.rows) < (1e4 if is_single(a.dtype) else 1e11):
+        return False
+    return not gecon(a, f.norm, scratch) >= epsilon(a.dtype)
+
+
+cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    """Rows of U^-1 L^-1 P, as columns of its transpose. The first solve skips their zeros."""
+    cdef Factors* f = <Factors*>context
+    cdef View a = transposed(f.lower)
+    cdef Index n = a.rows
+    cdef View x = take_matrix(scratch, n, stop - start, a.dtype)
+    if scratch.failed:
+        return
+    fill(x, 0, 0)
+    fill(diagonal(rows_of(x, start, n)), 1, 0)
+    substitute(block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch)
+    substitute(a, False, True, x, scratch)
+    laswp(x, 0, n, f.pivots, True)
+    copy(rows_of(f.problem.views[1], start, stop), transposed(x))
+
+
+cdef Status invert_one(Problem* p) noexcept nogil:
+    cdef Factors f
+    cdef View x = p.views[1]
+    f.problem = p
+    factor_matrix(&f, p)
+    if f.status != OK:
+        return f.status
+    if f.has_nan:
+        fill(x, NAN, NAN)
+        return OK
+    share_columns(invert_rows, &f, x.rows, COLUMNS_AT_ONCE if x.rows > 512 else 64, p.scratch, p.threads)
+    if f.norm and not f.norm * measure(x).norm * epsilon(p.dtype) < 1:
+        f.status = ILL_CONDITIONED
+    scale(x, f.scale)
+    return f.status
+
+
+cdef View scaled_triangle(View a, bint lower, bint unit, double* factor, Scratch* scratch) noexcept nogil:
+    """A copy of one triangle alone, moderately scaled. `factor` becomes NaN if it has a NaN."""
+    cdef Magnitudes size
+    a = take_copy(scratch, a, a.dtype)
+    if scratch.failed:
+        return a
+    clear_upper(a if lower else transposed(a))
+    if unit:
+        fill(diagonal(a), 1, 0)
+        size = measure(a)
+    else:
+        factor[0] *= moderate(a, &size)
+    if has_nan(size):
+        factor[0] = NAN
+    return a
+
+
+cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
+    """Use given factors where they lie, or else copies that are checked and scaled."""
+    cdef Operation operation = p.options.operation
+    cdef View a = p.views[0], pivots = diagonal(p.views[0])
+    cdef bint unit = p.options.unit_diagonal
+    cdef Index i
+    f.transposed, f.status, f.scale = p.options.transposed, OK, 1
+    f.pivots = NULL
+    f.unit_lower = unit or operation == LU_SOLVE and not f.transposed
+    f.unit_upper = unit or f.transposed
+    f.lower, f.upper = a, adjoint(a) if operation == CHOLESKY_SOLVE else a
+    if operation == TRIANGULAR_SOLVE:
+        (&f.upper if p.options.lower else &f.lower).data = NULL
+    if operation == LU_SOLVE:
+        f.pivots = <blas_int*>take(p.scratch, a.rows, sizeof(blas_int))
+        for i in range(0 if p.scratch.failed else a.rows):
+            f.pivots[i] = (<int32_t*>at(p.views[2], i, 0))[0] + 1
+    if not unit and smallest_in(pivots) == 0:
+        f.status = SINGULAR
+    f.copied = not suits_blas(a) or not unit and not (
+        is_moderate(smallest_in(pivots), a.dtype) and is_moderate(measure(pivots).largest, a.dtype)
+    )
+    if f.copied and f.lower.data:
+        f.lower = scaled_triangle(f.lower, True, f.unit_lower, &f.scale, p.scratch)
+    if f.copied and f.upper.data:
+        f.upper = scaled_triangle(f.upper, False, f.unit_upper, &f.scale, p.scratch)
+    f.has_nan = f.scale != f.scale
+
+
+cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    cdef Factors* f = <Factors*>context
+    cdef View lower = f.lower, upper = f.upper, b = columns_of(f.problem.views[1], start, stop)
+    cdef View x = take_matrix(scratch, b.rows, b.columns, f.problem.dtype)
+    cdef Magnitudes size
+    cdef double factor
+    if scratch.failed:
+        return
+    # BLAS cannot conjugate a column-major matrix, so then the conjugate system is solved.
+    x.conjugate = (
+        lower.data and lower.conjugate and leading_dimension(lower)
+        or upper.data and upper.conjugate and leading_dimension(upper)
+    )
+    copy(x, b)
+    cdef View stored = x
+    stored.conjugate = False
+    lower.conjugate ^= x.conjugate
+    upper.conjugate ^= x.conjugate
+    factor = moderate(stored, &size)
+    if f.pivots and not f.transposed:
+        laswp(stored, 0, x.rows, f.pivots, False)
+    if lower.data:
+        substitute(lower, True, f.unit_lower, stored, scratch)
+    if upper.data:
+        substitute(upper, False, f.unit_upper, stored, scratch)
+    # BLAS may skip the products with an exact zero, and with them a NaN in the matrix.
+    if not f.copied and smallest_in(columns_of(stored, 0, 1)) == 0:
+        f.needs_check = True
+    if f.transposed:
+        laswp(stored, 0, x.rows, f.pivots, True)
+    scale(stored, f.scale / factor)
+    copy(columns_of(f.problem.views[3], start, stop), x)
+
+
+cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
+    cdef Index j
+    if a.data and not leading_dimension(a):
+        a, lower = transposed(a), not lower
+    for j in range(a.columns if a.data else 0):
+        if has_nan(measure(
+            block(a, j + unit, j, a.rows - j - unit, 1) if lower else block(a, 0, j, j + 1 - unit, 1)
+        )):
+            return True
+    return False
+
+
+cdef Status solve_one(Problem* p) noexcept nogil:
+    cdef Factors* f = <Factors*>take(p.scratch, 1, sizeof(Factors))
+    if not p.views[0].rows:
+        return OK
+    if p.options.operation != SOLVE:
+        adopt_factors(f, p)
+    elif p.repeats:
+        p.scratch.used = f.end
+    else:
+        factor_matrix(f, p)
+        f.end, f.copied = p.scratch.used, True
+        if f.status == OK and not f.has_nan and is_ill_conditioned(f, p.scratch):
+            f.status = ILL_CONDITIONED
+    if p.scratch.failed or f.status > ILL_CONDITIONED:
+        return f.status
+    f.problem, f.needs_check = p, False
+    if not f.has_nan:
+        share_columns(
+            solve_columns, f, p.views[1].columns, max(COLUMNS_AT_ONCE, 16384 // p.views[0].rows),
+            p.scratch, p.threads,
+        )
+    if f.has_nan or f.needs_check and (
+        triangle_has_nan(f.lower, True, f.unit_lower) or triangle_has_nan(f.upper, False, f.unit_upper)
+    ):
+        fill(p.views[3], NAN, NAN)
+    return f.status
+
+
+cdef void plan_inverse(Task* task) noexcept nogil:
+    cdef double n = task.views[0].rows
+    task.options.operation, task.splits = INVERSE, n > 48
+    choose_kernel(task, SOLVE_FAMILY, invert_one, <Index>n, 64, 16, n * n * (6 + n * 4 / 3))
+
+
+cdef void columns_to_stack(Task* task) noexcept nogil:
+    """Make each right-hand side a problem of its own, so that they fill the lanes."""
+    cdef Axis* axis = &task.axes[task.ndim]
+    cdef int i
+    task.ndim += 1
+    axis.length = task.views[1].columns
+    for i in range(POSITION + 1):
+        axis.strides[i] = task.views[i].column_stride if i == 1 or i == 3 else 0
+    task.views[1].columns = task.views[3].columns = 1
+
+
+cdef void stack_to_columns(Task* task) noexcept nogil:
+    """Make vectors that share a matrix the columns of one right-hand side."""
+    task.ndim = 0
+    task.views[1].columns = task.views[3].columns = task.axes[0].length
+    task.views[1].column_stride = task.axes[0].strides[1]
+    task.views[3].column_stride = task.axes[0].strides[3]
+    task.shares_status = True
+
+
+cdef void plan_solve(Task* task) noexcept nogil:
+    """For any of the solving operations, which the caller has set."""
+    cdef Index n = task.views[0].rows, columns = task.views[1].columns
+    cdef bint factors = task.options.operation == SOLVE
+    cdef bint shared = task.ndim == 1 and task.axes[0].strides[0] == 0 and (
+        task.options.operation != LU_SOLVE or task.axes[0].strides[2] == 0
+    )
+    if n <= 16 and columns >= max(32, 4 * n) and tuning.kernels != NEVER:
+        columns_to_stack(task)
+        shared, columns = True, 1
+    elif n > 32 and columns == 1 and shared:
+        stack_to_columns(task)
+        shared, columns = False, task.views[1].columns
+    task.keeps_first, task.splits = True, n > 48 or columns > 64
+    choose_kernel(
+        task, SOLVE_FAMILY, solve_one, n if 0 < columns <= 128 else 1 << 20, 64, 16,
+        <double>n * ((n + 4.0) * columns + (n * (6 + n / 3.0) if factors and not shared else 0)),
+    )

@@ -1,0 +1,287 @@
+"""Eigenvalues and singular values, and the pseudo-inverse and least squares that follow."""
+
+from libc.math cimport NAN, fabs
+from libc.stdint cimport int32_t
+
+from .._kernels.table cimport (
+    EIGH,
+    EIGH_FAMILY,
+    LEAST_SQUARES,
+    PSEUDO_INVERSE,
+    SVD,
+    SVD_FAMILY,
+    Magnitudes,
+)
+from .._runtime.fortran cimport blas_int
+from .._runtime.lapack cimport gelsd, gesdd, gesvd, syevd
+from .._runtime.layout cimport leading_dimension
+from .._runtime.scratch cimport Mark, Scratch, take_matrix
+from .._runtime.view cimport (
+    COMPLEX64,
+    FLOAT32,
+    NO_CONVERGENCE,
+    NO_MEMORY,
+    NOT_FINITE,
+    OK,
+    TOO_LARGE,
+    DType,
+    Index,
+    Status,
+    View,
+    absent,
+    adjoint,
+    at,
+    block,
+    columns_of,
+    imag_at,
+    is_single,
+    put,
+    real_at,
+    real_type,
+    rows_of,
+    transposed,
+)
+from .blocks cimport multiply
+from .dense cimport (
+    copy,
+    fill,
+    is_finite,
+    keep_lower,
+    moderate,
+    scale,
+    set_identity,
+    take_copy,
+)
+from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
+from .task cimport Problem, Solver, choose_kernel, side_for
+
+cdef enum:
+    LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
+
+
+cdef Status eigenpairs(
+    View source, View values, View* vectors, bint wanted, double* factor, DType dtype, Scratch* scratch
+) noexcept nogil:
+    """Of `factor` times the matrix. The vectors are left in scratch memory."""
+    cdef View a = take_copy(scratch, source, dtype)
+    cdef Magnitudes size
+    if scratch.failed:
+        return NO_MEMORY
+    keep_lower(a)
+    vectors[0], factor[0] = a, moderate(a, &size)
+    return syevd(a, values.data, wanted, scratch) if is_finite(size) else NOT_FINITE
+
+
+cdef Status eigh_one(Problem* p) noexcept nogil:
+    cdef View values = take_matrix(p.scratch, p.views[0].rows, 1, real_type(p.dtype)), vectors
+    cdef double factor = 1
+    if not values.rows:
+        return OK
+    cdef Status status = eigenpairs(
+        p.views[0], values, &vectors, p.views[2].data != NULL, &factor, p.dtype, p.scratch
+    )
+    if status == OK:
+        scale(values, 1 / factor)
+        copy(p.views[1], values)
+        copy(p.views[2], vectors)
+    return status
+
+
+cdef Status decompose_hermitian(
+    View a, View values, View u, View vh, double* factor, DType dtype, Scratch* scratch
+) noexcept nogil:
+    """The eigenvalues ascend, so the largest magnitude that is left is always at one end."""
+    cdef View eigenvalues = take_matrix(scratch, a.rows, 1, values.dtype), vectors, vector
+    cdef Status status = eigenpairs(a, eigenvalues, &vectors, u.data != NULL, factor, dtype, scratch)
+    cdef Index low = 0, high = a.rows - 1, k, chosen
+    for k in range(a.rows if status == OK else 0):
+        if -real_at(eigenvalues, low, 0) > real_at(eigenvalues, high, 0):
+            chosen, low = low, low + 1
+        else:
+            chosen, high = high, high - 1
+        put(at(values, k, 0), values.dtype, fabs(real_at(eigenvalues, chosen, 0)), 0)
+        if u.data:
+            vector = columns_of(vectors, chosen, chosen + 1)
+            copy(columns_of(u, k, k + 1), vector)
+            scale(vector, -1 if real_at(eigenvalues, chosen, 0) < 0 else 1)
+            copy(rows_of(vh, k, k + 1), adjoint(vector))
+    return status
+
+
+cdef Status decompose_directly(
+    View source, View values, View u, View vh, double* factor, DType dtype, Scratch* scratch
+) noexcept nogil:
+    cdef View a = take_copy(scratch, source, dtype), left = absent(), right = absent()
+    cdef Magnitudes size
+    if u.data:
+        left = u if leading_dimension(u) else take_matrix(scratch, u.rows, u.columns, dtype)
+        right = vh if leading_dimension(vh) else take_matrix(scratch, vh.rows, vh.columns, dtype)
+    if scratch.failed:
+        return NO_MEMORY
+    factor[0] = moderate(a, &size)
+    if not is_finite(size):
+        return NOT_FINITE
+    cdef Mark mark = scratch.used
+    cdef Status status = gesdd(a, values.data, left, right, scratch)
+    if status == NO_CONVERGENCE or status == TOO_LARGE:
+        scratch.used = mark
+        copy(a, source)
+        scale(a, factor[0])
+        status = gesvd(a, values.data, left, right, scratch)
+    if status == OK and left.data != u.data:
+        copy(u, left)
+    if status == OK and right.data != vh.data:
+        copy(vh, right)
+    return status
+
+
+cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) noexcept nogil:
+    """The SVD of `factor` times the first operand, into contiguous values. u may be absent."""
+    cdef View a = p.views[0], small
+    cdef Tall* tall = NULL
+    if p.options.hermitian:
+        return decompose_hermitian(a, values, u, vh, factor, p.dtype, p.scratch)
+    if a.rows < a.columns:
+        a, u, vh = transposed(a), transposed(vh), transposed(u)
+    if u.columns <= a.columns and is_tall(a.rows, a.columns, p.dtype):
+        tall = reduce_tall(a, absent(), p.dtype, u.data != NULL, p.scratch, p.threads)
+    if tall == NULL:
+        return decompose_directly(a, values, u, vh, factor, p.dtype, p.scratch)
+    small = take_matrix(p.scratch, a.columns, a.columns, p.dtype) if u.data else absent()
+    cdef Status status = decompose_directly(tall.r, values, small, vh, factor, p.dtype, p.scratch)
+    if status == OK and u.data:
+        multiply_by_q(tall, small, u, p.scratch, p.threads)
+    return status
+
+
+cdef Status svd_one(Problem* p) noexcept nogil:
+    cdef View values = take_matrix(p.scratch, p.views[1].rows, 1, real_type(p.dtype))
+    cdef double factor = 1
+    if not values.rows:
+        set_identity(p.views[2])
+        set_identity(p.views[3])
+        return OK
+    cdef Status status = decompose(p, values, p.views[2], p.views[3], &factor)
+    if status == OK:
+        scale(values, 1 / factor)
+        copy(p.views[1], values)
+    return status
+
+
+cdef Status pseudo_invert_one(Problem* p) noexcept nogil:
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, count = min(m, n), rank = 0
+    cdef View values = take_matrix(p.scratch, count, 1, real_type(p.dtype))
+    cdef View u = take_matrix(p.scratch, m, count, p.dtype)
+    cdef View vh = transposed(take_matrix(p.scratch, n, count, p.dtype))
+    cdef double factor = 1, cutoff = (<double*>p.views[1].data)[0]
+    if p.scratch.failed or not count:
+        return OK
+    cdef Status status = decompose(p, values, u, vh, &factor)
+    if status != OK:
+        return status
+    while rank < count and real_at(values, rank, 0) > cutoff * real_at(values, 0, 0):
+        scale(
+            rows_of(vh, rank, rank + 1) if n <= m else columns_of(u, rank, rank + 1),
+            1 / real_at(values, rank, 0),
+        )
+        rank += 1
+    multiply(
+        1, adjoint(rows_of(vh, 0, rank)), adjoint(columns_of(u, 0, rank)), 0, p.views[2],
+        p.scratch, p.threads,
+    )
+    scale(p.views[2], factor)
+    return OK
+
+
+cdef void store_residuals(View target, View rest, double factor) noexcept nogil:
+    cdef double total, real, imag
+    cdef Index i, j
+    for j in range(target.rows):
+        total = 0
+        for i in range(rest.rows):
+            real, imag = real_at(rest, i, j) * factor, imag_at(rest, i, j) * factor
+            total += real * real + imag * imag
+        put(at(target, j, 0), target.dtype, total, 0)
+
+
+cdef Status least_squares_one(Problem* p) noexcept nogil:
+    cdef View a = p.views[0], b = p.views[2]
+    cdef Index n = a.columns, k = b.columns
+    cdef Tall* tall = NULL
+    cdef Magnitudes a_size, b_size
+    cdef blas_int rank = 0
+    cdef Status status = OK
+    if n and is_tall(a.rows, n + k, p.dtype):
+        tall = reduce_tall(a, b, p.dtype, False, p.scratch, p.threads)
+    if tall:  # the R of [a, b] poses the same problem
+        a, b = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
+    cdef Index m = a.rows
+    cdef View values = take_matrix(p.scratch, min(m, n), 1, real_type(p.dtype))
+    cdef View x = take_matrix(p.scratch, max(m, n), max(k, 1), p.dtype)
+    a = take_copy(p.scratch, a, p.dtype)
+    if p.scratch.failed:
+        return NO_MEMORY
+    fill(x, 0, 0)
+    copy(block(x, 0, 0, m, k), b)
+    cdef double a_factor = moderate(a, &a_size), b_factor = moderate(x, &b_size)
+    if not (is_finite(a_size) and is_finite(b_size)):
+        return NOT_FINITE
+    if values.rows:
+        status = gelsd(a, x, values.data, (<double*>p.views[1].data)[0], &rank, p.scratch)
+    if rank == n < p.views[0].rows:
+        store_residuals(p.views[4], rows_of(x, n, m), 1 / b_factor)
+    else:
+        fill(p.views[4], NAN, NAN)
+    scale(rows_of(x, 0, n), a_factor / b_factor)
+    scale(values, 1 / a_factor)
+    copy(p.views[3], block(x, 0, 0, n, k))
+    (<int32_t*>p.views[5].data)[0] = <int32_t>rank
+    copy(p.views[6], values)
+    return status
+
+
+cdef void plan_eigh(Task* task) noexcept nogil:
+    cdef double n = task.views[0].rows
+    task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
+    choose_kernel(
+        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 24, n * n * (150 + n * (6 if task.views[2].data else 1))
+    )
+
+
+cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduces) noexcept nogil:
+    """`more_columns` counts those of a full U or of a right-hand side."""
+    cdef double m = max(task.views[0].rows, task.views[0].columns)
+    cdef double n = min(task.views[0].rows, task.views[0].columns)
+    cdef int i
+    task.splits = reduces
+    task.lends = not reduces and n >= LENDING_SIDE
+    for i in range(task.operands):
+        if task.views[i].dtype == FLOAT32 or task.views[i].dtype == COMPLEX64:
+            task.converted |= (not is_single(task.dtype)) << i
+    choose_kernel(
+        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64, 24,
+        n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
+    )
+
+
+cdef inline bint is_long(const Task* task) noexcept nogil:
+    cdef Index m = task.views[0].rows, n = task.views[0].columns
+    return is_tall(max(m, n), min(m, n), task.dtype)
+
+
+cdef void plan_svd(Task* task) noexcept nogil:
+    cdef Index more = max(task.views[2].columns, task.views[3].rows, task.views[1].rows)
+    more -= task.views[1].rows
+    task.options.operation = SVD
+    plan_on_svd(task, svd_one, more, not more and is_long(task))
+
+
+cdef void plan_pseudo_inverse(Task* task) noexcept nogil:
+    task.options.operation = PSEUDO_INVERSE
+    plan_on_svd(task, pseudo_invert_one, 0, is_long(task))
+
+
+cdef void plan_least_squares(Task* task) noexcept nogil:
+    cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
+    task.options.operation = LEAST_SQUARES
+    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, is_tall(m, n + k, task.dtype))

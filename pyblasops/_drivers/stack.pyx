@@ -1,0 +1,293 @@
+"""Walks the stack of any operation: splits it among threads, runs it, and collects statuses."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport calloc, free, malloc
+
+from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
+from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
+from .._runtime.pool cimport parallel
+from .._runtime.scratch cimport Mark, Scratch, close_scratch, open_scratch, take
+from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
+from .._runtime.view cimport (
+    ILL_CONDITIONED,
+    INT32,
+    NO_MEMORY,
+    OK,
+    DType,
+    Status,
+    View,
+    ceiling_divide,
+    is_complex,
+    itemsize,
+    real_type,
+    strided,
+)
+from .dense cimport fill
+from .task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_count, problem_count
+from .tuning cimport tuning
+
+cdef enum:
+    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
+    STAGE_BYTES = 16384  # per converted operand, to stay in the first-level cache
+    TILES_PER_THREAD = 8
+
+cdef struct Worker:
+    Scratch scratch
+    char* last_matrix
+
+cdef struct Job:
+    Task* task
+    Index start
+    Index stop
+    Index tile
+
+
+cdef void merge_axes(Task* task) noexcept nogil:
+    """Drop the axes of length 1, and join neighbours that every operand steps through evenly."""
+    cdef Axis* axes = task.axes
+    cdef int axis, i, kept = 0
+    cdef bint joins
+    for axis in range(task.ndim):
+        if axes[axis].length == 1:
+            continue
+        joins = kept > 0
+        for i in range(POSITION + 1 if joins else 0):
+            if i < task.operands or i == POSITION:
+                joins &= axes[kept - 1].strides[i] == axes[axis].strides[i] * axes[axis].length
+        if joins:
+            kept -= 1
+            axes[axis].length *= axes[kept].length
+        axes[kept] = axes[axis]
+        kept += 1
+    task.ndim = kept
+
+
+cdef void choose_inner_axis(Task* task) noexcept nogil:
+    cdef Axis* axes = task.axes
+    cdef int axis, last = task.ndim - 1, best = last, i
+    for axis in range(last - 1, -1, -1):
+        if task.keeps_first and (axes[axis].strides[0] == 0) != (axes[best].strides[0] == 0):
+            if axes[axis].strides[0] == 0 and (axes[axis].length >= 8 or task.route != LANES):
+                best = axis
+            elif axes[best].length < 8 and task.route == LANES:
+                best = axis
+        elif axes[best].length < min(axes[axis].length, <Index>LONG_RUN) and task.kernel:
+            best = axis
+    axes[best], axes[last] = axes[last], axes[best]
+    for i in range(task.operands):
+        task.views[i].step = axes[last].strides[i]
+
+
+cdef void plan(Task* task, Planner planner) noexcept nogil:
+    cdef int axis
+    task.positions = task.count = task.threads = 1
+    if task.ndim:
+        for axis in range(task.ndim - 1, -1, -1):
+            task.axes[axis].strides[<int>POSITION] = task.positions
+            task.positions *= task.axes[axis].length
+        if task.positions == 0:
+            task.route, task.count, task.cost = EMPTY, 0, 0
+            return
+        merge_axes(task)
+    planner(task)
+    if task.ndim:
+        task.count = problem_count(task)
+        choose_inner_axis(task)
+    if task.route == EMPTY:
+        task.count = 0
+    elif task.count * task.cost >= tuning.parallel_ns and (task.kernel or can_hold_blas()):
+        task.threads = thread_count()
+        if tuning.parallel_ns:
+            task.threads = <int>min(task.threads, 1 + task.count * task.cost / tuning.parallel_ns)
+        if not (task.splits or task.lends):
+            task.threads = <int>min(task.threads, task.count)
+
+
+cdef void record(Task* task, Problem* problem, Index position, Status status) noexcept nogil:
+    cdef int32_t no_rank = -1
+    cdef View source = strided(&no_rank, 1, 1, 0, 0, INT32)
+    cdef void* statuses
+    cdef int i
+    if status < NO_MEMORY and not atomic_get(<int64_t*>&task.statuses):
+        statuses = calloc(task.positions, 1)
+        if statuses == NULL:
+            status = NO_MEMORY
+        elif not atomic_replace(<int64_t*>&task.statuses, 0, <int64_t>statuses):
+            free(statuses)
+    if status >= NO_MEMORY:
+        atomic_set(&task.failure, status)
+        return
+    atomic_set_byte(<uint8_t*>atomic_get(<int64_t*>&task.statuses) + position, status)
+    for i in range(task.operands if status != ILL_CONDITIONED else 0):
+        if task.outputs >> i & 1 and problem.views[i].dtype == INT32:
+            active.copy(&problem.views[i], &source, 1)
+        elif task.outputs >> i & 1:
+            fill(problem.views[i], NAN, NAN)
+
+
+cdef void solve_one(
+    Task* task, const View* views, Index index, Index position, Worker* worker, int threads
+) noexcept nogil:
+    cdef Problem problem
+    cdef int i
+    for i in range(task.operands):
+        problem.views[i] = views[i]
+        problem.views[i].data += index * views[i].step
+    problem.options, problem.dtype, problem.route = &task.options, task.dtype, task.route
+    problem.scratch, problem.threads = &worker.scratch, threads
+    problem.repeats = problem.views[0].data == worker.last_matrix
+    worker.last_matrix = problem.views[0].data
+    worker.scratch.used = Mark(0, 0)
+    cdef Status status = task.solver(&problem)
+    if worker.scratch.failed:
+        status = NO_MEMORY
+    if status != OK:
+        record(task, &problem, position, status)
+
+
+cdef void run_converted(Task* task, Run* run) noexcept nogil:
+    """Run the kernel on copies of the operands that have another type than it computes in."""
+    cdef View* views = run.views
+    cdef View copies[<int>MAX_OPERANDS]
+    cdef View* copy
+    cdef DType dtype
+    cdef Index count
+    cdef int i
+    for i in range(task.operands):
+        copy = &copies[i]
+        copy[0] = views[i]
+        if task.converted >> i & 1:
+            dtype = task.dtype
+            if task.outputs >> i & 1 and is_complex(dtype) and not is_complex(copy.dtype):
+                dtype = real_type(dtype)
+            count = run.count if copy.step else 1
+            copy.dtype, copy.column_stride = dtype, itemsize(dtype)
+            copy.row_stride = copy.columns * copy.column_stride
+            copy.step = copy.rows * copy.row_stride if copy.step else 0
+            copy.data = <char*>take(run.scratch, count * copy.rows * copy.columns, itemsize(dtype))
+            if run.scratch.failed:
+                return
+            if not task.outputs >> i & 1:
+                active.copy(copy, &views[i], count)
+    run.views = copies
+    task.kernel(run, NULL)
+    run.views = views
+    for i in range(task.operands):
+        if (task.converted & task.outputs) >> i & 1 and not run.scratch.failed:
+            active.copy(&views[i], &copies[i], run.count)
+
+
+cdef inline void run_kernel(
+    Task* task, View* views, Index count, Index position, Worker* worker
+) noexcept nogil:
+    cdef Run run
+    cdef Index i, step = task.axes[task.ndim - 1].strides[<int>POSITION] if task.ndim else 0
+    run.views, run.count, run.redo_count = views, count, 0
+    run.options, run.scratch = &task.options, &worker.scratch
+    worker.scratch.used = Mark(0, 0)
+    if task.converted:
+        run_converted(task, &run)
+    else:
+        task.kernel(&run, NULL)
+    if worker.scratch.failed:
+        atomic_set(&task.failure, NO_MEMORY)
+    elif run.redo_count:
+        worker.last_matrix = NULL
+        hold_blas(1)
+        for i in range(run.redo_count):
+            solve_one(task, views, run.redo[i], position + run.redo[i] * step, worker, 1)
+        release_blas()
+
+
+cdef Index longest_run(const Task* task) noexcept nogil:
+    cdef Index size = 1
+    cdef int i
+    for i in range(task.operands if task.converted else 0):
+        if task.converted >> i & 1 and task.views[i].step:
+            size = max(size, task.views[i].rows * task.views[i].columns * itemsize(task.dtype))
+    return min(max(STAGE_BYTES // size & -16, 16 if task.route == LANES else 1), <Index>MAX_RUN)
+
+
+cdef void walk(Task* task, Index start, Index stop, Worker* worker, int threads) noexcept nogil:
+    cdef View views[<int>MAX_OPERANDS]
+    cdef Index longest = longest_run(task) if task.kernel else 1, rest, index, count, position
+    cdef int axis, i
+    while start < stop and not atomic_get(&task.failure):
+        for i in range(task.operands):
+            views[i] = task.views[i]
+        rest, position, count = start, 0, min(stop - start, longest)
+        for axis in range(task.ndim - 1, -1, -1):
+            index, rest = rest % task.axes[axis].length, rest // task.axes[axis].length
+            if axis == task.ndim - 1:
+                count = min(count, task.axes[axis].length - index)
+            position += index * task.axes[axis].strides[<int>POSITION]
+            for i in range(task.operands):
+                views[i].data += index * task.axes[axis].strides[i]
+        if task.kernel:
+            run_kernel(task, views, count, position, worker)
+        else:
+            solve_one(task, views, 0, position, worker, threads)
+        start += count
+
+
+cdef void walk_tile(void* context, Index tile, int thread) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Index start = job.start + tile * job.tile
+    walk(job.task, start, min(start + job.tile, job.stop), <Worker*>job.task.workers + thread, 1)
+
+
+cdef inline void open_worker(Worker* worker) noexcept nogil:
+    open_scratch(&worker.scratch)
+    worker.last_matrix = NULL
+
+
+cdef void execute_in_parallel(Task* task, Index start, Index stop) noexcept nogil:
+    cdef Index count = stop - start, tiles = task.threads * TILES_PER_THREAD
+    cdef int i
+    if task.workers == NULL:
+        task.workers = malloc(task.threads * sizeof(Worker))
+        if task.workers == NULL:
+            task.failure = NO_MEMORY
+            return
+        for i in range(task.threads):
+            open_worker(<Worker*>task.workers + i)
+    cdef Job job = Job(task, start, stop, ceiling_divide(count, tiles))
+    if tuning.parallel_ns:
+        job.tile = max(job.tile, <Index>(0.25 * tuning.parallel_ns / task.cost))
+    if task.route == LANES:
+        job.tile = ceiling_divide(job.tile, lane_count(task.dtype)) * lane_count(task.dtype)
+    # The problems that would leave threads idle at the end are each split instead.
+    cdef Index left_over = count % task.threads if task.splits and count < tiles // 2 else 0
+    job.stop -= left_over
+    parallel(walk_tile, &job, ceiling_divide(job.stop - start, job.tile), task.threads)
+    walk(task, job.stop, stop, <Worker*>task.workers, task.threads)
+
+
+cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
+    """Run a range of the planned problems. Call `release` after the last range."""
+    cdef Worker worker
+    cdef bint lends = task.lends and task.count == 1
+    if not task.kernel:
+        hold_blas(task.threads if lends else 1)
+    if task.threads > 1 and not lends:
+        execute_in_parallel(task, start, stop)
+    else:
+        open_worker(&worker)
+        if task.kernel and task.ndim == 0:
+            run_kernel(task, task.views, 1, 0, &worker)
+        else:
+            walk(task, start, stop, &worker, 1)
+        close_scratch(&worker.scratch)
+    if not task.kernel:
+        release_blas()
+
+
+cdef void release(Task* task) noexcept nogil:
+    cdef int i
+    for i in range(task.threads if task.workers else 0):
+        close_scratch(&(<Worker*>task.workers)[i].scratch)
+    free(task.workers)
+    free(task.statuses)
+    task.workers = NULL
+    task.statuses = NULL

@@ -1,0 +1,1 @@
+"""The public functions: Python arguments to views, and statuses to exceptions."""

@@ -1,0 +1,230 @@
+"""QR, eigenvalues and singular values, and the pseudo-inverse and least squares."""
+
+import numpy as np
+from numpy.linalg._linalg import EighResult, QRResult, SVDResult
+
+cimport numpy as cnp
+from numpy cimport ndarray
+
+from .._drivers.qr cimport plan_qr
+from .._drivers.spectral cimport plan_eigh, plan_least_squares, plan_pseudo_inverse, plan_svd
+from .._drivers.task cimport Task
+from .._kernels.table cimport QR, RAW_QR
+from .._runtime.view cimport FLOAT64, DType, Index, epsilon, strided, transpose
+from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors
+from .factoring cimport (
+    common_type,
+    descr_of,
+    floating_type,
+    named,
+    read_matrices,
+    real_descr_of,
+    take_adjoint,
+)
+
+cnp.import_array()
+
+INT32 = np.dtype(np.int32)
+NO_VALUE = np._NoValue
+
+
+def qr(a, mode="reduced"):
+    """qr(a, mode='reduced')\n--\n
+    `a = Q @ R` for each matrix, with LAPACK's signs.
+
+    `mode` is "reduced", "complete", "r" or "raw", as in NumPy.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "qr", ("a",))
+    cdef ndarray matrices = call.array(a, "a"), q = None, r
+    if not (
+        isinstance(mode, str) and mode in ("reduced", "complete", "r", "raw")
+        and read_matrices(call, matrices, floating_type(matrices), False)
+    ):
+        refuse("qr", (matrices, mode), {})
+    cdef Index m = task.views[0].rows, n = task.views[0].columns
+    cdef Index inner = m if mode == "complete" else min(m, n)
+    descr = descr_of(task.dtype)
+    if mode == "raw":
+        reflectors, factors = call.write(descr, n, m), call.write(descr, inner, NO_AXIS)
+        transpose(&task.views[1])
+        task.options.operation = RAW_QR
+        call.run(plan_qr)
+        return call.result(reflectors), factors
+    if mode == "r":
+        call.skip()
+    else:
+        q = call.write(descr, m, inner)
+    r = call.write(descr, inner, n)
+    task.options.operation = QR
+    call.run(plan_qr)
+    return call.result(r) if q is None else named(QRResult, (call.result(q), call.result(r)))
+
+
+cdef object eigenpairs(str name, a, triangle, errors, bint with_vectors):
+    cdef Task task
+    cdef Call call = begin(&task, name, ("a",))
+    cdef ndarray matrices = call.array(a, "a"), values, vectors
+    if not (
+        isinstance(triangle, str) and triangle in ("L", "U", "l", "u") and takes_errors(call, errors)
+        and read_matrices(call, matrices, floating_type(matrices), True)
+    ):
+        refuse(name, (matrices, triangle), {"errors": errors})
+    cdef Index n = task.views[0].rows
+    if triangle in ("U", "u"):
+        take_adjoint(&task.views[0])
+    values = call.write(real_descr_of(task.dtype), n, NO_AXIS)
+    if with_vectors:
+        vectors = call.write(descr_of(task.dtype), n, n)
+    else:
+        call.skip()
+    call.run(plan_eigh)
+    return named(EighResult, (values, call.result(vectors))) if with_vectors else values
+
+
+def eigh(a, UPLO="L", *, errors="raise"):
+    """eigh(a, UPLO='L', *, errors='raise')\n--\n
+    The ascending eigenvalues and the eigenvectors, as columns, of each Hermitian matrix.
+
+    Only the triangle that `UPLO` names is read. NaN or inf in it raises LinAlgError, or gives NaN.
+    """
+    return eigenpairs("eigh", a, UPLO, errors, True)
+
+
+def eigvalsh(a, UPLO="L", *, errors="raise"):
+    """eigvalsh(a, UPLO='L', *, errors='raise')\n--\n
+    The eigenvalues of `eigh`.
+    """
+    return eigenpairs("eigvalsh", a, UPLO, errors, False)
+
+
+cdef object singular_triplets(
+    str name, str operand, a, bint full, bint with_vectors, bint hermitian, errors
+):
+    cdef Task task
+    cdef Call call = begin(&task, name, (operand,))
+    cdef ndarray matrices = call.array(a, operand), values, u, vh
+    if not (
+        takes_errors(call, errors) and read_matrices(call, matrices, floating_type(matrices), hermitian)
+    ):
+        refuse(name, (matrices, full, True, True) if hermitian else (matrices,), {"errors": errors})
+    cdef Index m = task.views[0].rows, n = task.views[0].columns, count = min(m, n)
+    task.options.hermitian = hermitian
+    values = call.write(real_descr_of(task.dtype), count, NO_AXIS)
+    if with_vectors:
+        u = call.write(descr_of(task.dtype), m, m if full else count)
+        vh = call.write(descr_of(task.dtype), n if full else count, n)
+    else:
+        call.skip()
+        call.skip()
+    call.run(plan_svd)
+    return named(SVDResult, (call.result(u), values, call.result(vh))) if with_vectors else values
+
+
+def svd(a, bint full_matrices=True, bint compute_uv=True, bint hermitian=False, *, errors="raise"):
+    """svd(a, full_matrices=True, compute_uv=True, hermitian=False, *, errors='raise')\n--\n
+    `a = (U * S) @ Vh` for each matrix, with S descending, as in NumPy.
+
+    NaN or inf in a matrix raises LinAlgError, or gives NaN with `errors="nan"`.
+    """
+    return singular_triplets("svd", "a", a, full_matrices, compute_uv, hermitian, errors)
+
+
+def svdvals(x, /, *, errors="raise"):
+    """svdvals(x, /, *, errors='raise')\n--\n
+    The singular values of `svd`.
+    """
+    return singular_triplets("svdvals", "x", x, False, False, False, errors)
+
+
+cdef void read_constant(Call call, double* value) noexcept:
+    call.skip()
+    call.task.views[call.task.operands - 1] = strided(value, 1, 1, 0, 0, FLOAT64)
+
+
+cdef ndarray as_cutoffs(Call call, cutoff, str name):
+    cdef ndarray cutoffs = call.array(cutoff, name)
+    if (<object>cutoffs).dtype.kind not in "biuf":
+        raise TypeError(f"{call.name}: {name} must be real, but has type {(<object>cutoffs).dtype}")
+    if not (cutoffs == cutoffs).all():
+        raise ValueError(f"{call.name}: {name} is NaN")
+    return call.converted(cutoffs, descr_of(FLOAT64), name)
+
+
+def pinv(a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors="raise"):
+    """pinv(a, rcond=None, hermitian=False, *, rtol=..., out=None, errors='raise')\n--\n
+    The pseudo-inverse of each matrix, computed in double precision.
+
+    Singular values up to `rcond` (or `rtol`) times the largest count as zero. The default is
+    1e-15; `rtol=None` means `max(M, N) * eps`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "pinv", ("a",))
+    cdef ndarray matrices = call.array(a, "a"), result = None
+    cdef DType dtype = floating_type(matrices)
+    cdef double constant = 1e-15
+    cdef Index m, n
+    cutoff, name = (rcond, "rcond") if rtol is NO_VALUE else (rtol, "rtol")
+    if (
+        takes_errors(call, errors) and read_matrices(call, matrices, dtype, hermitian)
+        and (rcond is None or rtol is NO_VALUE)
+    ):
+        m, n = task.views[0].rows, task.views[0].columns
+        if rtol is None:
+            constant = max(m, n) * epsilon(dtype)
+        elif type(cutoff) is float and cutoff == cutoff:
+            constant, cutoff = cutoff, None
+        if cutoff is None:
+            read_constant(call, &constant)
+        if cutoff is None or call.read_like_result(as_cutoffs(call, cutoff, name), NO_AXIS, NO_AXIS):
+            result = call.write_to(out, descr_of(dtype), n, m)
+    if result is None:
+        refuse(
+            "pinv", (matrices, rcond, hermitian),
+            {"out": out, "errors": errors} | ({} if rtol is NO_VALUE else {"rtol": rtol}),
+        )
+    task.options.hermitian, task.dtype = hermitian, <DType>(<int>dtype | 1)
+    call.run(plan_pseudo_inverse)
+    return call.result(result)
+
+
+def lstsq(a, b, rcond=None, *, errors="raise"):
+    """lstsq(a, b, rcond=None, *, errors='raise')\n--\n
+    `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`, computed in double precision.
+
+    For a stack the residuals have shape `(..., K)`, and are NaN where NumPy's would be empty.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "lstsq", ("a",))
+    cdef ndarray matrices = call.array(a, "a")
+    call.wrapper = None
+    cdef ndarray targets = call.array(b, "b")
+    cdef DType dtype = common_type(matrices, targets)
+    cdef bint is_vector = cnp.PyArray_NDIM(targets) == 1
+    cdef double cutoff
+    cdef bint fits = takes_errors(call, errors) and read_matrices(call, matrices, dtype, False)
+    if fits:
+        read_constant(call, &cutoff)
+        fits = call.read(call.converted(targets, descr_of(dtype), "b"), COLUMN if is_vector else MATRIX)
+    if not (fits and task.views[2].rows == task.views[0].rows):
+        refuse("lstsq", (matrices, targets, rcond), {"errors": errors})
+    cdef Index m = task.views[0].rows, n = task.views[0].columns, columns = task.views[2].columns
+    if rcond is None:
+        cutoff = max(m, n) * epsilon(FLOAT64)
+    elif type(rcond) is float and rcond == rcond:
+        cutoff = rcond
+    elif np.ndim(rcond):
+        raise TypeError(f"lstsq: rcond must be a number, but has shape {np.shape(rcond)}")
+    else:
+        cutoff = as_cutoffs(call, rcond, "rcond")[()]
+    if not 0 < cutoff < 1:  # as LAPACK reads it
+        cutoff = epsilon(FLOAT64) / 2
+    x = call.write(descr_of(dtype), n, NO_AXIS if is_vector else columns)
+    residuals = call.write(real_descr_of(dtype), columns, NO_AXIS)
+    cdef ndarray rank = call.write(INT32, NO_AXIS, NO_AXIS)
+    values = call.write(real_descr_of(dtype), min(m, n), NO_AXIS)
+    task.dtype = <DType>(<int>dtype | 1)
+    call.run(plan_least_squares)
+    if call.batch_ndim == 0 and (m <= n or 0 <= (<int*>cnp.PyArray_DATA(rank))[0] < n):
+        residuals = np.empty(0, residuals.dtype)
+    return call.result(x), call.result(residuals), rank if call.batch_ndim else rank[()], values

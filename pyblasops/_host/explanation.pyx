@@ -1,0 +1,100 @@
+"""`explain`: a real call that stops after planning, and throws its plan back."""
+
+from .plan import Plan
+
+from .._drivers.blocks cimport Product, choose_route, packed_operands
+from .._drivers.product cimport product_of, sum_type
+from .._drivers.task cimport EMPTY, GEMM, GEMV, SYRK, Route
+from .._kernels.table cimport PRODUCT
+from .._runtime.layout cimport leading_dimension
+from .._runtime.view cimport View, transposed
+
+
+cdef extern from *:
+    """
+    static thread_local bool requested_here;
+    """
+    bint requested_here
+
+ROUTES = ("empty", "fill", "lanes", "kernel", "tiles", "dots", "gemv", "syrk", "gemm", "lapack")
+
+cdef int requests = 0  # spares ordinary calls the look at thread-local storage
+
+
+class Planned(BaseException):
+    pass
+
+
+cdef bint take_request() noexcept:
+    global requested_here
+    if not (requests and requested_here):
+        return False
+    requested_here = False
+    return True
+
+
+cdef str reason_to_pack(View view, const Product* product):
+    if view.dtype != product.dtype:
+        return "its type is converted, a block at a time"
+    if view.conjugate:
+        return "it is conjugated, a block at a time"
+    return "its strides do not suit the route, so it is packed, a block at a time"
+
+
+cdef tuple describe_product(Task* task, tuple names, dict copies):
+    """The route and BLAS's flags, as the driver will find them."""
+    cdef Product product = product_of(task)
+    cdef Route route = task.route
+    cdef unsigned packed = task.converted
+    cdef int i
+    if not task.kernel:
+        product.dtype = sum_type(&product)
+        route = choose_route(&product)
+        packed = packed_operands(&product, route)
+    cdef View views[4]
+    views[:] = [product.a, product.b, product.addend, product.c]
+    if product.transposed != task.swapped:
+        names = (names[1], names[0], *names[2:])
+    for i in range(4):
+        if packed >> i & 1:
+            copies.setdefault(names[i], reason_to_pack(views[i], &product))
+    if route != GEMM and route != GEMV and route != SYRK:
+        return route, ()
+    flags = []
+    for i in (1, 0) if product.transposed != task.swapped else (0, 1):
+        if product.transposed != task.swapped:
+            views[i] = transposed(views[i])
+        flags.append(not leading_dimension(transposed(views[i])) and leading_dimension(views[i]) > 0)
+    return route, tuple(flags)
+
+
+cdef int describe(Task* task, str name, tuple operand_names, dict copies) except -1:
+    """Raise the plan of a planned task, or, for NULL, of a product that NumPy computes."""
+    if task == NULL:
+        raise Planned(Plan(name, "numpy", (), copies, 1, 1))
+    route, flags = task.route, ()
+    if task.route != EMPTY and task.options.operation == PRODUCT:
+        route, flags = describe_product(task, operand_names, copies)
+    raise Planned(Plan(name, ROUTES[route], flags, copies, task.threads, task.count))
+
+
+def explain(function, /, *args, **kwargs):
+    """explain(function, /, *args, **kwargs)\n--\n
+    What `function(*args, **kwargs)` would do, without doing it.
+
+    Returns a `Plan`, or raises what the call would raise for its arguments.
+    """
+    global requests, requested_here
+    if getattr(function, "__module__", None) not in (
+        "pyblasops._host.products", "pyblasops._host.solvers", "pyblasops._host.decompositions"
+    ):
+        raise TypeError(f"explain: function must be an array function of pyblasops, got {function!r}")
+    requests += 1
+    requested_here = True
+    try:
+        function(*args, **kwargs)
+    except Planned as planned:
+        return planned.args[0]
+    finally:
+        requests -= 1
+        requested_here = False

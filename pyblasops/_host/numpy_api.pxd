@@ -1,0 +1,24 @@
+# The parts of NumPy's C API that its own declarations leave out or make costly.
+
+from numpy cimport dtype as Descr, ndarray, npy_intp
+
+
+cdef extern from "numpy/arrayobject.h":
+    """
+    static inline PyObject* new_array(PyArray_Descr* descr, int ndim, npy_intp* shape) {
+        Py_INCREF(descr);
+        return PyArray_NewFromDescr(&PyArray_Type, descr, ndim, shape, NULL, NULL, 0, NULL);
+    }
+    static inline PyObject* cast_array(PyArrayObject* array, PyArray_Descr* descr) {
+        Py_INCREF(descr);
+        return PyArray_FromArray(array, descr, NPY_ARRAY_ALIGNED | NPY_ARRAY_FORCECAST);
+    }
+    static inline PyObject* array_or_scalar(PyArrayObject* array) {
+        Py_INCREF(array);
+        return PyArray_Return(array);
+    }
+    """
+    object new_array(Descr descr, int ndim, npy_intp* shape)
+    object cast_array(ndarray array, Descr descr)
+    object array_or_scalar(ndarray array)
+    Descr promote_types "PyArray_PromoteTypes"(Descr, Descr)

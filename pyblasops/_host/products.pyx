@@ -1,0 +1,273 @@
+"""Products."""
+
+import numpy as np
+
+cimport numpy as cnp
+from numpy cimport dtype as Descr, ndarray
+
+from .._drivers.product cimport plan_product
+from .._drivers.task cimport Task
+from .._runtime.view cimport COMPLEX128, FLOAT16, NO_DTYPE, Index, Scalar
+from .call cimport (
+    COLUMN,
+    MATRIX,
+    NO_AXIS,
+    ROW,
+    SCALAR,
+    TRANSPOSED,
+    Call,
+    Core,
+    begin,
+    code_of,
+    dtype_code,
+    refuse,
+)
+from .explanation cimport describe
+from .multiplying cimport deliver, multiply, product_type, read_factors
+
+cnp.import_array()
+
+cdef Index BILINEAR_BLOCK_BYTES = 4 << 20  # of the intermediate product, to stay in cache
+
+
+cdef inline Core core_of(ndarray array, bint transposes, Core vector) noexcept:
+    return TRANSPOSED if transposes else vector if cnp.PyArray_NDIM(array) == 1 else MATRIX
+
+
+cdef inline object matrix_product(
+    str name, a, b, out, bint transpose_a, bint transpose_b, dtype, bint strict
+):
+    cdef Task task
+    cdef Call call = begin(&task, name, ("a", "b", "", "out"))
+    cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
+    cdef int ndim = cnp.PyArray_NDIM(left)
+    if not strict or 3 <= ndim == cnp.PyArray_NDIM(right) and cnp.PyArray_CompareLists(
+        cnp.PyArray_DIMS(left), cnp.PyArray_DIMS(right), ndim - 2
+    ):
+        result = multiply(
+            call, left, core_of(left, transpose_a, ROW), right, core_of(right, transpose_b, COLUMN),
+            dtype, out,
+        )
+        if result is not call:
+            return result
+    refuse(
+        name, (left, right, out),
+        {"transpose_a": transpose_a, "transpose_b": transpose_b, "dtype": dtype},
+    )
+
+
+def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None):
+    """matmul(a, b, /, out=None, *, transpose_a=False, transpose_b=False, dtype=None)\n--\n
+    The matrix product, with NumPy's broadcasting and its rules for vectors.
+
+    The flags swap the last two axes. `dtype` is the result's type; int8 factors give int32.
+    """
+    return matrix_product("matmul", a, b, out, transpose_a, transpose_b, dtype, False)
+
+
+def batched_matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None):
+    """batched_matmul(a, b, /, out=None, *, transpose_a=False, transpose_b=False, dtype=None)\n--\n
+    As `matmul`, for operands of equal rank, 3 or more, whose batch axes are equal.
+    """
+    return matrix_product("batched_matmul", a, b, out, transpose_a, transpose_b, dtype, True)
+
+
+def dot(a, b, out=None, *, bint broadcast=False):
+    """dot(a, b, out=None, *, broadcast=False)\n--\n
+    NumPy's dot: the sum over the last axis of `a` and the last but one, or only one, of `b`.
+
+    With `broadcast`, a vector of length 1 broadcasts against the other vector.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "dot", ("a", "b", "", "out"))
+    cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
+    cdef int left_ndim = cnp.PyArray_NDIM(left), right_ndim = cnp.PyArray_NDIM(right)
+    cdef Core left_core = core_of(left, False, ROW), right_core = core_of(right, False, COLUMN)
+    a, b = left, right
+    if left_ndim == 0 or right_ndim == 0:
+        left_core = right_core = SCALAR
+    elif right_ndim > 2:
+        left, left_core = a[(..., *[None] * (right_ndim - 2), slice(None))], ROW
+    elif broadcast and left_ndim == right_ndim == 1 and 1 in (a.size, b.size):
+        left, right = np.broadcast_arrays(a, b)
+    result = multiply(call, left, left_core, right, right_core, None, out)
+    if result is not call:
+        return result
+    if "m" not in a.dtype.kind + b.dtype.kind:
+        refuse("dot", (a, b, out), {"broadcast": broadcast})
+    if call.copies is not None:
+        describe(NULL, "dot", (), call.copies)
+    return np.dot(a, b, out)
+
+
+def matvec(x1, x2, /, out=None, *, dtype=None):
+    """matvec(x1, x2, /, out=None, *, dtype=None)\n--\n
+    Matrices times vectors: `(..., M, N), (..., N) -> (..., M)`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "matvec", ("x1", "x2", "", "out"))
+    cdef ndarray matrix = call.array(x1, "x1"), vector = call.array(x2, "x2")
+    result = multiply(call, matrix, MATRIX, vector, COLUMN, dtype, out)
+    return refuse("matvec", (matrix, vector, out), {"dtype": dtype}) if result is call else result
+
+
+cdef ndarray with_last(ndarray array, axis):
+    """The array with `axis` moved to the end, or None if it has no such axis."""
+    cdef int ndim = cnp.PyArray_NDIM(array)
+    if not (hasattr(axis, "__index__") and -ndim <= axis < ndim):
+        return None
+    order = list(range(ndim))
+    order.append(order.pop(axis))
+    return array.transpose(order)
+
+
+def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):
+    """vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None)\n--\n
+    The sum over `axis` of `conj(x1) * x2`. The other axes broadcast.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "vecdot", ("x2", "x1", "", "out"))
+    cdef ndarray first = call.array(x1, "x1"), second = call.array(x2, "x2")
+    x1, x2 = first, second
+    if type(axis) is not int or axis != -1:
+        first, second = with_last(first, axis), with_last(second, axis)
+    if first is not None and second is not None:
+        result = multiply(call, second, ROW, first, COLUMN, dtype, out, True)
+        if result is not call:
+            return result
+    refuse("vecdot", (x1, x2, out), {"axis": axis, "dtype": dtype})
+
+
+cdef inline bint is_floating(Descr descr) noexcept:
+    return code_of(descr.type_num) <= COMPLEX128 or code_of(descr.type_num) == FLOAT16
+
+
+cdef inline bint is_real_number(value) noexcept:
+    return type(value) is int or type(value) is float
+
+
+cdef inline Scalar as_scalar(value) except *:
+    cdef double complex number = <double>value if is_real_number(value) else complex(value)
+    return Scalar(number.real, number.imag)
+
+
+cdef object add_unfused(Call call, ndarray target, addend, ndarray x, ndarray y, beta, alpha):
+    """For the types whose arithmetic is NumPy's: integers, objects and long doubles."""
+    cdef Task task
+    cdef Call product = begin(&task, call.name, call.operand_names)
+    cdef ndarray total = np.zeros_like(target)
+    product.copies = call.copies
+    if alpha != 0 or call.copies is not None:
+        values = multiply(product, x, core_of(x, False, ROW), y, core_of(y, False, COLUMN), None, None)
+        np.multiply(values, alpha, out=total, dtype=total.dtype)
+    if beta != 0:
+        total += np.multiply(addend, beta, dtype=total.dtype)
+    return deliver(call, target, total, False)
+
+
+def addmm(input, x, y, *, beta=1, alpha=1, out=None):
+    """addmm(input, x, y, *, beta=1, alpha=1, out=None)\n--\n
+    `beta * input + alpha * x @ y`, where `input` broadcasts to the product.
+
+    `out=input` accumulates in place. A term whose factor is zero is never read.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "addmm", ("x", "y", "input", "out"))
+    cdef ndarray addend = call.array(input, "input"), left = call.array(x, "x"), right = call.array(y, "y")
+    cdef Descr product = product_type(left, right, None), descr = product
+    if product is None or not (
+        is_floating(product) and cnp.PyArray_TYPE(addend) == product.type_num
+        and is_real_number(alpha) and is_real_number(beta)
+    ):
+        from ..shapes import addmm as rule
+
+        input = input if isinstance(input, (int, float, complex)) else addend
+        descr = rule(input, left, right, beta=beta, alpha=alpha).dtype
+    cdef bint fuses = is_floating(product) and is_floating(descr)
+    if fuses and (dtype_code(addend) == NO_DTYPE or cnp.PyArray_TYPE(addend) != descr.type_num):
+        addend = call.converted(addend, descr, "input")
+    cdef ndarray target = None
+    cdef Index rows, columns
+    if read_factors(call, left, core_of(left, False, ROW), right, core_of(right, False, COLUMN), descr if fuses else product):
+        rows = task.views[0].rows if cnp.PyArray_NDIM(left) > 1 else NO_AXIS
+        columns = task.views[1].columns if cnp.PyArray_NDIM(right) > 1 else NO_AXIS
+        if call.read_like_result(addend, rows, columns):
+            target = call.write_to(out, descr, rows, columns, 2)
+    if target is None:
+        refuse("addmm", (input, left, right), {"beta": beta, "alpha": alpha, "out": out})
+    if not fuses:
+        return add_unfused(call, target, input if cnp.PyArray_NDIM(addend) == 0 else addend, left, right, beta, alpha)
+    task.options.alpha, task.options.beta = as_scalar(alpha), as_scalar(beta)
+    if not (task.options.alpha.real or task.options.alpha.imag):
+        task.views[0].columns = task.views[1].rows = 0
+    if not (task.options.beta.real or task.options.beta.imag):
+        call.drop(2)
+    call.run(plan_product)
+    return call.result(target)
+
+
+cdef object contract(Call outer, a, Core a_core, b, Core b_core, dtype, out):
+    cdef Task task
+    cdef Call call = begin(&task, outer.name, ("y", "weight", "", "out"))
+    call.copies = outer.copies
+    return multiply(call, a, a_core, b, b_core, None if a.dtype is dtype else dtype, out)
+
+
+cdef int evaluate_forms(Call call, x, y, weight, values) except -1:
+    """values[b, o] = x[b] @ weight[o] @ y[b], in blocks whose `weight @ y` stays in cache."""
+    cdef Index count = len(x), outputs = len(weight), width = x.shape[1], top, left
+    cdef Index room = max(BILINEAR_BLOCK_BYTES // (values.itemsize * max(width, 1)), 1)
+    cdef Index rows = max(min(count, room, max(256, room // max(outputs, 1))), 1)
+    cdef Index columns = max(min(outputs, room // rows, 4 * room // max(y.shape[1], 1)), 1)
+    dtype = values.dtype
+    for left in range(0, max(outputs, 1), columns):
+        weights = weight[left : left + columns]
+        flat = weights.reshape(len(weights) * width, y.shape[1])
+        for top in range(0, max(count, 1), rows):
+            partial = contract(call, y[top : top + rows], MATRIX, flat, TRANSPOSED, dtype, None)
+            contract(
+                call, partial.reshape(len(partial), len(weights), width), MATRIX,
+                x[top : top + rows], COLUMN, dtype, values[top : top + rows, left : left + columns],
+            )
+
+
+def bilinear(x, y, weight, bias=None, *, out=None):
+    """bilinear(x, y, weight, bias=None, *, out=None)\n--\n
+    `out[..., o] = x[..., :] @ weight[o] @ y[..., :] + bias[o]`.
+
+    `weight` is `(O, X, Y)`, and `bias` is `(O,)` or `(1, O)`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "bilinear", ())
+    x, y, weight = call.array(x, "x"), call.array(y, "y"), call.array(weight, "weight")
+    bias = None if bias is None else call.array(bias, "bias")
+    cdef Descr product = weight.dtype, descr = product
+    if not (
+        x.dtype is y.dtype is product and dtype_code(weight) <= COMPLEX128 and weight.ndim == 3
+        and x.shape[-1:] + y.shape[-1:] == weight.shape[1:]
+        and (bias is None or bias.dtype is product and bias.shape == weight.shape[:1])
+    ):
+        from ..shapes import bilinear as rule
+
+        descr, product = rule(x, y, weight, bias).dtype, rule(x, y, weight).dtype
+    cdef ndarray target = None
+    if call.read(x, ROW) and call.read(y, ROW):
+        call.guard(weight)
+        call.guard(bias)
+        target = call.write_to(out, descr, NO_AXIS, len(weight))
+    if target is None:
+        refuse("bilinear", (x, y, weight, bias), {"out": out})
+    cdef bint are_int8 = x.dtype.char == y.dtype.char == weight.dtype.char == "b"
+    batch = (<object>target).shape[:-1]
+    cdef Index count = cnp.PyArray_MultiplyList(cnp.PyArray_DIMS(target), task.ndim)
+    x, y = [
+        (v if v.shape[:-1] == batch else np.broadcast_to(v, batch + v.shape[-1:])).reshape(count, v.shape[v.ndim - 1])
+        for v in (x, y)
+    ]
+    sums = np.int64 if are_int8 else np.float32 if code_of(product.type_num) == FLOAT16 else product
+    cdef bint in_place = sums is descr and cnp.PyArray_IS_C_CONTIGUOUS(target)
+    values = target if in_place else np.empty((<object>target).shape, sums)
+    evaluate_forms(call, x, y, weight, values.reshape(count, len(weight)))
+    if bias is not None:
+        values = np.add(values, bias.reshape(len(weight)), out=values if in_place else None)
+    return call.result(target) if in_place else deliver(call, target, values, are_int8 and descr.kind == c"i")

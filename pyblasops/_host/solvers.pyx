@@ -1,0 +1,291 @@
+"""Inverses, determinants and linear systems."""
+
+import numpy as np
+from numpy.linalg._linalg import SlogdetResult
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t
+from numpy cimport ndarray
+
+from .._drivers.cholesky cimport plan_cholesky
+from .._drivers.dense cimport size_at
+from .._drivers.lu cimport plan_determinant, plan_lu
+from .._drivers.solve cimport plan_inverse, plan_solve
+from .._drivers.task cimport Axis, Task
+from .._kernels.table cimport CHOLESKY_SOLVE, LU_SOLVE, SOLVE, TRIANGULAR_SOLVE
+from .._runtime.view cimport Index, View, at, transpose, transposed
+from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors
+from .factoring cimport (
+    common_type,
+    descr_of,
+    floating_type,
+    named,
+    read_matrices,
+    real_descr_of,
+    take_adjoint,
+)
+
+cnp.import_array()
+
+ctypedef bint (*Test)(View matrix) noexcept nogil
+
+INT32 = np.dtype(np.int32)
+TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
+
+
+cdef ndarray write_square(Call call, ndarray a, out, errors):
+    if takes_errors(call, errors) and read_matrices(call, a, floating_type(a), True):
+        return call.write_to(
+            out, descr_of(call.task.dtype), call.task.views[0].rows, call.task.views[0].rows
+        )
+
+
+def inv(a, *, out=None, errors="raise"):
+    """inv(a, *, out=None, errors='raise')\n--\n
+    The inverse of each matrix.
+
+    A singular matrix raises LinAlgError, or gives NaN with `errors="nan"`. One that is singular
+    to working precision gives a LinAlgWarning. Both have the matrices' `.indices`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "inv", ("a",))
+    a = call.array(a, "a")
+    cdef ndarray inverse = write_square(call, <ndarray>a, out, errors)
+    if inverse is None:
+        refuse("inv", (a,), {"out": out, "errors": errors})
+    call.run(plan_inverse)
+    return call.result(inverse)
+
+
+def cholesky(a, /, *, bint upper=False, out=None, errors="raise"):
+    """cholesky(a, /, *, upper=False, out=None, errors='raise')\n--\n
+    L with `a = L @ L.conj().mT`, from the lower triangle; with `upper`, its adjoint, from the upper.
+
+    A matrix that is not positive definite or not finite raises LinAlgError, or gives NaN.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "cholesky", ("a",))
+    a = call.array(a, "a")
+    cdef ndarray factor = write_square(call, <ndarray>a, out, errors)
+    if factor is None:
+        refuse("cholesky", (a,), {"out": out, "errors": errors})
+    if upper:
+        transpose(&task.views[0])
+        transpose(&task.views[1])
+    call.run(plan_cholesky)
+    return call.result(factor)
+
+
+cdef object determinant(str name, a, bint logarithmic):
+    cdef Task task
+    cdef Call call = begin(&task, name, ("a",))
+    cdef ndarray matrices = call.array(a, "a"), value, logarithm
+    if not read_matrices(call, matrices, floating_type(matrices), True):
+        refuse(name, (matrices,), {})
+    call.wrapper = None
+    value = call.write(descr_of(task.dtype), NO_AXIS, NO_AXIS)
+    if logarithmic:
+        logarithm = call.write(real_descr_of(task.dtype), NO_AXIS, NO_AXIS)
+    else:
+        call.skip()
+    call.run(plan_determinant)
+    if logarithmic:
+        return named(SlogdetResult, (call.result(value), call.result(logarithm)))
+    return call.result(value)
+
+
+def det(a):
+    """det(a)\n--\n
+    The determinant of each matrix. It overflows or underflows only if the true value does.
+    """
+    return determinant("det", a, False)
+
+
+def slogdet(a):
+    """slogdet(a)\n--\n
+    The sign of each determinant, and the natural logarithm of its magnitude.
+    """
+    return determinant("slogdet", a, True)
+
+
+def lu_factor(a):
+    """lu_factor(a)\n--\n
+    `(lu, piv)` for each matrix, as `scipy.linalg.lu_factor` gives them, for `lu_solve`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "lu_factor", ("a",))
+    cdef ndarray matrices = call.array(a, "a")
+    if not read_matrices(call, matrices, floating_type(matrices), False):
+        refuse("lu_factor", (matrices,), {})
+    cdef Index rows = task.views[0].rows, columns = task.views[0].columns
+    factors = call.write(descr_of(task.dtype), rows, columns)
+    pivots = call.write(INT32, min(rows, columns), NO_AXIS)
+    call.run(plan_lu)
+    return factors, pivots
+
+
+cdef bint read_system(Call call, ndarray a, ndarray b, errors) except -1:
+    cdef View* views = call.task.views
+    return (
+        takes_errors(call, errors) and read_matrices(call, a, common_type(a, b), True)
+        and call.read(
+            call.converted(b, descr_of(call.task.dtype), "b"),
+            COLUMN if cnp.PyArray_NDIM(b) == 1 else MATRIX,
+        )
+        and views[1].rows == views[0].rows
+    )
+
+
+cdef ndarray write_solution(Call call, ndarray b, out):
+    cdef View* view = &call.task.views[1]
+    return call.write_to(
+        out, descr_of(call.task.dtype), view.rows, view.columns if cnp.PyArray_NDIM(b) > 1 else NO_AXIS
+    )
+
+
+cdef ndarray set_up(Call call, ndarray a, ndarray b, out, errors):
+    """The array of the solution, for a system that has no pivots."""
+    if read_system(call, a, b, errors):
+        call.skip()
+        return write_solution(call, b, out)
+
+
+def solve(a, b, *, out=None, errors="raise"):
+    """solve(a, b, *, out=None, errors='raise')\n--\n
+    x with `a @ x = b`. `b` is one vector if it is 1-D, and otherwise a stack of matrices.
+
+    Failures and warnings are those of `inv`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "solve", ("a",))
+    a = call.array(a, "a")
+    call.wrapper = None
+    b = call.array(b, "b")
+    cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors)
+    if x is None:
+        refuse("solve", (a, b), {"out": out, "errors": errors})
+    task.options.operation = SOLVE
+    call.run(plan_solve)
+    return call.result(x)
+
+
+cdef bint any_matrix(Test test, View view, int operand, Axis* axes, int ndim) noexcept nogil:
+    cdef Index _
+    if ndim == 0:
+        return test(view)
+    for _ in range(axes.length if axes.strides[operand] else min(axes.length, 1)):
+        if test(view) if ndim == 1 else any_matrix(test, view, operand, axes + 1, ndim - 1):
+            return True
+        view.data += axes.strides[operand]
+    return False
+
+
+cdef bint has_bad_pivot(View pivots) noexcept nogil:
+    cdef Index i
+    for i in range(pivots.rows):
+        if not i <= (<int32_t*>at(pivots, i, 0))[0] < pivots.rows:
+            return True
+    return False
+
+
+cdef inline bint has_lower_entries(View a) noexcept nogil:
+    cdef Index i, j
+    for i in range(1, a.rows):
+        for j in range(i):
+            if size_at(a, i, j) != 0:
+                return True
+    return False
+
+
+cdef bint is_only_upper(View a) noexcept nogil:
+    return not has_lower_entries(a) and has_lower_entries(transposed(a))
+
+
+cdef int transposition(trans) except -2:
+    """0, 1 or 2 for none, the transpose or the adjoint; -1 for anything else."""
+    return TRANSPOSITIONS.get(trans, -1) if isinstance(trans, (str, int, np.number)) else -1
+
+
+cdef void apply_transposition(View* view, int trans) noexcept:
+    if trans == 1:
+        transpose(view)
+    elif trans == 2:
+        take_adjoint(view)
+
+
+def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
+    """lu_solve(lu_and_piv, b, trans=0, *, out=None, errors='raise')\n--\n
+    As `solve`, from the result of `lu_factor`. `trans` 1 solves with `a.mT`, and 2 with its conjugate.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "lu_solve", ("lu",))
+    cdef ndarray factors, pivots, x = None
+    cdef int turn = transposition(trans)
+    b = call.array(b, "b")
+    if isinstance(lu_and_piv, (tuple, list)) and len(lu_and_piv) == 2:
+        factors, pivots = call.array(lu_and_piv[0], "lu"), call.array(lu_and_piv[1], "piv")
+        lu_and_piv = factors, pivots
+        if turn >= 0 and cnp.PyArray_ISINTEGER(pivots) and read_system(call, factors, b, errors):
+            if cnp.PyArray_TYPE(pivots) != cnp.NPY_INT32:  # so that a wild value cannot wrap
+                pivots = np.asarray(pivots.astype(np.int64).clip(-1, task.views[0].rows))
+            if call.read(call.converted(pivots, INT32, "piv"), COLUMN):
+                if task.views[2].rows == task.views[0].rows:
+                    x = write_solution(call, b, out)
+    if x is None:
+        refuse("lu_solve", (lu_and_piv, b, trans), {"out": out, "errors": errors})
+    if any_matrix(has_bad_pivot, task.views[2], 2, task.axes, task.ndim):
+        raise ValueError(
+            f"lu_solve: piv is out of range: piv[i] must lie between i and {task.views[0].rows - 1}"
+        )
+    apply_transposition(&task.views[0], turn)
+    task.options.operation, task.options.transposed = LU_SOLVE, turn != 0
+    call.run(plan_solve)
+    return call.result(x)
+
+
+def solve_triangular(
+    a, b, *, bint lower, trans="N", bint unit_diagonal=False, out=None, errors="raise"
+):
+    """solve_triangular(a, b, *, lower, trans='N', unit_diagonal=False, out=None, errors='raise')\n--\n
+    As `solve`, with the lower or the upper triangle of `a`; the other is not read.
+
+    `trans` "T" solves with the triangle's transpose, and "C" with its adjoint.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "solve_triangular", ("a",))
+    cdef int turn = transposition(trans)
+    a, b = call.array(a, "a"), call.array(b, "b")
+    cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors) if turn >= 0 else None
+    if x is None:
+        refuse(
+            "solve_triangular", (a, b), {"lower": lower, "trans": trans, "out": out, "errors": errors}
+        )
+    apply_transposition(&task.views[0], turn)
+    task.options.operation, task.options.unit_diagonal = TRIANGULAR_SOLVE, unit_diagonal
+    task.options.lower = lower == (turn == 0)
+    call.run(plan_solve)
+    return call.result(x)
+
+
+def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise"):
+    """cho_solve(factor, b, *, upper=False, out=None, errors='raise')\n--\n
+    x with `a @ x = b`, where `factor` is `cholesky(a, upper=upper)`.
+    """
+    cdef Task task
+    cdef Call call = begin(&task, "cho_solve", ("factor",))
+    cdef ndarray x = None
+    if not (type(factor) is tuple and len(factor) == 2 and isinstance(factor[1], (int, np.bool_))):
+        factor, b = call.array(factor, "factor"), call.array(b, "b")
+        x = set_up(call, <ndarray>factor, <ndarray>b, out, errors)
+    if x is None:
+        refuse("cho_solve", (factor, b), {"out": out, "errors": errors})
+    if upper:
+        take_adjoint(&task.views[0])
+    if any_matrix(is_only_upper, task.views[0], 0, task.axes, task.ndim):
+        raise ValueError(
+            f"cho_solve: factor has entries only in its {'lower' if upper else 'upper'} triangle; "
+            f"pass upper={not upper}"
+        )
+    task.options.operation = CHOLESKY_SOLVE
+    call.run(plan_solve)
+    return call.result(x)

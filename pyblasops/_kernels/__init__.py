@@ -1,0 +1,1 @@
+"""Algorithms for small matrices, compiled once per instruction set."""

@@ -1,0 +1,111 @@
+"""Eigenvalues and eigenvectors of Hermitian matrices, which are held by columns."""
+
+from .._runtime.view cimport Index, View, transposed
+from .householder cimport apply_reflectors, make_reflector
+from .lanes cimport (
+    Group,
+    accept,
+    is_moderate,
+    mirror_upper,
+    next_group,
+    pitch_for,
+    take_numbers,
+    take_reals,
+    total_magnitude,
+)
+from .rotations cimport diagonalise, embed, normalise, sort_values
+from .simd cimport L, Mask, Num, Real, Unrolled
+from .table cimport EIGH_FAMILY, Run
+
+include "lanes.pxi"
+
+
+cdef inline void reflect_both_sides(
+    Num[L]* a, Index pitch, Index n, Num[L]* v, Num[L] tau, Num[L]* w
+) noexcept nogil:
+    """A = H^H A H in the lower triangle, as the update A - v w^H - w v^H. Here v[0] is stored."""
+    cdef Num[L] total, element, other
+    cdef Index i, j
+    for j in range(n):
+        w[j] = 0.0
+    for j in range(n):
+        element = v[j]
+        total = w[j] + element * a[j * pitch + j].real()
+        for i in range(j + 1, n):
+            w[i].add_product(a[j * pitch + i], element)
+            total.add_product(a[j * pitch + i].conj(), v[i])
+        w[j] = total * tau
+    total = 0.0
+    for j in range(n):
+        total.add_product(w[j].conj(), v[j])
+    other = (total * tau).real() * 0.5
+    for j in range(n):
+        w[j].subtract_product(other, v[j])
+    for j in range(n):
+        element = v[j].conj()
+        other = w[j].conj()
+        for i in range(j, n):
+            total = a[j * pitch + i]
+            total.subtract_product(v[i], other)
+            total.subtract_product(w[i], element)
+            a[j * pitch + i] = total
+
+
+cdef inline void tridiagonalise(
+    Num[L]* a, Index pitch, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* work
+) noexcept nogil:
+    cdef Num[L]* v
+    cdef Index j
+    for j in range(n - 1):
+        d[j] = a[j * pitch + j].real()
+        v = a + j * pitch + j + 1
+        taus[j] = make_reflector(v, 1, n - j - 1)
+        e[j] = v[0].real()
+        v[0] = 1.0
+        if j < n - 2:
+            reflect_both_sides(v + pitch, pitch, n - j - 1, v, taus[j], work)
+    d[n - 1] = a[(n - 1) * pitch + n - 1].real()
+
+
+cdef inline void eigh_run(Run* run, Index n, bint with_vectors, L* tag) noexcept nogil:
+    cdef View source = transposed(run.views[0]), target = transposed(run.views[2])
+    cdef Index pitch = pitch_for(n), length = n if with_vectors else 0, j
+    cdef Num[L]* a = take_numbers(run, (n + length) * pitch + 2 * n, tag)
+    cdef Num[L]* vectors = a + n * pitch
+    cdef Num[L]* taus = vectors + length * pitch
+    cdef Real[L]* d = take_reals(run, (2 + length) * n, tag)
+    cdef Real[L]* rotated = d + 2 * n
+    cdef Real[L] size, power
+    cdef Mask[L] converged
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, n, n, &source, group)
+        mirror_upper(a, pitch, n)
+        size = total_magnitude(a, pitch, n, n)
+        power = normalise(a, pitch, n, n, size)
+        tridiagonalise(a, pitch, n, d, d + n, taus, taus + n)
+        converged = diagonalise(d, d + n, n, True, rotated, rotated, length)
+        accept(run, group, converged & (is_moderate(size) | (size == 0.0)))
+        sort_values(d, n, True, rotated, length, 1)
+        for j in range(n):
+            d[j] = d[j] * power + 0.0
+        store_reals(d, n, &run.views[1], group)
+        if with_vectors:
+            embed(vectors, pitch, n, n, rotated, n)
+            apply_reflectors(n, vectors + 1, pitch, n - 1, a + 1, pitch, taus, n - 1, False)
+            store(vectors, pitch, n, n, &target, group)
+
+
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    cdef Index n = run.views[0].rows
+    cdef bint with_vectors = run.views[2].data != NULL
+    if L in Unrolled and n == 2:
+        eigh_run(run, 2, with_vectors, tag)
+    elif L in Unrolled and n == 3:
+        eigh_run(run, 3, with_vectors, tag)
+    else:
+        eigh_run(run, n, with_vectors, tag)
+
+
+cdef int FAMILY = EIGH_FAMILY
+include "register.pxi"

@@ -1,0 +1,317 @@
+"""Copying, converting and measuring strided matrices."""
+
+from libc.math cimport fabs
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t
+
+from .._runtime.view cimport (
+    BOOL,
+    COMPLEX64,
+    COMPLEX128,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    Index,
+    View,
+    at,
+    columns_of,
+    is_complex,
+    itemsize,
+    magnitude,
+    real_type,
+    strided,
+    transpose,
+)
+from .half cimport narrow, widen
+from .rows cimport load_strided
+from .simd cimport C64, C128, F32, F64, ISA, Num, Real
+from .table cimport Magnitudes, tables
+
+ctypedef uint8_t Boolean
+ctypedef uint16_t Half
+
+ctypedef fused Source:
+    float
+    double
+    int64_t
+    int32_t
+    int16_t
+    int8_t
+    Boolean
+    Half
+
+ctypedef fused Target:
+    float
+    double
+    int64_t
+    int32_t
+    int16_t
+    int8_t
+    Boolean
+    Half
+
+ctypedef fused Floating:
+    F32
+    F64
+    C64
+    C128
+
+ctypedef fused Integer:
+    int32_t
+    int64_t
+
+cdef enum:
+    BAND = 64  # columns copied at a time from a source whose rows are scattered
+
+
+cdef inline void convert(Target* target, Source value) noexcept nogil:
+    if Source is Boolean:
+        convert(target, <int32_t>(value != 0))
+    elif Source is Half:
+        convert(target, widen(value))
+    elif Target is Half:
+        target[0] = narrow(<float>value)
+    elif Target is Boolean:
+        target[0] = value != 0
+    elif Target is float or Target is double or Source is not float and Source is not double:
+        target[0] = <Target>value
+    elif Source is float:  # a whole number below 2^24
+        target[0] = <Target><int32_t>value
+    else:
+        target[0] = <Target><int64_t>value
+
+
+cdef void convert_rows(View to, View source, Target* target_type, Source* type) noexcept nogil:
+    cdef Index i, j
+    cdef char* line
+    cdef char* origin
+    for i in range(to.rows):
+        line, origin = at(to, i, 0), at(source, i, 0)
+        if to.column_stride == sizeof(Target) and source.column_stride == sizeof(Source):
+            for j in range(to.columns):
+                convert(<Target*>line + j, (<Source*>origin)[j])
+        elif Source is Target and to.column_stride == sizeof(Target) and not source.column_stride:
+            for j in range(to.columns):
+                (<Source*>line)[j] = (<Source*>origin)[0]
+        else:
+            for j in range(to.columns):
+                convert(
+                    <Target*>(line + j * to.column_stride),
+                    (<Source*>(origin + j * source.column_stride))[0],
+                )
+
+
+cdef inline void convert_from(View to, View source, Source* type) noexcept nogil:
+    if to.dtype == FLOAT32:
+        convert_rows(to, source, <float*>NULL, type)
+    elif to.dtype == FLOAT64:
+        convert_rows(to, source, <double*>NULL, type)
+    elif to.dtype == INT32:
+        convert_rows(to, source, <int32_t*>NULL, type)
+    elif to.dtype == INT64:
+        convert_rows(to, source, <int64_t*>NULL, type)
+    elif sizeof(Source) >= 4:  # one of the two types is always a type of sums
+        if to.dtype == INT16:
+            convert_rows(to, source, <int16_t*>NULL, type)
+        elif to.dtype == INT8:
+            convert_rows(to, source, <int8_t*>NULL, type)
+        elif to.dtype == BOOL:
+            convert_rows(to, source, <Boolean*>NULL, type)
+        else:
+            convert_rows(to, source, <Half*>NULL, type)
+
+
+cdef void convert_reals(View to, View source) noexcept nogil:
+    if source.dtype == FLOAT32:
+        convert_from(to, source, <float*>NULL)
+    elif source.dtype == FLOAT64:
+        convert_from(to, source, <double*>NULL)
+    elif source.dtype == INT32:
+        convert_from(to, source, <int32_t*>NULL)
+    elif source.dtype == INT64:
+        convert_from(to, source, <int64_t*>NULL)
+    elif source.dtype == INT16:
+        convert_from(to, source, <int16_t*>NULL)
+    elif source.dtype == INT8:
+        convert_from(to, source, <int8_t*>NULL)
+    elif source.dtype == BOOL:
+        convert_from(to, source, <Boolean*>NULL)
+    else:
+        convert_from(to, source, <Half*>NULL)
+
+
+cdef inline View part(View view, int which) noexcept nogil:
+    view.dtype = real_type(view.dtype)
+    view.data += which * itemsize(view.dtype)
+    return view
+
+
+cdef inline View interleaved(View view) noexcept nogil:
+    view = part(view, 0)
+    view.columns, view.column_stride = 2 * view.columns, itemsize(view.dtype)
+    return view
+
+
+cdef void convert_numbers(View to, View source) noexcept nogil:
+    cdef double zero = 0
+    cdef Index i, j
+    if not is_complex(to.dtype):
+        convert_reals(to, source)
+    elif not is_complex(source.dtype):
+        convert_reals(part(to, 0), source)
+        convert_reals(part(to, 1), strided(&zero, to.rows, to.columns, 0, 0, FLOAT64))
+    elif to.column_stride == itemsize(to.dtype) and source.column_stride == itemsize(source.dtype):
+        convert_reals(interleaved(to), interleaved(source))
+    else:
+        convert_reals(part(to, 0), part(source, 0))
+        convert_reals(part(to, 1), part(source, 1))
+    if is_complex(source.dtype) and to.conjugate != source.conjugate:
+        for i in range(to.rows):
+            for j in range(to.columns):
+                if to.dtype == COMPLEX64:
+                    (<float*>at(to, i, j))[1] = -(<float*>at(to, i, j))[1]
+                else:
+                    (<double*>at(to, i, j))[1] = -(<double*>at(to, i, j))[1]
+
+
+cdef void transpose_numbers(View to, View source, Floating* tag) noexcept nogil:
+    """From contiguous columns to contiguous rows: each lane reads one column."""
+    cdef Num[Floating] rows[4]
+    cdef char* places[16]
+    cdef Index width = rows[0].width, chunk = rows[0].chunk, size = rows[0].itemsize
+    cdef Index band = 0, left, top, i, row, count
+    while band < to.rows:
+        left = 0
+        while left < to.columns:
+            count = min(to.columns - left, width)
+            for i in range(width):
+                places[i] = at(source, 0, left + min(i, count - 1))
+            top = band
+            while top < min(band + BAND, to.rows):
+                row = min(top, to.rows - chunk)
+                rows[0].load_chunk(1, places, row * size)
+                for i in range(chunk):
+                    if to.conjugate != source.conjugate:
+                        rows[i] = rows[i].conj()
+                    rows[i].store(at(to, row + i, left), count)
+                top += chunk
+            left += width
+        band += BAND
+
+
+cdef void copy_matrix(View to, View source) noexcept nogil:
+    cdef Index size = itemsize(to.dtype), left = 0
+    if (
+        to.dtype == source.dtype and to.column_stride == source.row_stride == size
+        and source.column_stride != size and to.rows >= 4
+    ):
+        if to.dtype == COMPLEX128:
+            transpose_numbers(to, source, <C128*>NULL)
+        elif to.dtype == COMPLEX64:
+            transpose_numbers(to, source, <C64*>NULL)
+        elif size == 8:
+            transpose_numbers(to, source, <F64*>NULL)
+        else:
+            transpose_numbers(to, source, <F32*>NULL)
+    elif to.rows > 1 and 0 < magnitude(source.row_stride) < magnitude(source.column_stride):
+        while left < to.columns:
+            size = min(left + BAND, to.columns)
+            convert_numbers(columns_of(to, left, size), columns_of(source, left, size))
+            left = size
+    else:
+        convert_numbers(to, source)
+
+
+cdef inline bint rows_follow(View view, Index count, Index stride) noexcept nogil:
+    return count == 1 or stride == view.columns * view.column_stride
+
+
+cdef void copy(const View* target, const View* origin, Index count) noexcept nogil:
+    """Copy `count` matrices, converting their type, and conjugating if one view says so."""
+    cdef View to = target[0], source = origin[0]
+    cdef Index _
+    source.rows, source.columns = to.rows, to.columns
+    if to.columns == 1 or to.rows > 1 and magnitude(to.row_stride) < magnitude(to.column_stride):
+        transpose(&to)
+        transpose(&source)
+    if rows_follow(to, to.rows, to.row_stride) and rows_follow(source, to.rows, source.row_stride):
+        to.columns = source.columns = to.rows * to.columns
+        to.rows, to.row_stride, source.row_stride = count, to.step, source.step
+        if rows_follow(to, count, to.step) and rows_follow(source, count, source.step):
+            to.rows, to.columns = 1, count * to.columns
+        source.rows, source.columns, count = to.rows, to.columns, 1
+    for _ in range(count):
+        copy_matrix(to, source)
+        to.data += to.step
+        source.data += source.step
+
+
+cdef inline double larger(double norm, double column) noexcept nogil:
+    return column if column > norm or column != column else norm
+
+
+cdef Magnitudes measure_floats(View a, Floating* tag) noexcept nogil:
+    """Vectors run down a column or, if rows are contiguous, each lane has its own column."""
+    cdef Num[Floating] value
+    cdef Real[Floating] total, largest
+    cdef Magnitudes result = Magnitudes(0, 0)
+    cdef bint across = a.column_stride == value.itemsize and a.columns > 1
+    cdef Index i, j = 0, width = value.width
+    largest = 0.0
+    while j < a.columns:
+        total = 0.0
+        i = 0
+        while i < a.rows:
+            if across:
+                value.load(at(a, i, j), min(a.columns - j, width))
+            else:
+                value = load_strided(at(a, i, j), a.row_stride, min(a.rows - i, width), tag)
+            total += value.abs1()
+            largest = value.real().abs1().max(value.imag().abs1()).max(largest)
+            i += 1 if across else width
+        if across:
+            for i in range(width):
+                result.norm = larger(result.norm, total.lane(i))
+        else:
+            result.norm = larger(result.norm, total.sum())
+        j += width if across else 1
+    for i in range(width):
+        result.largest = max(result.largest, largest.lane(i))
+    return result
+
+
+cdef Magnitudes measure_integers(View a, Integer* type) noexcept nogil:
+    cdef Integer low = 0, high = 0, value
+    cdef Index i, j
+    if magnitude(a.row_stride) > magnitude(a.column_stride):
+        transpose(&a)
+    for j in range(a.columns):
+        for i in range(a.rows):
+            if a.row_stride == sizeof(Integer):
+                value = (<Integer*>at(a, 0, j))[i]
+            else:
+                value = (<Integer*>at(a, i, j))[0]
+            low, high = min(low, value), max(high, value)
+    return Magnitudes(0, max(fabs(low), fabs(high)))
+
+
+cdef Magnitudes measure(const View* a) noexcept nogil:
+    """Integers get only `largest`."""
+    if a.dtype == FLOAT32:
+        return measure_floats(a[0], <F32*>NULL)
+    if a.dtype == FLOAT64:
+        return measure_floats(a[0], <F64*>NULL)
+    if a.dtype == COMPLEX64:
+        return measure_floats(a[0], <C64*>NULL)
+    if a.dtype == COMPLEX128:
+        return measure_floats(a[0], <C128*>NULL)
+    if a.dtype == INT32:
+        return measure_integers(a[0], <int32_t*>NULL)
+    return measure_integers(a[0], <int64_t*>NULL)
+
+
+tables[ISA].copy = copy
+tables[ISA].measure = measure

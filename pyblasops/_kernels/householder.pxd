@@ -1,0 +1,100 @@
+# Householder reflectors H = I - tau v v^H, with v[0] = 1 implied and LAPACK's signs.
+
+from .._runtime.view cimport Index
+from .simd cimport L, Mask, Num, Real
+
+
+cdef inline Num[L] make_reflector(Num[L]* x, Index stride, Index length) noexcept nogil:
+    """Return tau such that H^H x = (beta, 0, ...) with beta real; x becomes (beta, v[1:])."""
+    cdef Real[L] tail, power, scale, squares, beta
+    cdef Num[L] alpha, tau, divisor, weight
+    cdef Mask[L] reduced
+    cdef Index i
+    if length == 1 and not x.is_complex:
+        tau = 0.0
+        return tau
+    tail = x[0].imag().abs1()
+    for i in range(1, length):
+        tail += x[i * stride].abs1()
+    reduced = tail == 0.0
+    power = (tail + x[0].real().abs1()).binade()
+    scale = power.inverse_power()
+    alpha = x[0] * scale
+    squares = alpha.abs2()
+    for i in range(1, length):
+        squares += (x[i * stride] * scale).abs2()
+    beta = squares.sqrt().with_sign_of(-alpha.real())
+    divisor = beta
+    divisor = alpha - divisor
+    weight = reduced.select(0.0, divisor.reciprocal())
+    for i in range(1, length):
+        x[i * stride] = x[i * stride] * scale * weight
+    x[0] = reduced.select(x[0].real(), beta * power)
+    return reduced.select(0.0, -divisor / beta)
+
+
+cdef inline void reflect_block(
+    Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index stride, Index length, Num[L] tau
+) noexcept nogil:
+    cdef Num[L] weights[4]
+    cdef Num[L] element
+    cdef Index i, j
+    for j in range(count):
+        weights[j] = lines[j * line_stride]
+    for i in range(1, length):
+        element = v[i * stride].conj()
+        for j in range(count):
+            weights[j].add_product(element, lines[j * line_stride + i * stride])
+    for j in range(count):
+        weights[j] *= tau
+        lines[j * line_stride] -= weights[j]
+    for i in range(1, length):
+        element = v[i * stride]
+        for j in range(count):
+            lines[j * line_stride + i * stride].subtract_product(element, weights[j])
+
+
+cdef inline void reflect(
+    Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index stride, Index length, Num[L] tau
+) noexcept nogil:
+    """Replace each of `count` vectors, which run like v, by H times it."""
+    cdef Index j = 0
+    if length == 1 and not v.is_complex:
+        return
+    while j + 4 <= count:
+        reflect_block(4, lines + j * line_stride, line_stride, v, stride, length, tau)
+        j += 4
+    if j + 2 <= count:
+        reflect_block(2, lines + j * line_stride, line_stride, v, stride, length, tau)
+        j += 2
+    if j < count:
+        reflect_block(1, lines + j * line_stride, line_stride, v, stride, length, tau)
+
+
+cdef inline void triangularise(
+    Num[L]* a, Index pitch, Index rows, Index columns, Num[L]* taus
+) noexcept nogil:
+    """A = Q R in place, as LAPACK's geqr2, for a matrix held by columns."""
+    cdef Num[L]* corner
+    cdef Index j
+    for j in range(min(rows, columns)):
+        corner = a + j * pitch + j
+        taus[j] = make_reflector(corner, 1, rows - j)
+        reflect(columns - j - 1, corner + pitch, pitch, corner, 1, rows - j, taus[j].conj())
+
+
+cdef inline void apply_reflectors(
+    Index count, Num[L]* lines, Index pitch, Index length,
+    Num[L]* reflectors, Index reflector_pitch, Num[L]* taus, Index steps, bint from_identity,
+) noexcept nogil:
+    """Multiply `count` contiguous vectors by H_0 H_1 ..., where H_j starts at element j.
+
+    Starting from the identity, H_j leaves the first j vectors as they are.
+    """
+    cdef Index j, skipped
+    for j in range(steps - 1, -1, -1):
+        skipped = j if from_identity else 0
+        reflect(
+            count - skipped, lines + skipped * pitch + j, pitch,
+            reflectors + j * reflector_pitch + j, 1, length - j, taus[j],
+        )

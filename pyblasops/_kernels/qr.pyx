@@ -1,0 +1,62 @@
+"""QR factors. Matrices are held by columns."""
+
+from .._runtime.view cimport Index, View, transposed
+from .householder cimport apply_reflectors, triangularise
+from .lanes cimport (
+    Group,
+    accept,
+    is_moderate,
+    next_group,
+    pitch_for,
+    set_identity,
+    take_numbers,
+    total_magnitude,
+)
+from .simd cimport L, Num, Real, Unrolled
+from .table cimport QR_FAMILY, RAW_QR, Run
+
+include "lanes.pxi"
+
+
+cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept nogil:
+    cdef bint raw = run.options.operation == RAW_QR
+    cdef View source = transposed(run.views[0]), first = transposed(run.views[1])
+    cdef View r = transposed(run.views[2])
+    cdef Index pitch = pitch_for(rows), steps = min(rows, columns), i, j
+    cdef Index q_columns = 0 if raw else steps if rows <= columns and first.data else first.rows
+    cdef Num[L]* a = take_numbers(run, (columns + q_columns) * pitch + steps, tag)
+    cdef Num[L]* q = a + columns * pitch
+    cdef Num[L]* taus = q + q_columns * pitch
+    cdef Real[L] size
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, columns, rows, &source, group)
+        size = total_magnitude(a, pitch, columns, rows)
+        accept(run, group, is_moderate(size) | (size == 0.0))
+        triangularise(a, pitch, rows, columns, taus)
+        if raw:
+            store(a, pitch, columns, rows, &first, group)
+            store(taus, 1, steps, 1, &run.views[2], group)
+            continue
+        if q_columns:
+            set_identity(q, pitch, q_columns, rows)
+            apply_reflectors(q_columns, q, pitch, rows, a, pitch, taus, steps, True)
+            store(q, pitch, q_columns, rows, &first, group)
+        for j in range(steps):
+            for i in range(j + 1, rows):
+                a[j * pitch + i] = 0.0
+        store(a, pitch, columns, r.columns, &r, group)
+
+
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    cdef Index rows = run.views[0].rows, columns = run.views[0].columns
+    if L in Unrolled and rows == columns == 2:
+        qr_run(run, 2, 2, tag)
+    elif L in Unrolled and rows == columns == 3:
+        qr_run(run, 3, 3, tag)
+    else:
+        qr_run(run, rows, columns, tag)
+
+
+cdef int FAMILY = QR_FAMILY
+include "register.pxi"

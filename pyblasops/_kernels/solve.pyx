@@ -1,0 +1,169 @@
+"""Inverses, and solutions from a matrix or from its factors."""
+
+from .._runtime.view cimport Index
+from .elimination cimport factor, one_norm, permute, substitute
+from .lanes cimport (
+    Group,
+    accept,
+    is_finite,
+    is_moderate,
+    load_integers,
+    next_group,
+    pitch_for,
+    set_identity,
+    take_numbers,
+    take_reals,
+    total_magnitude,
+)
+from .simd cimport L, Mask, Num, Real, Unrolled
+from .table cimport (
+    CHOLESKY_SOLVE,
+    INVERSE,
+    LU_SOLVE,
+    SOLVE,
+    SOLVE_FAMILY,
+    TRIANGULAR_SOLVE,
+    Operation,
+    Run,
+)
+
+include "lanes.pxi"
+
+
+cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:
+    cdef Index pitch = pitch_for(n)
+    cdef Num[L]* a = take_numbers(run, 2 * n * pitch, tag)
+    cdef Num[L]* x = a + n * pitch
+    cdef Real[L]* pivots = take_reals(run, n, tag)
+    cdef Real[L] norm, condition
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, n, n, &run.views[0], group)
+        norm = one_norm(a, pitch, n)
+        factor(a, pitch, n, n, pivots)
+        set_identity(x, pitch, n, n)
+        permute(x, pitch, n, n, pivots, False)
+        substitute(a, pitch, n, x, pitch, n, True, True)
+        substitute(a, pitch, n, x, pitch, n, False, False)
+        condition = norm * one_norm(x, pitch, n)
+        store(x, pitch, n, n, &run.views[1], group)
+        accept(run, group, is_moderate(norm) & (condition < 0.5 / a.epsilon))
+
+
+cdef inline Mask[L] seems_well_conditioned(
+    Num[L]* a, Index pitch, Index n, Real[L] norm, Num[L]* z
+) noexcept nogil:
+    """Solve (LU)^T z = (±1, ...), each sign chosen to make z grow, as LINPACK's estimate does.
+
+    That bounds the condition number from below, so it must clear 1 / eps by a wide margin.
+    """
+    cdef Real[L] growth
+    cdef Num[L] partial
+    cdef Index i, k
+    for i in range(n):
+        partial = 0.0
+        for k in range(i):
+            partial.subtract_product(a[k * pitch + i], z[k])
+        z[i] = norm.with_sign_of(partial.real())
+        z[i] = (z[i] + partial) / a[i * pitch + i]
+    growth = 0.0
+    for i in range(n - 1, -1, -1):
+        partial = z[i]
+        for k in range(n - 1, i, -1):
+            partial.subtract_product(a[k * pitch + i], z[k])
+        z[i] = partial
+        growth += partial.abs1()
+    return growth < (1e11 if a.epsilon < 1e-10 else 1e5)
+
+
+cdef inline Mask[L] prepare(
+    Run* run, Group group, Num[L]* a, Index pitch, Index n, Real[L]* pivots
+) noexcept nogil:
+    """Load and factor the matrices, and say which are fit for plain substitution."""
+    cdef Operation operation = run.options.operation
+    cdef Real[L] norm
+    cdef Mask[L] fine
+    cdef Index i, j
+    load(a, pitch, n, n, &run.views[0], group)
+    if operation == SOLVE:
+        norm = one_norm(a, pitch, n)
+        factor(a, pitch, n, n, pivots)
+        return is_moderate(norm) & seems_well_conditioned(a, pitch, n, norm, a + n * pitch)
+    if operation == LU_SOLVE:
+        load_integers(pivots, &run.views[2], group)
+    elif operation == CHOLESKY_SOLVE:
+        for i in range(n):
+            a[i * pitch + i] = a[i * pitch + i].real()
+            for j in range(i):
+                a[j * pitch + i] = a[i * pitch + j].conj()
+    norm = 1.0
+    fine = is_moderate(norm)
+    if not run.options.unit_diagonal:
+        for i in range(n):
+            fine = fine & is_moderate(a[i * pitch + i].abs1())
+    return fine
+
+
+cdef inline void apply_inverse(
+    Run* run, Num[L]* a, Index a_pitch, Index n, Real[L]* pivots, Num[L]* b, Index columns
+) noexcept nogil:
+    cdef Operation operation = run.options.operation
+    cdef bint is_lu = operation == SOLVE or operation == LU_SOLVE
+    cdef bint transposed = run.options.transposed, unit = run.options.unit_diagonal
+    cdef Index pitch = pitch_for(columns)
+    if is_lu and not transposed:
+        permute(b, pitch, n, columns, pivots, False)
+    if operation != TRIANGULAR_SOLVE or run.options.lower:
+        substitute(a, a_pitch, n, b, pitch, columns, True, unit or (is_lu and not transposed))
+    if operation != TRIANGULAR_SOLVE or not run.options.lower:
+        substitute(a, a_pitch, n, b, pitch, columns, False, unit or transposed)
+    if transposed:
+        permute(b, pitch, n, columns, pivots, True)
+
+
+cdef inline void solve_run(Run* run, Index n, L* tag) noexcept nogil:
+    cdef Index columns = run.views[1].columns
+    cdef Index a_pitch = pitch_for(n), pitch = pitch_for(columns)
+    cdef Num[L]* a = take_numbers(run, n * a_pitch + n, tag)
+    cdef Num[L]* b = take_numbers(run, n * pitch, tag)
+    cdef Real[L]* pivots = take_reals(run, n, tag)
+    cdef bint shared = not (
+        run.views[0].step or run.options.operation == LU_SOLVE and run.views[2].step
+    )
+    cdef Real[L] size
+    cdef Mask[L] fit
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        if group.first == 0 or not shared:
+            fit = prepare(run, group, a, a_pitch, n, pivots)
+        load(b, pitch, n, columns, &run.views[1], group)
+        if columns == 1:
+            apply_inverse(run, a, a_pitch, n, pivots, b, 1)
+        else:
+            apply_inverse(run, a, a_pitch, n, pivots, b, columns)
+        size = total_magnitude(b, pitch, n, columns)
+        store(b, pitch, n, columns, &run.views[3], group)
+        accept(run, group, fit & is_finite(size))
+
+
+cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
+    if run.options.operation == INVERSE:
+        inverse_run(run, n, tag)
+    else:
+        solve_run(run, n, tag)
+
+
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    cdef Index n = run.views[0].rows
+    if L in Unrolled and n == 2:
+        sized_run(run, 2, tag)
+    elif L in Unrolled and n == 3:
+        sized_run(run, 3, tag)
+    elif L in Unrolled and n == 4:
+        sized_run(run, 4, tag)
+    else:
+        sized_run(run, n, tag)
+
+
+cdef int FAMILY = SOLVE_FAMILY
+include "register.pxi"

@@ -1,0 +1,1 @@
+"""Views, the layout check, scratch memory, threads and the calls into BLAS and LAPACK."""

@@ -1,0 +1,235 @@
+"""LAPACK on column-major views, with workspace from scratch memory.
+
+A workspace query wraps around silently above 2^31 elements, so each routine that needs much
+first checks a bound of its own.
+"""
+
+from libc.math cimport log2
+from scipy.linalg.cython_lapack cimport (
+    cgecon, cgelsd, cgemqrt, cgeqrt, cgesdd, cgesvd, cgetrf, cheevd, claswp, cpotrf,
+    dgecon, dgelsd, dgemqrt, dgeqrt, dgesdd, dgesvd, dgetrf, dlaswp, dpotrf, dsyevd,
+    sgecon, sgelsd, sgemqrt, sgeqrt, sgesdd, sgesvd, sgetrf, slaswp, spotrf, ssyevd,
+    zgecon, zgelsd, zgemqrt, zgeqrt, zgesdd, zgesvd, zgetrf, zheevd, zlaswp, zpotrf,
+)
+
+from .fortran cimport by_precision, by_type
+from .layout cimport BLAS_LIMIT, leading_dimension as ld
+from .scratch cimport take
+from .view cimport (
+    NO_CONVERGENCE,
+    NO_MEMORY,
+    OK,
+    TOO_LARGE,
+    DType,
+    Scalar,
+    column_major,
+    epsilon,
+    is_complex,
+    itemsize,
+    real_at,
+    real_type,
+    transposed,
+)
+
+# A routine is called twice: with size -1 it writes the size that it wants to `answer`.
+cdef struct Workspace:
+    void* data
+    Index size
+    Scalar answer
+
+
+cdef inline void begin_query(Workspace* work) noexcept nogil:
+    work.data, work.size = &work.answer, -1
+
+
+cdef inline bint answer_query(Workspace* work, DType dtype, Scratch* scratch) noexcept nogil:
+    """Take what was asked for. False after the second call, or if memory ran out."""
+    if work.size >= 0:
+        return False
+    # The answer is a floating-point number, which may have been rounded down.
+    cdef double size = real_at(column_major(work.data, 1, 1, dtype), 0, 0) * (1 + epsilon(dtype))
+    work.size = <Index>min(size + 1, <double>BLAS_LIMIT)
+    work.data = take(scratch, work.size, itemsize(dtype))
+    return not scratch.failed
+
+
+cdef inline Status status_of(blas_int info, Scratch* scratch) noexcept nogil:
+    return NO_MEMORY if scratch.failed else NO_CONVERGENCE if info else OK
+
+
+cdef inline void* take_reals(Scratch* scratch, Index count, DType dtype) noexcept nogil:
+    """The real workspace that only the complex routines need."""
+    return take(scratch, count + 1 if is_complex(dtype) else 0, itemsize(real_type(dtype)))
+
+
+cdef void getrf(View a, blas_int* pivots) noexcept nogil:
+    """P a = L U in place. Pivots count from 1."""
+    cdef blas_int info
+    by_type(a.dtype, sgetrf, dgetrf, cgetrf, zgetrf, a.rows, a.columns, a.data, ld(a), pivots, &info)
+
+
+cdef void laswp(View a, Index start, Index stop, blas_int* pivots, bint undo) noexcept nogil:
+    """Swap the rows from `start` to `stop` with their pivots."""
+    by_type(
+        a.dtype, slaswp, dlaswp, claswp, zlaswp,
+        a.columns, a.data, ld(a), start + 1, stop, pivots, -1 if undo else 1,
+    )
+
+
+cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil:
+    """Estimate the reciprocal of the condition number in the 1-norm."""
+    cdef void* work = take(scratch, 4 * factors.rows, itemsize(factors.dtype))
+    cdef void* more_work = take(scratch, 2 * factors.rows, 8)
+    cdef double result = 0
+    cdef blas_int info
+    if not scratch.failed:
+        by_type(
+            factors.dtype, sgecon, dgecon, cgecon, zgecon, c'1', factors.rows, factors.data,
+            ld(factors), norm, &result, work, more_work, &info,
+        )
+    return real_at(column_major(&result, 1, 1, factors.dtype), 0, 0)
+
+
+cdef bint potrf(View a) noexcept nogil:
+    """a = L L^H in the lower triangle of a row- or column-major a. False if it is indefinite."""
+    cdef blas_int info
+    by_type(
+        a.dtype, spotrf, dpotrf, cpotrf, zpotrf,
+        c'L' if ld(a) else c'U', a.rows, a.data, ld(a) or ld(transposed(a)), &info,
+    )
+    return info == 0
+
+
+cdef void geqrt(View a, View t, void* work) noexcept nogil:
+    """a = Q R in place, in blocks of t.rows reflectors. `work` holds t.rows * a.columns numbers."""
+    cdef blas_int info
+    by_type(
+        a.dtype, sgeqrt, dgeqrt, cgeqrt, zgeqrt,
+        a.rows, a.columns, t.rows, a.data, ld(a), t.data, ld(t), work, &info,
+    )
+
+
+cdef void gemqrt(View v, View t, bint adjoint, View c, void* work) noexcept nogil:
+    """c = Q c or Q^H c. `work` holds t.rows * c.columns numbers."""
+    cdef char flag = c'N' if not adjoint else c'C' if is_complex(c.dtype) else c'T'
+    cdef blas_int info
+    by_type(
+        c.dtype, sgemqrt, dgemqrt, cgemqrt, zgemqrt, c'L', flag, c.rows, c.columns, v.columns,
+        t.rows, v.data, ld(v), t.data, ld(t), c.data, ld(c), work, &info,
+    )
+
+
+cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept nogil:
+    """From the lower triangle. The eigenvectors replace a."""
+    cdef Index n = a.rows, real_size = 1 + 5 * n + (2 * n * n if vectors else 0)
+    if real_size + 64 * n > BLAS_LIMIT:
+        return TOO_LARGE
+    cdef void* reals = take_reals(scratch, real_size, a.dtype)
+    cdef void* integers = take(scratch, 3 + 5 * n, sizeof(blas_int))
+    cdef char job = c'V' if vectors else c'N'
+    cdef blas_int info = 0
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cheevd, zheevd, job, c'L', n, a.data, ld(a), values, work.data, work.size,
+                reals, real_size, integers, 3 + 5 * n, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, ssyevd, dsyevd, job, c'L', n, a.data, ld(a), values, work.data, work.size,
+                integers, 3 + 5 * n, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)
+
+
+cdef inline char svd_job(View a, View u) noexcept nogil:
+    return c'N' if not u.data else c'S' if u.columns == a.columns else c'A'
+
+
+cdef Status gesdd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil:
+    """The SVD of a tall a, which it destroys. An absent u means values only."""
+    cdef Index m = a.rows, n = a.columns
+    cdef Index real_size = n * max(5 * n + 7, 2 * m + 2 * n + 1) if u.data else 7 * n
+    if (5 * n * n if u.data else 0) + 64 * (m + n) > BLAS_LIMIT:
+        return TOO_LARGE
+    if is_complex(a.dtype) and real_size > BLAS_LIMIT:
+        return TOO_LARGE
+    cdef void* reals = take_reals(scratch, real_size, a.dtype)
+    cdef void* integers = take(scratch, 8 * n, sizeof(blas_int))
+    cdef blas_int info = 0
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cgesdd, zgesdd, svd_job(a, u), m, n, a.data, ld(a), values, u.data, ld(u),
+                vh.data, ld(vh), work.data, work.size, reals, integers, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, sgesdd, dgesdd, svd_job(a, u), m, n, a.data, ld(a), values, u.data, ld(u),
+                vh.data, ld(vh), work.data, work.size, integers, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)
+
+
+cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil:
+    """As gesdd: slower, but surer to converge, and with less workspace."""
+    cdef Index m = a.rows, n = a.columns
+    if (n * n if u.data else 0) + 64 * (m + n) > BLAS_LIMIT:
+        return TOO_LARGE
+    cdef void* reals = take_reals(scratch, 5 * n, a.dtype)
+    cdef char job = svd_job(a, u)
+    cdef blas_int info = 0
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cgesvd, zgesvd, job, job, m, n, a.data, ld(a), values, u.data, ld(u),
+                vh.data, ld(vh), work.data, work.size, reals, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, sgesvd, dgesvd, job, job, m, n, a.data, ld(a), values, u.data, ld(u),
+                vh.data, ld(vh), work.data, work.size, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)
+
+
+cdef Status gelsd(
+    View a, View b, void* values, double cutoff, blas_int* rank, Scratch* scratch
+) noexcept nogil:
+    """The least-squares solution replaces the top of b, which has max(m, n) rows."""
+    cdef Index m = a.rows, n = a.columns, k = b.columns, side = min(m, n)
+    cdef Index levels = <Index>log2(<double>side) + 1
+    cdef Index real_size = side * (64 + 8 * levels) + 75 * k + n * (1 + k) + 2 * k + 676
+    if real_size + (side * side if n > m else 0) + 64 * (m + n) > BLAS_LIMIT:
+        return TOO_LARGE
+    cdef void* reals = take_reals(scratch, real_size, a.dtype)
+    cdef void* integers = take(scratch, side * (3 * levels + 11), sizeof(blas_int))
+    cdef blas_int info = 0
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cgelsd, zgelsd, m, n, k, a.data, ld(a), b.data, ld(b), values, cutoff,
+                rank, work.data, work.size, reals, integers, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, sgelsd, dgelsd, m, n, k, a.data, ld(a), b.data, ld(b), values, cutoff,
+                rank, work.data, work.size, integers, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)

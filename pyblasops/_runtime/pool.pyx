@@ -1,0 +1,133 @@
+"""The thread pool.
+
+The caller works too, and waits only for tiles that a worker has claimed, never for a worker to
+wake. So a call costs about its serial time even while another library's threads hold every core.
+"""
+
+from libc.stdint cimport int64_t
+
+from .atomics cimport atomic_add, atomic_get, atomic_replace, atomic_set, spin_pause
+from .system cimport (
+    SIG_SETMASK,
+    now_ns,
+    pthread_atfork,
+    pthread_cond_broadcast,
+    pthread_cond_init,
+    pthread_cond_t,
+    pthread_cond_wait,
+    pthread_create,
+    pthread_detach,
+    pthread_mutex_init,
+    pthread_mutex_lock,
+    pthread_mutex_t,
+    pthread_mutex_unlock,
+    pthread_sigmask,
+    pthread_t,
+    sched_yield,
+    sigfillset,
+    sigset_t,
+)
+
+cdef enum:
+    SPIN_NS = 60000  # bridges the Python between two calls, yet soon frees the core
+
+# One word holds the job's thread count and the range of its unclaimed tiles. The caller claims
+# from the front and workers from the back, so repeated calls find their data in the same cache.
+cdef enum:
+    BACK_SHIFT = 24
+    THREADS_SHIFT = 48
+
+cdef int64_t unclaimed, finished, busy, sleepers
+cdef Tile job_function
+cdef void* job_context
+cdef int workers
+cdef pthread_mutex_t bedroom
+cdef pthread_cond_t alarm
+
+
+cdef inline bint has_tile(int64_t word, int thread) noexcept nogil:
+    return thread < word >> THREADS_SHIFT and word & MAX_TILES < word >> BACK_SHIFT & MAX_TILES
+
+
+cdef bint run_one_tile(int thread) noexcept nogil:
+    cdef int64_t word = atomic_get(&unclaimed)
+    cdef int64_t rest = word - (<int64_t>1 << BACK_SHIFT) if thread else word + 1
+    if not has_tile(word, thread):
+        return False
+    # The job is read only after the claim, which keeps its caller waiting.
+    if atomic_replace(&unclaimed, word, rest):
+        job_function(job_context, (rest >> BACK_SHIFT if thread else word) & MAX_TILES, thread)
+        atomic_add(&finished, 1)
+    return True
+
+
+cdef void* work(void* number) noexcept nogil:
+    cdef int thread = <int><size_t>number
+    cdef int64_t bedtime
+    while True:
+        while run_one_tile(thread):
+            pass
+        bedtime = now_ns() + SPIN_NS
+        while not has_tile(atomic_get(&unclaimed), thread) and now_ns() < bedtime:
+            spin_pause()
+        if not has_tile(atomic_get(&unclaimed), thread):
+            pthread_mutex_lock(&bedroom)
+            atomic_add(&sleepers, 1)
+            if not has_tile(atomic_get(&unclaimed), thread):
+                pthread_cond_wait(&alarm, &bedroom)
+            atomic_add(&sleepers, -1)
+            pthread_mutex_unlock(&bedroom)
+
+
+cdef void hire(int wanted) noexcept nogil:
+    """Start workers, deaf to signals. If the system refuses some, the others do their share."""
+    global workers
+    cdef pthread_t thread
+    cdef sigset_t every, before
+    sigfillset(&every)
+    pthread_sigmask(SIG_SETMASK, &every, &before)
+    while workers < wanted and not pthread_create(&thread, NULL, work, <void*><size_t>(workers + 1)):
+        pthread_detach(thread)
+        workers += 1
+    pthread_sigmask(SIG_SETMASK, &before, NULL)
+
+
+cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil:
+    """Call `function` for every tile. A caller that finds the pool busy works alone."""
+    global job_function, job_context
+    cdef Index tile
+    cdef int64_t patience
+    threads = <int>min(threads, tiles)
+    if threads <= 1 or not atomic_replace(&busy, 0, 1):
+        for tile in range(tiles):
+            function(context, tile, 0)
+        return
+    if workers < threads - 1:
+        hire(threads - 1)
+    job_function, job_context = function, context
+    atomic_set(&finished, 0)
+    atomic_set(&unclaimed, <int64_t>threads << THREADS_SHIFT | <int64_t>tiles << BACK_SHIFT)
+    if atomic_get(&sleepers):
+        pthread_mutex_lock(&bedroom)
+        pthread_mutex_unlock(&bedroom)
+        pthread_cond_broadcast(&alarm)
+    while run_one_tile(0):
+        pass
+    patience = now_ns() + SPIN_NS
+    while atomic_get(&finished) < tiles:
+        if now_ns() < patience:
+            spin_pause()
+        else:
+            sched_yield()
+    atomic_set(&busy, 0)
+
+
+cdef void reset() noexcept nogil:
+    global unclaimed, busy, sleepers, workers
+    unclaimed = busy = sleepers = workers = 0
+    pthread_mutex_init(&bedroom, NULL)
+    pthread_cond_init(&alarm, NULL)
+
+
+reset()
+pthread_atfork(NULL, NULL, reset)
