@@ -41,21 +41,33 @@ def _from_svd(a: Any, left_out: int) -> tuple[Any, Any, Any]:
     return u, vh, products * phase.reshape(phase.shape + (1,) * left_out)
 
 
+def _in_range(x: Any) -> Any:
+    limits, size = np.finfo(x.dtype), abs(x)
+    return (size >= limits.tiny) & (size <= limits.max)
+
+
 def _compute_cofactors(a: Any) -> Any:
     xp = namespace(a)
     side = a.shape[-1]
     lu, pivots = plain_lu_factor(a)
     if side == 0:
         return lu
+    inverse = plain_lu_solve((lu, pivots), xp.eye(side, dtype=a.dtype), 1, errors="nan")
+    terms = lu.diagonal(0, -2, -1)
+    terms = xp.where(pivots == xp.arange(side), terms, -terms)
     with np.errstate(all="ignore"):
-        partial = lu.diagonal(0, -2, -1).cumprod(-1)
-        is_odd = (pivots != xp.arange(side)).sum(-1) % 2
-        determinant = xp.where(is_odd, -partial[..., -1], partial[..., -1])
-        inverse = plain_lu_solve((lu, pivots), xp.eye(side, dtype=a.dtype), 1, errors="nan")
+        partial = terms.cumprod(-1)
+        determinant = partial[..., -1]
+        if not _in_range(partial).all():
+            # The cofactors may be in range although the determinant, or a part of it, is not.
+            sizes = abs(terms)
+            root = xp.exp(xp.log(sizes.astype(float)).sum(-1) / 2).astype(sizes.dtype)
+            inverse *= root[..., None, None]
+            determinant = (terms / sizes).prod(-1) * root
         cofactors = inverse * determinant[..., None, None]
-    is_finite, is_normal = xp.isfinite(cofactors), abs(partial) >= np.finfo(a.dtype).tiny
-    if not (is_finite.all() and is_normal.all()):
-        failed = ~(is_finite.all((-2, -1)) & is_normal.all(-1))
+    is_finite = xp.isfinite(cofactors)
+    if not is_finite.all():
+        failed = ~is_finite.all((-2, -1))
         u, vh, products = _from_svd(a[failed], 1)
         cofactors[failed] = product(u.conjugate() * products[:, None], vh.conjugate())
     return cofactors
@@ -64,11 +76,8 @@ def _compute_cofactors(a: Any) -> Any:
 def _is_well_conditioned(a: Any) -> bool:
     """Whether the second derivative, written with the inverse, keeps most of its digits."""
     s = _plain_svd(a, compute_uv=False, errors="nan")
-    with np.errstate(all="ignore"):
-        size = abs(_plain_det(a))[..., None]
-    limits = np.finfo(a.dtype)
-    in_range = (size >= limits.tiny) & (size <= limits.max)
-    return bool((in_range & (s > limits.eps**0.25 * s[..., :1])).all())
+    is_regular = s > np.finfo(a.dtype).eps ** 0.25 * s[..., :1]
+    return bool(is_regular.all() and _in_range(_plain_det(a)).all())
 
 
 def _cofactors_rule(sources: Sources, cofactors: Any, a: Any) -> Backward:

@@ -118,12 +118,14 @@ def calls(draw, name):
 
 
 def arrays_for(call):
-    """Identity matrices and zero pivots, on which no operation fails for its numbers."""
+    """Identity matrices and their pivots, on which no operation fails for its numbers."""
 
     def array(position, spec):
         if not isinstance(spec, Spec):
             return spec
-        if spec.ndim < 2 or (call.name, position) == ("lu_solve", 1):
+        if spec.ndim and (call.name, position) == ("lu_solve", 1):
+            return np.indices(spec.shape)[-1].astype(spec.dtype)
+        if spec.ndim < 2:
             return np.zeros(spec.shape, spec.dtype)
         return np.broadcast_to(np.eye(*spec.shape[-2:]), spec.shape).astype(spec.dtype)
 
