@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,12 +166,13 @@ def lu_solve(
         stack = _factors(
             "lu_solve", cupy.broadcast_to(lu, (*batch, side, side)), spec, PACKED_FACTORS
         )
-        pivots = piv.astype(np.int64, order="C").reshape(int(np.prod(piv.shape[:-1])), side)
+        pivots = piv.astype(np.int64, order="C").reshape(math.prod(piv.shape[:-1]), side)
         pivots = spread(pivots, piv.shape[:-1], batch)
-        outside = (pivots < 0) | (pivots >= side)
-        _refuse(stack, outside.any(axis=1), errors, f"piv must hold rows from 0 to {side - 1}")
+        outside = (pivots < cupy.arange(side)) | (pivots >= side)
+        cause = f"piv is out of range: piv[i] must lie between i and {side - 1}"
+        _refuse(stack, outside.any(axis=1), errors, cause)
         solution = _Solution.begin(call, spec, stack, b)
-        solution.systems.getrs(cupy.where(outside, 1, pivots + 1).astype(np.int32), _OPS[trans])
+        solution.systems.getrs(cupy.where(outside, side, pivots + 1).astype(np.int32), _OPS[trans])
         solution.store()
         stack.report(errors, Status.SINGULAR, batch=solution.sides.batch)
         return call.deliver(solution.result)
@@ -214,7 +216,7 @@ def cho_solve(
         stack = _factors("cho_solve", factor, spec, Part.triangle(not upper))
         own, other = (largest(factor, Part.triangle(x, Rule.ZERO)) for x in (not upper, upper))
         found = "lower" if upper else "upper"
-        cause = f"factor has all its entries in the {found} triangle; pass upper={not upper}"
+        cause = f"factor has entries only in its {found} triangle; pass upper={not upper}"
         _refuse(stack, (own == 0) & (other > 0), errors, cause)
         solution = _Solution.begin(call, spec, stack, b)
         for op in (OP_C, OP_N) if upper else (OP_N, OP_C):

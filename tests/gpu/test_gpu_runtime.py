@@ -1,6 +1,8 @@
 """Devices, streams, handles, waiting, foreign arrays and bad arguments."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -42,6 +44,16 @@ def test_one_clear_error_without_cupy_or_a_device(operation, cupy, cause, rng):
 
 def test_is_available(device):
     assert gpu.is_available() is True
+
+
+def test_the_example_in_the_manual(device):
+    manual = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names)
+    a, gram, factors, inverses = (names[x].get() for x in ("a", "gram", "factors", "inverses"))
+    assert_allclose(gram, 1.5 * a @ a)
+    assert_allclose(factors @ factors.mT, gram)
+    assert_allclose(inverses, np.linalg.inv(a))
 
 
 @each(PLAIN)

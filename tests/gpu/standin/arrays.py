@@ -209,6 +209,11 @@ def qr(a, mode="reduced"):
     return on_device(np.linalg.qr)(a, mode)
 
 
+def add_at(a, indices, b):
+    require(a.dtype.char in "iIlLqQefd", "a type without an atomic add")
+    np.add.at(a, indices, b)
+
+
 def add_operators(name, ufunc):
     setattr(ndarray, f"__{name}__", lambda *operands: ufunc(*operands))
     if name in ARITHMETIC:
@@ -219,7 +224,7 @@ def add_operators(name, ufunc):
 FUNCTIONS = {name: on_device(getattr(np, name), name in WAITING) for name in NAMES}
 FUNCTIONS |= {name: unwritten(FUNCTIONS[name]) for name in ("empty", "empty_like")}
 FUNCTIONS |= {"asarray": asarray, "from_dlpack": from_dlpack}
-FUNCTIONS["add"].at = on_device(np.add.at)
+FUNCTIONS["add"].at = on_device(add_at)
 
 for name in METHODS:
     setattr(ndarray, name, on_device(getattr(np.ndarray, name)))
