@@ -1,15 +1,14 @@
 """Builds the Cython modules in parallel, and only those whose sources changed."""
 
+import gc
 import os
 import platform
 import re
 import shutil
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import Cython
+import Cython.Compiler.Main
 import numpy
 import scipy
 from setuptools import Extension, find_packages, setup
@@ -22,106 +21,120 @@ DIRECTIVES = {
     "language_level": 3,
     "binding": False,  # plain built-in functions are the cheapest to call
     "boundscheck": bool(SANITIZE),
-    "wraparound": False,
     "cdivision": True,
     "cpow": True,
     "auto_pickle": False,
 }
 LINK_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 FLAGS = ["-std=c++17", "-w", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno"]
-KERNEL_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-wrapv", "-fno-trapping-math"]
-ISA_FLAGS = {"baseline": []}
-if platform.machine() == "x86_64":
-    ISA_FLAGS["avx2"] = ["-mavx2", "-mfma"]
-    ISA_FLAGS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"]
-# Constant sizes reach the kernels' loops only if every helper is inlined.
-KERNEL_MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
-MACROS = [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"), ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION")]
+FLAGS += [f"-DNPY_{name}=NPY_2_0_API_VERSION" for name in ("NO_DEPRECATED_API", "TARGET_VERSION")]
+KERNEL_FLAGS = ["-ffp-contract=fast", "-fno-wrapv", "-fno-trapping-math"]
 if SANITIZE:
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all"]
-    KERNEL_FLAGS, KERNEL_MACROS = ["-ffp-contract=fast"], []
+else:  # constant sizes reach the kernels' loops only if every helper is inlined
+    KERNEL_FLAGS += ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+ISA_FLAGS = {"baseline": []}
+if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"):
+    ISA_FLAGS["avx2"] = ["-mavx2", "-mfma"]
+    ISA_FLAGS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"]
+# SciPy 1.18 names the integer of its BLAS, which a source build can make 64 bits wide.
+SCIPY_BLAS = Path(scipy.__file__).with_name("linalg").joinpath("cython_blas.pxd").read_text()
+if blas_int := re.search(r"^ctypedef (\w+) blas_int$", SCIPY_BLAS, re.M):
+    FLAGS.append(f"-DBLAS_INT={blas_int[1]}")
 
 
-def dependencies(source: Path, found: set[Path]) -> set[Path]:
+def dependencies(source, found):
     """`source` and the project files that it cimports or includes, directly or not."""
     if source.exists() and source not in found:
         found.add(source)
         text = source.read_text()
         dependencies(source.with_suffix(".pxd"), found)
-        for dots, module, name in re.findall(r"^from (\.+)(\S*) cimport (\w*)", text, re.M):
-            path = source.parents[len(dots) - 1].joinpath(*module.split("."))
-            dependencies(path.with_suffix(".pxd"), found)
-            dependencies(path / f"{name}.pxd", found)
+        for dots, module in re.findall(r"^from (\.+)(\S+) cimport", text, re.M):
+            dependencies(source.parents[len(dots) - 1] / f"{module.replace('.', '/')}.pxd", found)
         for name in re.findall(r'^(?:#?include|cdef extern from) "(.+?)"', text, re.M):
             dependencies(source.parent / name, found)
             dependencies(Path("include", name), found)
     return found
 
 
-def is_stale(target: Path, sources: list[str]) -> bool:
-    return not target.exists() or any(os.path.getmtime(s) > target.stat().st_mtime for s in sources)
-
-
 def extensions():
-    for source in sorted(Path("pyblasops").rglob("*.pyx")):
-        name = ".".join(source.with_suffix("").parts)
-        options = {
-            "sources": [source.as_posix()],
-            "depends": sorted(map(str, dependencies(source, set()))),
-            "include_dirs": ["include", numpy.get_include()],
-            "extra_link_args": LINK_FLAGS,
-            "language": "c++",
-        }
-        if source.parent.name != "_kernels" or source.stem == "table":
-            yield Extension(name, define_macros=MACROS, extra_compile_args=FLAGS, **options)
-            continue
-        for isa, flags in ISA_FLAGS.items():
-            rename = (f"PyInit_{source.stem}", f"PyInit_{source.stem}_{isa}")
+    """The largest first, so that the cores finish together."""
+    for source in sorted(Path("pyblasops").rglob("*.pyx"), key=lambda path: -path.stat().st_size):
+        variants = {"": FLAGS}
+        if source.parent.name == "_kernels" and source.stem != "table":
+            init = f"PyInit_{source.stem}"
+            variants = {
+                f"_{isa}": [*FLAGS, *KERNEL_FLAGS, *flags, f"-D{init}={init}_{isa}"]
+                for isa, flags in ISA_FLAGS.items()
+            }
+        for suffix, flags in variants.items():
             yield Extension(
-                f"{name}_{isa}",
-                define_macros=[*KERNEL_MACROS, rename],
-                extra_compile_args=FLAGS + KERNEL_FLAGS + flags,
-                **options,
+                ".".join(source.with_suffix("").parts) + suffix,
+                [source.as_posix()],
+                depends=sorted(map(str, dependencies(source, set()))),
+                include_dirs=["include", numpy.get_include()],
+                extra_compile_args=flags,
+                extra_link_args=LINK_FLAGS,
             )
 
 
+def stamp(path, *settings):
+    """A file that is as old as the last change of the settings."""
+    if not path.exists() or path.read_text() != repr(settings):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(repr(settings))
+    return str(path)
+
+
 class BuildExtensions(build_ext):
+    """Cython's own `cythonize` would redo everything in each of pip's fresh build environments."""
+
     def build_extensions(self):
         self.parallel = self.parallel or os.cpu_count()
-        stamp = Path(self.build_temp, "settings.txt")
-        settings = repr(
-            (Cython.__version__, numpy.__version__, scipy.__version__, self.compiler.compiler_so)
-            + (DIRECTIVES, FLAGS, KERNEL_FLAGS, ISA_FLAGS, KERNEL_MACROS, MACROS)
-        )
-        if not stamp.exists() or stamp.read_text() != settings:
-            stamp.parent.mkdir(parents=True, exist_ok=True)
-            stamp.write_text(settings)
-        sources = {ext.sources[0]: [*ext.depends, str(stamp)] for ext in self.extensions}
-        with ThreadPoolExecutor(self.parallel) as pool:
-            translated = dict(zip(sources, pool.map(self.translate, sources, sources.values())))
+        folder = Path(self.build_temp)
+        self.translate(Cython.__version__, numpy.__version__, scipy.__version__, DIRECTIVES)
         for ext in self.extensions:
             # Each instruction set compiles its own copy, to get its own object file.
-            copy = Path(self.build_temp, f"{ext.name}.cpp")
-            shutil.copy2(translated[ext.sources[0]], copy)
+            copy = folder / f"{ext.name}.cpp"
+            shutil.copy2(self.translation(ext), copy)
+            settings = self.compiler.compiler_so, ext.extra_compile_args
+            ext.depends.append(stamp(copy.with_suffix(".flags"), *settings))
             ext.sources = [str(copy)]
         super().build_extensions()
 
-    def translate(self, source, depends):
-        target = Path(self.build_temp, source).with_suffix(".cpp")
-        if is_stale(target, [name for name in depends if not name.endswith(".hpp")]):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            directives = ",".join(f"{name}={value}" for name, value in DIRECTIVES.items())
-            command = ["-m", "cython", "--cplus", "-X", directives, source, "-o", str(target)]
-            try:
-                subprocess.run([sys.executable, *command], check=True)
-            except subprocess.CalledProcessError:
-                target.unlink(missing_ok=True)
-                raise
-        return target
+    def translation(self, ext):
+        return Path(self.build_temp, ext.sources[0]).with_suffix(".cpp")
+
+    def translate(self, *settings):
+        settings_file = stamp(Path(self.build_temp, "cython.settings"), *settings)
+        jobs = {}
+        with ProcessPoolExecutor(self.parallel, initializer=gc.disable) as pool:
+            for ext in self.extensions:
+                target = self.translation(ext)
+                inputs = [settings_file, *(name for name in ext.depends if ".p" in name[-4:])]
+                changed = max(map(os.path.getmtime, inputs))
+                if target not in jobs and not (target.exists() and target.stat().st_mtime > changed):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    jobs[target] = pool.submit(
+                        Cython.Compiler.Main.compile,
+                        ext.sources[0],
+                        cplus=True,
+                        output_file=str(target),
+                        compiler_directives=DIRECTIVES,
+                    )
+        failed = [target for target, job in jobs.items() if job.exception() or job.result().num_errors]
+        for target in failed:
+            target.unlink(missing_ok=True)
+        if failed:
+            raise SystemExit(f"Cython could not write {', '.join(map(str, failed))}")
 
 
-setup(
-    packages=find_packages(include=["pyblasops*"]),
-    ext_modules=list(extensions()),
-    cmdclass={"build_ext": BuildExtensions},
-)
+if __name__ == "__main__":
+    setup(
+        packages=[*find_packages(include=["pyblasops*"]), "pyblasops.include.pyblasops"],
+        package_dir={"pyblasops.include.pyblasops": "include/pyblasops"},
+        package_data={"": ["*.pyi", "py.typed", "capi.pxd", "pyblasops.h"]},
+        include_package_data=False,
+        ext_modules=list(extensions()),
+        cmdclass={"build_ext": BuildExtensions},
+    )

@@ -18,7 +18,7 @@ import pytest
 import pyblasops
 
 FACTORISATIONS = "inv solve det slogdet cholesky qr eigh eigvalsh svd svdvals pinv lstsq"
-PRODUCTS = [name for name in ("matmul", "dot", "matvec", "vecdot") if hasattr(np, name)]
+PRODUCTS = {name: vars(np)[name] for name in ("matmul", "dot", "matvec", "vecdot") if name in vars(np)}
 
 # NumPy's test modules, and what to take from each.
 SELECTED = {
@@ -48,7 +48,12 @@ def substitute(module, name):
     ours = getattr(pyblasops, name)
 
     def function(*arguments, **keywords):
-        result = ours(*arguments, **keywords)
+        substitutes = {product: getattr(np, product) for product in PRODUCTS}
+        vars(np).update(PRODUCTS)  # we pass objects and long doubles on to NumPy's own
+        try:
+            result = ours(*arguments, **keywords)
+        finally:
+            vars(np).update(substitutes)
         first = result[0] if isinstance(result, tuple) else result
         if getattr(first, "dtype", np.dtype(object)).char in "efdFD":
             is_ours = pyblasops.explain(ours, *arguments, **keywords).route != "numpy"

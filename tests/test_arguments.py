@@ -37,6 +37,10 @@ def harmless(shape, dtype):
     return values.astype(dtype)
 
 
+def no_swaps(shape, dtype):
+    return (np.indices(shape)[-1] if shape else np.array(0)).astype(dtype)
+
+
 @st.composite
 def perhaps_wrong(draw, shape, dtype):
     shape = list(shape)
@@ -69,7 +73,7 @@ def test_operations_agree_with_their_shape_rules(operation, data):
     for valid in operation.draw(np.random.default_rng(0), "float64", size, batch):
         is_pivots = valid.dtype.kind == "i"
         shape, kind = data.draw(perhaps_wrong(valid.shape, "int32" if is_pivots else dtype))
-        operands.append(np.zeros(shape, kind) if is_pivots else harmless(shape, kind))
+        operands.append((no_swaps if is_pivots else harmless)(shape, kind))
     offered = inspect.signature(getattr(shapes, operation.function)).parameters
     optional = {name: values for name, values in KEYWORDS.items() if name in offered}
     keywords = data.draw(st.fixed_dictionaries({}, optional=optional))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from layouts import LAYOUTS
-from matrices import FLOATS
+from matrices import FLOATS, general
 from operations import PLAIN, mapped, parts
 from support import assert_identical, each, each_float
 
@@ -118,8 +118,8 @@ def test_mixed_types_are_promoted(operation, rng):
     types = [*FLOATS, "int16", "int64", "uint8", "bool"]
     for first, rest in itertools.product(FLOATS, types):
         operands = operation.draw(rng, first, (5, 3, 2), (2,))
-        operands[-1] = operation.draw(rng, rest, (5, 3, 2), (2,))[-1]
-        # The reference would multiply the first operands in their own, narrower type.
+        index = 0 if operation.is_product and rng.random() < 0.5 else -1
+        operands[index] = general(rng, operands[index].shape, rest)
         result = operation.call(pyblasops, operands)
         assert parts(result)[0].dtype == parts(operation.expected(operands))[0].dtype
         operation.check_residuals(result, operands)

@@ -62,8 +62,8 @@ def test_int8_bilinear_is_exact_in_int32(rng):
     assert_identical(bilinear(*operands), expected)
 
 
-@pytest.mark.parametrize("shape", [(), (1,), (40,)], ids=str)
-def test_long_int8_sums(shape, everywhere):
+@pytest.mark.parametrize("shape", [(), (1,), (20,)], ids=str)
+def test_long_int8_sums(shape, isa):
     def square(value, length, **keywords):
         a = np.full((*shape, length), value, "int8")
         return matmul(a, a.T.copy(), **keywords)

@@ -1,6 +1,7 @@
 """Lengths and strides beyond 32 bits, and problems that memory or LAPACK cannot hold."""
 
 import contextlib
+import ctypes
 import mmap
 import os
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
-from operations import BY_NAME, PLAIN
+from operations import BY_NAME, PLAIN, mapped, parts
 from support import (
     ROUTES,
     blas_threads,
@@ -122,10 +123,33 @@ def test_a_problem_too_large_for_lapack_or_memory_is_refused(name, size):
     assert not isinstance(caught.value, np.linalg.LinAlgError)
 
 
+def map_each_large_block():
+    """Otherwise malloc reuses freed memory, and a limit on the address space is slow to bite."""
+    mmap_threshold = -3
+    ctypes.CDLL(None).mallopt(mmap_threshold, 64 << 10)
+
+
+@with_mallinfo
+@pytest.mark.parametrize(("side", "count"), [(4, 60000), (70, 200)])
+@in_new_process
+def test_workspace_is_per_thread_and_not_per_matrix(side, count):
+    map_each_large_block()
+    rng = np.random.default_rng(0)
+    pyblasops.set_num_threads(1)
+    for operation in (operation for operation in PLAIN if not operation.is_product):
+        single = operation.draw(rng, "float64", side)
+        result_bytes = count * sum(x.nbytes for x in parts(operation.call(pyblasops, single)))
+        operands = [np.repeat(x[None], count, axis=0) for x in single]
+        with address_space_for(result_bytes + operands[0].nbytes // 4):
+            result = operation.call(pyblasops, operands)
+        operation.check_residuals(mapped(lambda x: x[-1], result), single)
+
+
 @with_mallinfo
 @in_new_process
 def test_running_out_of_memory_at_any_point():
     """With ever more room, each call raises MemoryError until it gives the right answer."""
+    map_each_large_block()
     rng = np.random.default_rng(0)
     for operation in PLAIN:
         size = (60, 60, 60) if operation.function == "bilinear" else (300, 300, 300)

@@ -7,7 +7,7 @@ from libc.stdlib cimport calloc, free, malloc
 from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
 from .._runtime.pool cimport parallel
-from .._runtime.scratch cimport Mark, Scratch, close_scratch, open_scratch, take
+from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch, take
 from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
 from .._runtime.view cimport (
     ILL_CONDITIONED,
@@ -96,8 +96,11 @@ cdef void plan(Task* task, Planner planner) noexcept nogil:
         choose_inner_axis(task)
     if task.route == EMPTY:
         task.count = 0
-    elif task.count * task.cost >= tuning.parallel_ns and (task.kernel or can_hold_blas()):
-        task.threads = thread_count()
+    elif (
+        task.count * task.cost >= tuning.parallel_ns and task.thread_limit > 1
+        and (task.kernel or can_hold_blas())
+    ):
+        task.threads = min(thread_count(), task.thread_limit)
         if tuning.parallel_ns:
             task.threads = <int>min(task.threads, 1 + task.count * task.cost / tuning.parallel_ns)
         if not (task.splits or task.lends):
@@ -242,7 +245,7 @@ cdef inline void open_worker(Worker* worker) noexcept nogil:
     worker.last_matrix = NULL
 
 
-cdef void execute_in_parallel(Task* task, Index start, Index stop) noexcept nogil:
+cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nogil:
     cdef Index count = stop - start, tiles = task.threads * TILES_PER_THREAD
     cdef int i
     if task.workers == NULL:
@@ -270,10 +273,12 @@ cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
     cdef bint lends = task.lends and task.count == 1
     if not task.kernel:
         hold_blas(task.threads if lends else 1)
-    if task.threads > 1 and not lends:
-        execute_in_parallel(task, start, stop)
+    if task.threads > 1 and not lends or stop - start < task.count:
+        execute_with_workers(task, start, stop)
     else:
         open_worker(&worker)
+        if task.buffer:
+            offer_buffer(&worker.scratch, task.buffer, task.buffer_bytes)
         if task.kernel and task.ndim == 0:
             run_kernel(task, task.views, 1, 0, &worker)
         else:

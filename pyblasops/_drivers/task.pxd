@@ -4,6 +4,7 @@ from libc.math cimport ceil, sqrt
 from libc.stdint cimport int64_t, uint8_t
 
 from .._kernels.table cimport MAX_OPERANDS, Family, Kernel, Options, active
+from .._runtime.pool cimport MAX_THREADS
 from .._runtime.scratch cimport Scratch
 from .._runtime.view cimport DType, Index, Status, View, itemsize, real_type
 from .tuning cimport ALWAYS, NEVER, tuning
@@ -48,6 +49,9 @@ cdef struct Task:
     DType dtype
     int ndim
     Axis axes[<int>MAX_AXES]
+    int thread_limit
+    void* buffer  # the caller's memory for scratch, or NULL
+    size_t buffer_bytes
     # Set by a planner:
     Route route
     Kernel kernel  # NULL if `solver` takes every problem
@@ -75,6 +79,8 @@ cdef inline void start_task(Task* task) noexcept nogil:
     task.options.lower = task.options.unit_diagonal = False
     task.options.transposed = task.options.hermitian = False
     task.swapped = task.keeps_first = task.shares_status = task.splits = task.lends = False
+    task.thread_limit = MAX_THREADS
+    task.buffer = NULL
     task.kernel = NULL
     task.statuses = NULL
     task.workers = NULL

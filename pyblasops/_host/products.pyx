@@ -261,9 +261,11 @@ def bilinear(x, y, weight, bias=None, *, out=None):
     batch = (<object>target).shape[:-1]
     cdef Index count = cnp.PyArray_MultiplyList(cnp.PyArray_DIMS(target), task.ndim)
     x, y = [
-        (v if v.shape[:-1] == batch else np.broadcast_to(v, batch + v.shape[-1:])).reshape(count, v.shape[v.ndim - 1])
+        (v if v.shape[:-1] == batch else np.broadcast_to(v, batch + v.shape[-1:])).reshape(count, v.shape[-1])
         for v in (x, y)
     ]
+    if is_floating(product) and is_floating(descr):
+        product = descr
     sums = np.int64 if are_int8 else np.float32 if code_of(product.type_num) == FLOAT16 else product
     cdef bint in_place = sums is descr and cnp.PyArray_IS_C_CONTIGUOUS(target)
     values = target if in_place else np.empty((<object>target).shape, sums)

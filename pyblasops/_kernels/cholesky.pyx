@@ -2,11 +2,9 @@
 
 from .._runtime.view cimport Index
 from .elimination cimport subtract_lines
-from .lanes cimport Group, accept, is_moderate, next_group, pitch_for, take_numbers
+from .lanes cimport accept, is_moderate, load, next_group, pitch_for, store, take_numbers
 from .simd cimport L, Mask, Num, Real, Unrolled
-from .table cimport CHOLESKY_FAMILY, Run
-
-include "lanes.pxi"
+from .table cimport CHOLESKY_FAMILY, Group, Run
 
 
 cdef inline Mask[L] factor(Num[L]* a, Index pitch, Index n) noexcept nogil:

@@ -3,21 +3,21 @@
 from .._runtime.view cimport Index, View, transposed
 from .householder cimport apply_reflectors, make_reflector
 from .lanes cimport (
-    Group,
     accept,
     is_moderate,
+    load,
     mirror_upper,
     next_group,
     pitch_for,
+    store,
+    store_reals,
     take_numbers,
     take_reals,
     total_magnitude,
 )
 from .rotations cimport diagonalise, embed, normalise, sort_values
 from .simd cimport L, Mask, Num, Real, Unrolled
-from .table cimport EIGH_FAMILY, Run
-
-include "lanes.pxi"
+from .table cimport EIGH_FAMILY, Group, Run
 
 
 cdef inline void reflect_both_sides(

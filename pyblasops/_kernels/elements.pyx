@@ -27,7 +27,7 @@ from .._runtime.view cimport (
 )
 from .half cimport narrow, widen
 from .rows cimport load_strided
-from .simd cimport C64, C128, F32, F64, ISA, Num, Real
+from .simd cimport C64, C128, F32, F64, ISA, Floating, Num, Real
 from .table cimport Magnitudes, tables
 
 ctypedef uint8_t Boolean
@@ -52,12 +52,6 @@ ctypedef fused Target:
     int8_t
     Boolean
     Half
-
-ctypedef fused Floating:
-    F32
-    F64
-    C64
-    C128
 
 ctypedef fused Integer:
     int32_t

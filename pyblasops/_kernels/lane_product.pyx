@@ -1,11 +1,9 @@
 """Products of stacks of tiny matrices, one per lane."""
 
 from .._runtime.view cimport Index, Scalar, View
-from .lanes cimport Group, next_group, take_numbers
+from .lanes cimport load, next_group, store, take_numbers
 from .simd cimport L, Num, Unrolled
-from .table cimport LANE_PRODUCT_FAMILY, Run
-
-include "lanes.pxi"
+from .table cimport LANE_PRODUCT_FAMILY, Group, Run
 
 
 cdef inline void scale(Num[L]* a, Index count, Scalar factor) noexcept nogil:

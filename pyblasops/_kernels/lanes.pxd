@@ -1,18 +1,14 @@
-# Moves a group of matrices between an operand and working memory, one matrix per lane.
+# What every kernel does with a group of matrices, one per lane.
 #
 # In working memory a matrix is row-major, its rows `pitch` numbers apart; to hold columns
-# contiguously, move the transposed view. A short last group repeats its last matrix.
+# contiguously, load the transposed view.
 
 from libc.stdint cimport int32_t
 
 from .._runtime.scratch cimport take
 from .._runtime.view cimport Index, View
-from .simd cimport L, Mask, Num, Real
-from .table cimport Run
-
-cdef struct Group:
-    Index first
-    Index count
+from .simd cimport ISA, L, Mask, Num, Real
+from .table cimport Group, Run, tables
 
 
 cdef inline bint next_group(Run* run, Group* group, Num[L]* work) noexcept nogil:
@@ -94,76 +90,47 @@ cdef inline void mirror_upper(Num[L]* a, Index pitch, Index n) noexcept nogil:
             a[i * pitch + j] = a[j * pitch + i].conj()
 
 
-cdef inline void move_line(
-    Num[L]* line, Index stride, Index length, char** places, Index offset, bint stores
-) noexcept nogil:
-    """Move numbers that are contiguous in each matrix. The last chunk may overlap the one before."""
-    cdef Index start = 0, i
-    while start < length:
-        i = min(start, length - line.chunk)
-        if stores:
-            line[i * stride].store_chunk(stride, places, offset + i * line.itemsize)
-        else:
-            line[i * stride].load_chunk(stride, places, offset + i * line.itemsize)
-        start += line.chunk
-
-
-cdef inline void move_lanes(
-    Num[L]* a, Index pitch, const View* view, Group group, bint stores
-) noexcept nogil:
-    cdef Index rows = view.rows, columns = view.columns, size = a.itemsize, step = view.step
-    cdef Index row_stride = view.row_stride, column_stride = view.column_stride
-    cdef char* first = view.data + group.first * step
-    cdef char* places[16]
-    cdef Num[L]* number
-    cdef Index i, j, offset
-    cdef int lane
-    for lane in range(a.width):
-        places[lane] = first + min(lane, group.count - 1) * step
-    if step != 0 and step != size:
-        if (
-            pitch == columns and rows * columns >= a.chunk
-            and (columns == 1 or column_stride == size)
-            and (rows == 1 or row_stride == columns * size)
-        ):
-            move_line(a, 1, rows * columns, places, 0, stores)
-            return
-        if column_stride == size and columns >= a.chunk:
-            for i in range(rows):
-                move_line(a + i * pitch, 1, columns, places, i * row_stride, stores)
-            return
-        if row_stride == size and rows >= a.chunk:
-            for j in range(columns):
-                move_line(a + j, pitch, rows, places, j * column_stride, stores)
-            return
-    for i in range(rows):
-        for j in range(columns):
-            number, offset = a + i * pitch + j, i * row_stride + j * column_stride
-            if step == size and group.count == a.width:  # the batch axis is stored last
-                if stores:
-                    number.store(first + offset, a.width)
-                else:
-                    number.load(first + offset, a.width)
-            elif stores:
-                for lane in range(a.width):
-                    number.store_lane(lane, places[lane] + offset)
-            elif step == 0:
-                number.broadcast(first + offset)
-            else:
-                number.gather(places, offset)
-
-
-cdef inline void move_one(
+cdef inline void move(
     Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group, bint stores
 ) noexcept nogil:
+    """The sizes repeat the view's, so that they can be constants."""
     cdef char* first = view.data + group.first * view.step
     cdef Index i, j, row_stride = view.row_stride, column_stride = view.column_stride
+    if a.width > 1:
+        tables[ISA].movers[<int>view.dtype][stores](a, pitch, view, group)
+        return
     for i in range(rows):
         for j in range(columns):
             if stores:
                 a[i * pitch + j].store_lane(0, first + i * row_stride + j * column_stride)
             else:
                 a[i * pitch + j].load_lane(0, first + i * row_stride + j * column_stride)
+
+
+cdef inline void load(
+    Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group
+) noexcept nogil:
+    move(a, pitch, rows, columns, view, group, False)
+    if view.conjugate:
+        conjugate(a, pitch, rows, columns)
+
+
+cdef inline void store(
+    Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group
+) noexcept nogil:
+    if view.conjugate:
+        conjugate(a, pitch, rows, columns)
+    move(a, pitch, rows, columns, view, group, True)
+
+
+cdef inline void store_reals(
+    Real[L]* column, Index length, const View* view, Group group
+) noexcept nogil:
+    cdef Index i
+    if column.width > 1:
+        tables[ISA].movers[<int>view.dtype][True](column, 1, view, group)
+    for i in range(length if column.width == 1 else 0):
+        column[i].store_lane(0, view.data + group.first * view.step + i * view.row_stride)
 
 
 cdef inline void load_integers(Real[L]* column, const View* view, Group group) noexcept nogil:

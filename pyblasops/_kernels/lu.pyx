@@ -5,21 +5,21 @@ from libc.math cimport INFINITY
 from .._runtime.view cimport Index
 from .elimination cimport factor
 from .lanes cimport (
-    Group,
     accept,
     is_finite,
     is_moderate,
+    load,
     next_group,
     pitch_for,
+    store,
     store_integers,
+    store_reals,
     take_numbers,
     take_reals,
     total_magnitude,
 )
 from .simd cimport L, Mask, Num, Real, Unrolled
-from .table cimport LU, LU_FAMILY, Run
-
-include "lanes.pxi"
+from .table cimport LU, LU_FAMILY, Group, Run
 
 
 cdef void factor_run(Run* run, L* tag) noexcept nogil:

@@ -3,19 +3,18 @@
 from .._runtime.view cimport Index, View, transposed
 from .householder cimport apply_reflectors, triangularise
 from .lanes cimport (
-    Group,
     accept,
     is_moderate,
+    load,
     next_group,
     pitch_for,
     set_identity,
+    store,
     take_numbers,
     total_magnitude,
 )
 from .simd cimport L, Num, Real, Unrolled
-from .table cimport QR_FAMILY, RAW_QR, Run
-
-include "lanes.pxi"
+from .table cimport QR_FAMILY, RAW_QR, Group, Run
 
 
 cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept nogil:

@@ -76,6 +76,7 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         Real exp2()
         double lane(int)
         void set_lane(int, double)
+        void store_lane(int, char*)
         double sum()
 
     cppclass Num[L]:
@@ -124,6 +125,12 @@ ctypedef fused L:
     OneF64
     OneC64
     OneC128
+
+ctypedef fused Floating:
+    F32
+    F64
+    C64
+    C128
 
 # Complex arithmetic hides the cost of short loops, so only these get constant sizes.
 ctypedef fused Unrolled:

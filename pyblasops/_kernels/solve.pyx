@@ -3,14 +3,15 @@
 from .._runtime.view cimport Index
 from .elimination cimport factor, one_norm, permute, substitute
 from .lanes cimport (
-    Group,
     accept,
     is_finite,
     is_moderate,
+    load,
     load_integers,
     next_group,
     pitch_for,
     set_identity,
+    store,
     take_numbers,
     take_reals,
     total_magnitude,
@@ -23,11 +24,10 @@ from .table cimport (
     SOLVE,
     SOLVE_FAMILY,
     TRIANGULAR_SOLVE,
+    Group,
     Operation,
     Run,
 )
-
-include "lanes.pxi"
 
 
 cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:

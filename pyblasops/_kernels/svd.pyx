@@ -10,24 +10,24 @@ from .._runtime.view cimport Index, View, conjugated, transposed
 from .elimination cimport subtract_lines
 from .householder cimport apply_reflectors, make_reflector, reflect
 from .lanes cimport (
-    Group,
     accept,
     conjugate,
     is_finite,
     is_moderate,
+    load,
     mirror_upper,
     next_group,
     pitch_for,
+    store,
     store_integers,
+    store_reals,
     take_numbers,
     take_reals,
     total_magnitude,
 )
 from .rotations cimport diagonalise, embed, normalise, sort_values
 from .simd cimport L, Mask, Num, Real, Unrolled
-from .table cimport LEAST_SQUARES, PSEUDO_INVERSE, SVD, SVD_FAMILY, Run
-
-include "lanes.pxi"
+from .table cimport LEAST_SQUARES, PSEUDO_INVERSE, SVD, SVD_FAMILY, Group, Run
 
 
 cdef inline void bidiagonalise(

@@ -57,7 +57,12 @@ cdef struct Run:
     Index redo_count
     uint16_t redo[MAX_RUN]
 
+cdef struct Group:  # of a run's problems, one per lane
+    Index first
+    Index count
+
 ctypedef void (*Kernel)(Run* run, void* tag) noexcept nogil
+ctypedef void (*Mover)(void* lanes, Index pitch, const View* view, Group group) noexcept nogil
 
 cdef struct Magnitudes:
     double norm  # the largest sum of |re| + |im| down a column; NaN if an element is NaN
@@ -66,6 +71,7 @@ cdef struct Magnitudes:
 cdef struct KernelTable:
     int bytes  # in a register
     Kernel kernels[<int>FAMILIES][6][2]  # by family, type, and whether lanes are used
+    Mover movers[4][2]  # by type: to load, and to store
     void (*copy)(const View* target, const View* source, Index count) noexcept nogil
     Magnitudes (*measure)(const View* matrix) noexcept nogil
 

@@ -20,7 +20,7 @@ cdef extern from *:
     int widest_isa()
 
 MODULES = (
-    "elements", "lane_product", "tile_product", "inner_product",
+    "elements", "movers", "lane_product", "tile_product", "inner_product",
     "lu", "solve", "cholesky", "qr", "eigh", "svd",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]

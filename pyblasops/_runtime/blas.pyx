@@ -11,7 +11,7 @@ from scipy.linalg.cython_blas cimport (
 )
 
 from .fortran cimport by_precision, by_type
-from .layout cimport leading_dimension
+from .layout cimport leading_dimension, takes_as_factor
 from .view cimport DType, Index, is_complex, put, transpose, transposed
 
 cdef struct Stored:
@@ -39,7 +39,7 @@ cdef inline void* narrowed(Scalar* value, DType dtype) noexcept nogil:
 
 cdef void gemm(Scalar alpha, View a, View b, Scalar beta, View c) noexcept nogil:
     """c = alpha a b + beta c."""
-    if not leading_dimension(c):
+    if not (leading_dimension(c) and takes_as_factor(a, c) and takes_as_factor(b, c)):
         a, b, c = transposed(b), transposed(a), transposed(c)
     cdef Stored left = stored(a), right = stored(b)
     by_type(

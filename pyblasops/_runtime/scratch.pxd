@@ -18,6 +18,8 @@ cdef struct Mark:
 
 cdef struct Scratch:
     Mark used
+    char* buffer  # used before the heap: `local`, or the caller's
+    Index capacity
     Index allocated
     bint failed  # check it once, after taking all that is needed
     void* blocks[BLOCKS]
@@ -33,7 +35,13 @@ cdef inline void* aligned(void* place) noexcept nogil:
 
 cdef inline void open_scratch(Scratch* scratch) noexcept nogil:
     scratch.used.local_bytes = scratch.used.blocks = scratch.allocated = 0
+    scratch.buffer, scratch.capacity = <char*>aligned(scratch.local), LOCAL_BYTES
     scratch.failed = False
+
+
+cdef inline void offer_buffer(Scratch* scratch, void* buffer, size_t size) noexcept nogil:
+    if size > LOCAL_BYTES + ALIGNMENT:
+        scratch.buffer, scratch.capacity = <char*>aligned(buffer), size - ALIGNMENT
 
 
 cdef inline void close_scratch(Scratch* scratch) noexcept nogil:
@@ -44,10 +52,10 @@ cdef inline void close_scratch(Scratch* scratch) noexcept nogil:
 
 cdef inline void* take(Scratch* scratch, Index count, Index size) noexcept nogil:
     cdef Index start = scratch.used.local_bytes
-    if count > LOCAL_BYTES or start + count * size > LOCAL_BYTES:
+    if count > scratch.capacity or start + count * size > scratch.capacity:
         return take_from_heap(scratch, count, size)
     scratch.used.local_bytes += (count * size + ALIGNMENT - 1) & -(<Index>ALIGNMENT)
-    return <char*>aligned(scratch.local) + start
+    return scratch.buffer + start
 
 
 cdef inline View take_matrix(

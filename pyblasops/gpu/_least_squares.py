@@ -73,20 +73,18 @@ def lstsq(
     with call as (a, b):
         (m, n), wide = a.shape[-2:], np.promote_types(dtype, np.float64)
         eps = float(np.finfo(wide).eps)
-        cutoff = eps * max(m, n) if rcond is None else float(rcond) if rcond >= 0 else eps / 2
+        cutoff = eps * max(m, n) if rcond is None else float(rcond)
+        cutoff = cutoff if 0 < cutoff < 1 else eps / 2  # as in LAPACK's gelsd
         columns = b[:, None] if b.ndim == 1 else b
-        sides = Stack(
-            "lstsq",
-            cupy.broadcast_to(columns, batch + columns.shape[-2:]),
-            wide,
-            Allowed.ANYTHING,
-            squares=True,
-        )
+        columns = cupy.broadcast_to(columns, batch + columns.shape[-2:])
+        sides = Stack("lstsq", columns, wide, Allowed.FINITE, squares=True)
         own, *factors = decompose("lstsq", a, wide, "S", False, errors)
         stack = own.spread_to(sides.batch)
+        # A problem fails with its right-hand side too.
+        stack.largest = cupy.where(cupy.isfinite(sides.largest), stack.largest, np.nan)
         u, values, vh = (x.reshape(own.batch + x.shape[1:]) for x in factors)
         kept, reciprocals = _reciprocals(values, cutoff)
-        rhs = sides.matrices.reshape(batch + columns.shape[-2:])
+        rhs = sides.matrices.reshape(columns.shape)
         coordinates = _product(u.conj().mT, rhs, sides.batch)
         scaled = _product(vh.conj().mT, coordinates * reciprocals[..., None], sides.batch)
         x = cupy.empty(scaled.shape, wide)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._host.arguments import check_range
 from ._device import Array, cupy
 from ._gemm import gemm
 from ._plan import Plan
@@ -54,9 +55,7 @@ def multiply(
 def check_fit(operation: str, sums: Array, dtype: np.dtype[Any]) -> None:
     """Refuse exact integer sums that `dtype` cannot hold. This waits for the device."""
     if dtype.kind == "i" and dtype.itemsize < sums.itemsize and sums.size:
-        limits = np.iinfo(dtype)
-        if ((sums < limits.min) | (sums > limits.max)).any():
-            raise OverflowError(f"{operation}: a sum of int8 products does not fit in {dtype}")
+        check_range(operation, cupy.stack([sums.min(), sums.max()]).get(), dtype)
 
 
 def _converted(stack: Array, dtype: np.dtype[Any]) -> Array:

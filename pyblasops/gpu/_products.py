@@ -15,9 +15,10 @@ from . import _repeats
 from ._call import SCALARS, Call
 from ._device import Array, cupy
 from ._multiply import check_fit, multiply
-from ._strides import same_view
+from ._strides import merge_axes, same_view
 
-_BILINEAR_SCRATCH_BYTES = 64 * 2**20
+# A third as much again may go to copies of broadcast operands, which makes 64 MiB.
+_BILINEAR_SCRATCH_BYTES = 48 * 2**20
 
 
 def _dtype(dtype: DTypeLike | None) -> np.dtype[Any] | None:
@@ -187,21 +188,31 @@ def bilinear(x: Array, y: Array, weight: Array, bias: Array = None, *, out: Arra
 def _integer_forms(x: Array, y: Array, weight: Array, bias: Array, result: Array) -> None:
     sums = cupy.empty(result.shape, np.int64)
     _add_forms(x, y, weight, sums, beta=0)
-    if x.dtype.char == y.dtype.char == weight.dtype.char == "b":
-        check_fit("bilinear", sums, result.dtype)
-    else:
+    is_exact = x.dtype.char == y.dtype.char == weight.dtype.char == "b"
+    if not is_exact:
         sums = sums.astype(product_type("bilinear", x=x.dtype, y=y.dtype, weight=weight.dtype))
-    result[...] = sums
     if bias is not None:
-        result += bias.astype(result.dtype, copy=False)
+        sums = sums + bias
+    if is_exact:
+        check_fit("bilinear", sums, result.dtype)
+    result[...] = sums
 
 
 def _add_forms(x: Array, y: Array, weight: Array, sums: Array, beta: int) -> None:
     """Per block, one gemm of `y` with all the weights, then a batched product with `x`."""
     batch, count = sums.shape[:-1], math.prod(sums.shape[:-1])
+    x, y = (cupy.broadcast_to(v, batch + v.shape[-1:]) for v in (x, y))
+    copied = sum(v.nbytes for v in (x, y) if len(merge_axes(batch, v.strides[:-1])) > 1)
+    if copied > _BILINEAR_SCRATCH_BYTES // 3:
+        # Halves of the outermost axis keep `sums` contiguous.
+        axis = next(axis for axis, size in enumerate(batch) if size > 1)
+        for half in (slice(batch[axis] // 2), slice(batch[axis] // 2, None)):
+            index = (*[0] * axis, half)
+            _add_forms(x[index], y[index], weight, sums[index], beta)
+        return
     if x.shape[-1] > y.shape[-1]:
         x, y, weight = y, x, weight.mT  # the scratch then spans the shorter side
-    x, y = (cupy.broadcast_to(v, batch + v.shape[-1:]).reshape(count, v.shape[-1]) for v in (x, y))
+    x, y = (v.reshape(count, v.shape[-1]) for v in (x, y))
     outputs, side = weight.shape[:2]
     sums = sums.reshape(count, outputs)
     pairs = _BILINEAR_SCRATCH_BYTES // (max(side, 1) * sums.itemsize)

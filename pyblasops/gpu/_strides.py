@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .._host.arguments import has_shared_elements
 from ._device import Array
 
 Sizes = tuple[int, ...]
@@ -61,20 +61,9 @@ def same_view(first: Array, second: Array) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def overlaps_itself(shape: Sizes, strides: Sizes, itemsize: int) -> bool:
-    if 0 in shape:
-        return False
-    axes = sorted((abs(step), size) for size, step in zip(shape, strides, strict=True) if size > 1)
-    span, nested = itemsize, True
-    for step, size in axes:
-        nested = nested and step >= span
-        span += (size - 1) * step
-    if nested:
-        return False
-    if span < math.prod(shape) * itemsize or axes[0][0] < itemsize:
-        return True
-    # Axes that interleave may still miss each other, which only their offsets can tell.
-    offsets = functools.reduce(np.add.outer, (np.arange(size) * step for step, size in axes))
-    return bool((np.diff(np.sort(offsets, axis=None)) < itemsize).any())
+    # The host's test looks at addresses alone, so an array over no memory will do.
+    outline = np.lib.stride_tricks.as_strided(np.empty(1, f"V{itemsize}"), shape, strides)
+    return has_shared_elements(outline)
 
 
 def without_repeats(stack: Array) -> Array:

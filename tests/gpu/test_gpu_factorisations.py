@@ -92,9 +92,19 @@ def test_each_element_is_either_ignored_or_carries_nan(operation, batch, device,
 
 def test_nan_in_one_right_hand_side_spares_the_others(device, copies):
     b = np.array([[1, np.nan], [2, 0]])
-    for x in (device.solve(copies(np.eye(2)), b), device.lstsq(copies(np.eye(2)), b)[0]):
-        assert_all_near(x[..., 0], [1, 2])
-        assert np.isnan(x[..., 0, 1]).all()
+    x = device.solve(copies(np.eye(2)), b)
+    assert_all_near(x[..., 0], [1, 2])
+    assert np.isnan(x[..., 0, 1]).all()
+
+
+def test_a_right_hand_side_that_is_not_finite_fails_its_least_squares_problem(device):
+    a, b = np.eye(3, 2), np.array([[1, 2, 3], [1, 2, np.inf]])[..., None]
+    with pytest.raises(LinAlgError, match="NaN or inf") as caught:
+        device.lstsq(a, b)
+    assert caught.value.indices == [(1,)]
+    result = device.lstsq(a, b, errors="nan")
+    assert_failed(BY_NAME["lstsq"], result, 1)
+    assert_allclose(result[0][0], [[1], [2]])
 
 
 def test_inf_propagates_as_in_numpy(device, copies):
@@ -186,20 +196,25 @@ def test_least_squares_cutoffs(device, copies, rng):
     for keywords in [{"rcond": 1e-3}, {"rtol": np.array([1e-1, 1e-3, 1e-7])}]:
         assert_allclose(device.pinv(a, **keywords), np.linalg.pinv(a, **keywords), rtol=1e-6)
     a, b = np.eye(4, 3) * [1, 1e-3, 3e-16], np.ones(4)
-    for rcond in (None, -1, 1e-2):
+    for rcond in (None, -1, 0, 1e-2, 2):
         for ours, theirs in zip(
             device.lstsq(a, b, rcond), np.linalg.lstsq(a, b, rcond), strict=True
         ):
             assert_allclose(ours, theirs, strict=True)
 
 
-@pytest.mark.parametrize("pivot", [-1, 3, 2**32])
+@pytest.mark.parametrize("pivot", [-1, 0, 3, 2**32])
 def test_pivots_out_of_range_never_reach_the_library(pivot, device):
     lu, pivots = np.stack([np.eye(3)] * 2), np.array([[0, 1, 2], [0, pivot, 2]])
     with pytest.raises(ValueError, match=r"^lu_solve: .*piv"):
         device.lu_solve((lu, pivots), np.ones(3))
     result = device.lu_solve((lu, pivots), np.ones(3), errors="nan")
     assert_array_equal(result, [[1] * 3, [np.nan] * 3])
+
+
+def test_lu_solve_needs_a_pair(device):
+    with pytest.raises(TypeError, match=r"^lu_solve: .*pair"):
+        device.lu_solve(np.eye(2), np.ones(2))
 
 
 def test_lu_factors_are_scipys(device, copies, rng):

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from layouts import ALIGNED_LAYOUTS, BLAS_LAYOUTS
+from layouts import ALIGNED_LAYOUTS, BLAS_LAYOUTS, LAYOUTS
 from matrices import general
 from numpy.testing import assert_allclose, assert_array_equal
 from operations import BY_NAME, OPERATIONS
@@ -123,6 +123,17 @@ def test_a_zero_factor_means_that_its_term_is_never_read(dtype, device):
     assert_identical(device.matmul(ones[:, :0], ones[:0], out=nan), 0 * ones)
 
 
+def test_a_zero_factor_with_integers(device):
+    a = np.full((1, 2**17), -128, "int8")
+    assert device.addmm(np.int8(3), a, a.T, alpha=0) == 3
+    assert device.addmm(np.nan, a[:, :1], a.T[:1], beta=0) == 2**14
+
+
+def test_strides_that_are_no_whole_elements(fake, rng):
+    a, b = general(rng, (2, 3, 3), complex)
+    assert_allclose(fake.matmul(LAYOUTS["half-step"].of(a), b), a @ b)
+
+
 def test_known_products(device):
     assert_array_equal(device.matmul(np.zeros((1, 1)), np.array([[np.nan, 1]])), [[np.nan, 0]])
     assert device.dot(np.array([1.0, 2, 3])[::-1], np.array([1.0, 10, 100])) == 123
@@ -162,6 +173,14 @@ def test_bilinear_in_blocks(size, device, rng, monkeypatch):
     monkeypatch.setattr(_products, "_BILINEAR_SCRATCH_BYTES", 300)
     operands = BY_NAME["bilinear-bias"].draw(rng, "float64", size, (13,))
     BY_NAME["bilinear-bias"].check(device.bilinear(*operands[:3], operands[3][None]), operands)
+
+
+def test_bilinear_copies_broadcast_operands_a_block_at_a_time(fake, rng, monkeypatch):
+    monkeypatch.setattr(_products, "_BILINEAR_SCRATCH_BYTES", 3000)
+    operands = BY_NAME["bilinear"].draw(rng, "float64", (8, 8, 1), [(1, 21, 1), (11,), ()])
+    log, result = traced(fake, gpu.bilinear, *operands)
+    assert max(log.allocations) <= 3000
+    BY_NAME["bilinear"].check(result.get(), operands)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])

@@ -104,6 +104,13 @@ def test_what_is_no_array_at_all(operation, device, rng):
                 operation.call(gpu, [*operands[:index], value, *operands[index + 1 :]])
 
 
+def test_scalars_alone_or_of_a_type_that_the_device_lacks(device):
+    with pytest.raises(TypeError, match=r"^dot: a must be an array"):
+        gpu.dot(2.0, 3.0)
+    with pytest.raises(TypeError, match=r"^pinv: .*does not support"):
+        device.pinv(np.eye(2), 2**70)
+
+
 def test_an_out_that_overlaps_itself_is_refused(device):
     a, memory = device.cupy.ones((3, 3)), device.cupy.zeros(20)
     for strides in [(0, 8), (8, 8), (32, 16), (32, 4)]:

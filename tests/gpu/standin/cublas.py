@@ -268,6 +268,6 @@ def factor(a):
 
 def solve_factored(trans, lu, pivots, b):
     require(trans in (N, T, C), "an unknown operation")
-    require(min(pivots) >= 1 and max(pivots) <= len(lu), "a pivot out of range")
+    require(all(i < p <= len(lu) for i, p in enumerate(pivots)), "a pivot out of range")
     require_disjoint(b, lu)
     b[...], _ = lapack("getrs", lu)(lu, pivots - 1, b, trans=trans)
