@@ -33,6 +33,7 @@ if SANITIZE:
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all"]
 else:  # constant sizes reach the kernels' loops only if every helper is inlined
     KERNEL_FLAGS += ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+    KERNEL_FLAGS += ["--param=max-completely-peeled-insns=1000"]  # or tiles leave the registers
 ISA_FLAGS = {"baseline": []}
 if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"):
     ISA_FLAGS["avx2"] = ["-mavx2", "-mfma"]
@@ -108,7 +109,8 @@ class BuildExtensions(build_ext):
     def translate(self, *settings):
         settings_file = stamp(Path(self.build_temp, "cython.settings"), *settings)
         jobs = {}
-        with ProcessPoolExecutor(self.parallel, initializer=gc.disable) as pool:
+        # Cython's syntax trees keep the collector busy at its default threshold.
+        with ProcessPoolExecutor(self.parallel, None, gc.set_threshold, (200_000,)) as pool:
             for ext in self.extensions:
                 target = self.translation(ext)
                 inputs = [settings_file, *(name for name in ext.depends if ".p" in name[-4:])]
@@ -133,7 +135,7 @@ if __name__ == "__main__":
     setup(
         packages=[*find_packages(include=["pyblasops*"]), "pyblasops.include.pyblasops"],
         package_dir={"pyblasops.include.pyblasops": "include/pyblasops"},
-        package_data={"": ["*.pyi", "py.typed", "capi.pxd", "pyblasops.h"]},
+        package_data={"": ["*.pyi", "*.cu", "py.typed", "capi.pxd", "pyblasops.h"]},
         include_package_data=False,
         ext_modules=list(extensions()),
         cmdclass={"build_ext": BuildExtensions},

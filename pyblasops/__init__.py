@@ -13,10 +13,11 @@ except ModuleNotFoundError as error:
     ) from error
 
 from ._config import get_include, show_config
+from ._host.bilinear import bilinear
 from ._host.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
 from ._host.explanation import explain
 from ._host.plan import Plan
-from ._host.products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot
+from ._host.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
 from ._host.solvers import (
     cho_solve,
     cholesky,

@@ -4,6 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy, memset
 
 from ._drivers.cholesky cimport plan_cholesky
+from ._drivers.lone cimport are_small, run_alone
 from ._drivers.lu cimport plan_determinant
 from ._drivers.product cimport plan_product
 from ._drivers.qr cimport plan_qr
@@ -11,7 +12,16 @@ from ._drivers.solve cimport plan_inverse, plan_solve
 from ._drivers.spectral cimport plan_eigh, plan_svd
 from ._drivers.stack cimport execute, plan, release
 from ._drivers.task cimport Planner, Task, lane_count, start_task
-from ._kernels.table cimport QR as QR_OPERATION, SOLVE as SOLVE_OPERATION
+from ._kernels.table cimport (
+    CHOLESKY_FAMILY,
+    DETERMINANT,
+    INVERSE,
+    LU_FAMILY,
+    QR as QR_OPERATION,
+    SOLVE as SOLVE_OPERATION,
+    SOLVE_FAMILY,
+    TILE_PRODUCT_FAMILY,
+)
 from ._runtime.view cimport (
     DType as Code,
     Index,
@@ -144,6 +154,23 @@ cdef inline Planner add_operands(Task* task, const Call* call) noexcept nogil:
     return plan_svd
 
 
+cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
+    cdef View* views = task.views
+    cdef Index columns = views[1].columns
+    if routine > CHOLESKY or not are_small(views[0].rows, views[0].columns, columns):
+        return False
+    if routine <= DOT:
+        return run_alone(TILE_PRODUCT_FAMILY, views, &task.options)
+    if routine == DET:
+        task.options.operation = DETERMINANT
+    elif routine == INV:
+        task.options.operation = INVERSE
+    return run_alone(
+        LU_FAMILY if routine == DET else CHOLESKY_FAMILY if routine == CHOLESKY else SOLVE_FAMILY,
+        views, &task.options,
+    )
+
+
 cdef Status collect(Task* task, const Stack* stack) noexcept nogil:
     """The gravest status."""
     cdef unsigned char gravest = 0
@@ -177,6 +204,8 @@ cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
     cdef Planner planner = add_operands(&task, call)
     if task.failure:
         return BAD_ARGUMENT
+    if not stack and finish_alone(&task, call.routine):
+        return OK
     if task.ndim:
         task.axes[0].length = stack.count
         for i in range(task.operands):

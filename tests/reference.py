@@ -35,7 +35,9 @@ def matvec(x1, x2):
 
 
 def addmm(input, x, y, *, beta=1, alpha=1):
-    return beta * input + alpha * (x @ y)
+    product = x @ y
+    dtype = np.result_type(input, product, beta, alpha)
+    return beta * np.asarray(input, dtype) + alpha * np.asarray(product, dtype)
 
 
 def bilinear(x, y, weight, bias=None):

@@ -101,8 +101,12 @@ def allocated_by(call):
     return peak - kept + scratch.bytes_requested() - before
 
 
-def memory_in_use():
+def memory_in_use(with_spares=False):
     """The bytes that malloc has given out."""
+    from pyblasops._runtime import scratch
+
+    if not with_spares:
+        scratch.drop_spares()
 
     class Usage(ctypes.Structure):
         _fields_ = (("counts", ctypes.c_size_t * 10),)

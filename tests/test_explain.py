@@ -115,7 +115,7 @@ def test_routes_and_folding():
     assert plan(pyblasops.inv, (3, 3)) == ("kernel", 1)
     assert plan(pyblasops.inv, (10, 100, 3, 3)) == ("lanes", 1000)
     assert plan(pyblasops.svd, (500, 500)) == ("lapack", 1)
-    assert plan(pyblasops.solve, (100, 100), (50, 100, 2))[1] == 1
+    assert plan(pyblasops.solve, (100, 100), (50, 100, 1))[1] == 1
     a = np.zeros((300, 400))
     assert explain(matmul, a, a.T).route == "syrk"
     assert explain(matmul, a, a[:200].T).route == "gemm"

@@ -155,6 +155,8 @@ def test_special_values_spoil_only_their_own_matrix(operation, data, tuning, rng
         if operand.batched and array.dtype.kind != "i":
             for value in data.draw(st.lists(st.sampled_from(specials), max_size=4)):
                 array[spoilt].flat[rng.integers(array[spoilt].size)] = value
+    if operation.function == "cho_solve":  # which refuses a factor in the wrong triangle
+        operands[0] = (np.triu if operation.keywords else np.tril)(operands[0])
     with tuned(*tuning):
         result = operation.call(
             pyblasops, operands, **{"errors": "nan"} if operation.takes_errors else {}

@@ -100,4 +100,6 @@ def test_scratch_kept_between_calls_is_bounded():
     a[:8] = np.eye(8)
     before = memory_in_use()
     assert np.all(pyblasops.svdvals(a) == 1)
-    assert memory_in_use() - before <= 64 << 20 < a.nbytes
+    for side in range(50, 900, 70):
+        pyblasops.qr(np.eye(side))
+    assert memory_in_use(with_spares=True) - before <= 33 << 20 < a.nbytes

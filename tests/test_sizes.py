@@ -88,7 +88,7 @@ def test_strides_beyond_32_bits(axis):
         for route, batch in zip(ROUTES, [(9,), (), (), (2,), (9,), ()], strict=True):
             operands = operation.draw(rng, "float32", (5, 6, 7), batch)
             out = (
-                {"out": spread(0 * np.array(operation.expected(operands)))}
+                {"out": spread(np.zeros_like(operation.expected(operands)))}
                 if operation.takes_out
                 else {}
             )
@@ -113,7 +113,7 @@ def test_a_broadcast_result_that_memory_cannot_hold():
 
 @pytest.mark.parametrize(
     ("name", "size"),
-    [("svd", 26754), ("eigh", 32767), ("pinv", 30000), ("inv", 50000), ("svdvals", (BEYOND, 2, 1))],
+    [("svd", 26754), ("eigh", 32767), ("pinv", 30000), ("inv", 50000), ("qr", (BEYOND, 2, 1))],
 )
 @in_new_process
 def test_a_problem_too_large_for_lapack_or_memory_is_refused(name, size):
@@ -142,7 +142,7 @@ def test_workspace_is_per_thread_and_not_per_matrix(side, count):
         operands = [np.repeat(x[None], count, axis=0) for x in single]
         with address_space_for(result_bytes + operands[0].nbytes // 4):
             result = operation.call(pyblasops, operands)
-        operation.check_residuals(mapped(lambda x: x[-1], result), single)
+        operation.check_residuals(mapped(lambda x: x[-1:], result), [x[None] for x in single])
 
 
 @with_mallinfo

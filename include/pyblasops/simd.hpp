@@ -81,8 +81,18 @@ template <class V> SIMD_INLINE void store_part(char* to, Index bytes, V value) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_epi32(to, (1u << (bytes >> 2)) - 1, bits_as<__m512i>(value));
 #elif defined(__AVX2__)
-    const Raw<int32_t, 8> offsets = {0, 4, 8, 12, 16, 20, 24, 28};
-    _mm256_maskstore_epi32((int*)to, (__m256i)(offsets < (int)bytes), bits_as<__m256i>(value));
+    // The masked store is microcoded on AMD, and these branches are easy to predict.
+    if (bytes == 32) return (void)std::memcpy(to, &value, 32);
+    __m128 rest = _mm256_castps256_ps128((__m256)value);
+    if (bytes & 16) {
+        _mm_storeu_ps((float*)to, rest);
+        rest = _mm256_extractf128_ps((__m256)value, 1), to += 16;
+    }
+    if (bytes & 8) {
+        _mm_storel_pi((__m64*)to, rest);
+        rest = _mm_movehl_ps(rest, rest), to += 8;
+    }
+    if (sizeof value[0] == 4 && bytes & 4) _mm_store_ss((float*)to, rest);
 #else
     for (unsigned i = 0; i < sizeof value / sizeof value[0]; i++)
         if (Index(i * sizeof value[0]) < bytes) ((std::decay_t<decltype(value[0])>*)to)[i] = value[i];
@@ -203,6 +213,18 @@ template <class N, class T, int W, int Parts> struct Movable {
     }
     SIMD_INLINE void gather(char* const* places, Index offset) {
         gather(places, offset, std::make_integer_sequence<int, W>());
+    }
+
+    template <int... I> SIMD_INLINE void keep_first(Index count, std::integer_sequence<int, I...>) {
+        using Integers = Raw<IntegerOf<T>, W>;
+        for (int i = 0; i < Parts; i++) part(i) = (V)((Integers)part(i) & (Integers{I...} < IntegerOf<T>(count)));
+    }
+    SIMD_INLINE void keep_first(Index count) { keep_first(count, std::make_integer_sequence<int, W>()); }
+    // Stops the compiler from loading it again for each use.
+    SIMD_INLINE void keep_in_register() {
+#if defined(__AVX2__)
+        for (int i = 0; i < Parts; i++) asm("" : "+v"(part(i)));
+#endif
     }
 
     // `count` consecutive numbers, one per lane; the other lanes are zero.

@@ -30,6 +30,24 @@ template <class T, int W> struct Reals : Movable<Reals<T, W>, T, W, 1> {
     SIMD_INLINE void operator*=(Reals x) { raw *= x.raw; }
     SIMD_INLINE void add_product(Reals x, Reals y) { raw += x.raw * y.raw; }
     SIMD_INLINE void subtract_product(Reals x, Reals y) { raw -= x.raw * y.raw; }
+    // Each word holds two int16, and gains the sum of their products.
+    SIMD_INLINE void add_pair_products(Reals x, Reals y) {
+#if defined(__AVX512F__)
+        raw += (V)_mm512_madd_epi16((__m512i)x.raw, (__m512i)y.raw);
+#elif defined(__AVX2__)
+        raw += (V)_mm256_madd_epi16((__m256i)x.raw, (__m256i)y.raw);
+#endif
+        this->keep_in_register();
+    }
+    // The same for four bytes, those of x unsigned. With AVX-512, check the CPU for VNNI first.
+    SIMD_INLINE void add_quad_products(Reals x, Reals y) {
+#if defined(__AVX512F__)
+        asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(x.raw), "v"(y.raw));
+#else
+        for (int shift = 0; shift < 32; shift += 8)
+            raw += (x.raw >> shift & 255) * (V)((Bits)(y.raw << (24 - shift)) >> 24);
+#endif
+    }
     SIMD_INLINE Mask operator==(Reals x) const { return Mask::template compare<0>(raw, x.raw); }
     SIMD_INLINE Mask operator<(Reals x) const { return Mask::template compare<1>(raw, x.raw); }
     SIMD_INLINE Mask operator<=(Reals x) const { return Mask::template compare<2>(raw, x.raw); }
@@ -76,6 +94,14 @@ template <class T, int W> struct Reals : Movable<Reals<T, W>, T, W, 1> {
             Reals<T, W / 2> halves[2];
             std::memcpy((void*)halves, &raw, sizeof raw);
             return (halves[0] + halves[1]).sum();
+        }
+    }
+    SIMD_INLINE T largest() const {
+        if constexpr (W == 1) return raw;
+        else {
+            Reals<T, W / 2> halves[2];
+            std::memcpy((void*)halves, &raw, sizeof raw);
+            return halves[0].max(halves[1]).largest();
         }
     }
     SIMD_INLINE void store_sum(char* to) const { *(T*)to = sum(); }

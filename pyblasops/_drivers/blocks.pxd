@@ -13,6 +13,7 @@ cdef struct Product:
     DType dtype
     bint transposed  # it has been turned into c^T = b^T a^T
 
+cdef bint has_int8_route(const Product* product) noexcept nogil
 cdef Route choose_route(Product* product) noexcept nogil
 cdef unsigned packed_operands(const Product* product, Route route) noexcept nogil
 cdef double product_cost(const Product* product) noexcept nogil

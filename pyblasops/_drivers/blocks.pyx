@@ -8,6 +8,8 @@ from .._runtime.layout cimport BLAS_LIMIT, suits_blas, takes_as_factor
 from .._runtime.scratch cimport Mark, take_matrix
 from .._runtime.view cimport (
     COMPLEX128,
+    INT8,
+    INT32,
     Index,
     block,
     ceiling_divide,
@@ -22,7 +24,7 @@ from .._runtime.view cimport (
 )
 from .dense cimport copy, fill
 from .ranges cimport share_range
-from .task cimport DOTS, FILL, GEMM, GEMV, SYRK, TILES
+from .task cimport DOTS, FILL, GEMM, GEMV, INT8_TILES, SYRK, TILES
 from .tuning cimport ALWAYS, NEVER, block_size, tuning
 
 cdef enum:
@@ -30,6 +32,7 @@ cdef enum:
     B = 2
     ADDEND = 4
     C = 8
+    TIME_SLICE_NS = 4000000  # a shorter tile usually ends before the scheduler interrupts it
 
 cdef struct Job:
     Product* product
@@ -38,6 +41,7 @@ cdef struct Job:
     Index rows  # of a tile
     Index columns
     Index depth
+    Index pairs  # of tiles, if each is cut in two; else 0
     View partial  # the sums of each slice of the inner axis, side by side
 
 
@@ -76,6 +80,12 @@ cdef inline Route vector_route(Product* p, bint has_blas) noexcept nogil:
     return TILES
 
 
+cdef bint has_int8_route(const Product* p) noexcept nogil:
+    return p.a.dtype == p.b.dtype == INT8 and p.dtype == INT32 and tuning.kernels != NEVER and (
+        tuning.kernels == ALWAYS or active.bytes > 16 and min(p.c.rows, p.c.columns, p.a.columns) >= 8
+    )
+
+
 cdef Route choose_route(Product* p) noexcept nogil:
     """It may transpose the product, to suit the route."""
     cdef Index k = p.a.columns
@@ -86,19 +96,23 @@ cdef Route choose_route(Product* p) noexcept nogil:
         transpose_product(p)
     if k == 0:
         return FILL
+    if has_int8_route(p):
+        return INT8_TILES
     cdef Index m = p.c.rows, n = p.c.columns
     cdef Index size = itemsize(p.dtype), side = 64 if active.bytes > 16 else 8
-    if not has_blas or tuning.kernels != NEVER and (
-        k <= side // 2 or n * size <= 2 * side or m <= 4 or max(m, n, k) * size <= 16 * side
-    ):
-        if k >= 32 and not has_rows(p.b) and has_rows(p.a) and has_rows(transposed(p.b)):
-            if m <= 4 < n:
-                transpose_product(p)
-            if p.c.columns <= 4:
-                return DOTS
-        if not (has_blas and is_gram(p) and n > 16):
-            return TILES
-    return SYRK if is_gram(p) else GEMM
+    cdef bint is_thin = n * size <= 2 * side or m <= 4
+    if has_blas and (tuning.kernels == NEVER or not (
+        k <= side // 2 or is_thin or max(m, n, k) * size <= 16 * side or max(m, n) <= side // 2
+    ) or is_gram(p) and n > side // 2):
+        return SYRK if is_gram(p) else GEMM
+    if has_rows(p.b):
+        return TILES
+    # Sums along contiguous lines need no packing, but each ends in a sum across its lanes.
+    if has_rows(p.a) and has_rows(transposed(p.b)) and k * size >= 4 * active.bytes * min(m, n, 8) // 2:
+        if m < 4 <= n:
+            transpose_product(p)
+        return DOTS
+    return GEMM if has_blas and k > side and not is_thin else TILES
 
 
 cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
@@ -116,8 +130,8 @@ cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
         if not takes_as_factor(p.b, result_layout(p, route, packed & C)):
             packed |= B
         return packed
-    if route == TILES and p.a.rows > 64 and (p.b.conjugate or not has_rows(p.b)):
-        packed |= B  # once, rather than by the kernel for each band of rows
+    if route == INT8_TILES:
+        return packed & ~(A | B)
     if route == DOTS and p.a.rows > 4 and has_rows(p.a) and not has_rows(transposed(p.b)):
         packed |= B
     return packed | A * p.a.conjugate
@@ -147,6 +161,10 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
     cdef Run run
     cdef Mark mark = scratch.used
     cdef Index top = 0, band = max(64, 4096 // (p.a.columns + p.c.columns) & -4)
+    if route == INT8_TILES:
+        band = 256
+    elif route == DOTS:
+        band = p.c.rows
     options.alpha, options.beta = p.alpha, p.beta
     run.views, run.count, run.options, run.scratch = views, 1, &options, scratch
     while top < p.c.rows:
@@ -207,8 +225,14 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
     cdef Index rows = BLAS_LIMIT, columns = BLAS_LIMIT, depth = BLAS_LIMIT, i, j, p
     if route == TILES:
         columns, depth = block_size(4096 // itemsize(whole.dtype)), block_size(256)
+        if whole.b.conjugate or not has_rows(whole.b):  # its packed panels fit on the stack
+            depth = block_size(2048 // active.bytes)
+    elif route == INT8_TILES:
+        depth = block_size(512)
+    elif route == DOTS and min(m, n) > 4:
+        columns, depth = block_size(48), block_size(4096 // itemsize(whole.dtype))
     if packed:
-        rows, columns = block_size(1024 if min(m, n) > 64 else 128), block_size(1024)
+        rows, columns = block_size(1024 if min(m, n) > 64 else 128), min(columns, block_size(1024))
     if packed & (A | B):
         depth = block_size(512 if m * n > 16 else 2048)
     rows, columns, depth = min(rows, m), min(columns, n), min(depth, k)
@@ -274,9 +298,29 @@ cdef void multiply_part(Route route, Product* p, Scratch* scratch) noexcept nogi
         multiply_serially(GEMM if route == SYRK else route, p, scratch)
 
 
+cdef bint cut_unevenly(Product* p, bint is_remainder) noexcept nogil:
+    """Keep two thirds, or the rest. False if that is nothing.
+
+    A worker that shares its core with a spinning thread of NumPy's runs at half speed, and then
+    leaves its remainder to the caller.
+    """
+    cdef bint by_rows = p.c.rows >= p.c.columns
+    if by_rows:
+        transpose_product(p)
+    cdef Index cut = p.c.columns // 12 * 8
+    cdef Index left = cut if is_remainder else 0, right = p.c.columns if is_remainder else cut
+    p.b, p.c = columns_of(p.b, left, right), columns_of(p.c, left, right)
+    p.addend = columns_of(p.addend, left, right)
+    if by_rows:
+        transpose_product(p)
+    return left < right
+
+
 cdef void multiply_tile(void* context, Index tile, Index _, Scratch* scratch) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Product p = job.product[0]
+    cdef bint is_remainder = 0 < tile <= job.pairs
+    tile -= 1 if is_remainder else job.pairs if tile else 0
     cdef Index across = ceiling_divide(p.c.columns, job.columns), start = tile * job.depth
     cdef Index i = tile // across * job.rows, j = tile % across * job.columns
     if job.partial.data:
@@ -292,6 +336,8 @@ cdef void multiply_tile(void* context, Index tile, Index _, Scratch* scratch) no
         p.c = block(p.c, i, j, min(job.rows, p.c.rows - i), min(job.columns, p.c.columns - j))
         p.a, p.b = rows_of(p.a, i, i + p.c.rows), columns_of(p.b, j, j + p.c.columns)
         p.addend = block(p.addend, i, j, p.c.rows, p.c.columns)
+        if job.pairs and not cut_unevenly(&p, is_remainder):
+            return
     multiply_part(job.route, &p, scratch)
     if job.route == SYRK and i != j and not job.partial.data:
         copy(block(job.product.c, j, i, p.c.columns, p.c.rows), transposed(p.c))
@@ -340,7 +386,7 @@ cdef void choose_tiles(Job* job, int threads) noexcept nogil:
             if threads % parts == 0 and m // parts + n * parts // threads <= m // down + n // across:
                 down, across = parts, threads // parts
     elif m >= 32 * threads or m >= n:
-        down = threads * (1 if job.route == GEMV else 4)
+        down = threads * (1 if job.route == GEMV or job.route == INT8_TILES else 4)
     else:
         across = threads
     cdef Index unit = block_size(8)
@@ -349,7 +395,7 @@ cdef void choose_tiles(Job* job, int threads) noexcept nogil:
 
 
 cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) noexcept nogil:
-    cdef Job job = Job(p, route, scratch, 1, 1, 0, absent())
+    cdef Job job = Job(p, route, scratch, 1, 1, 0, 0, absent())
     cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, tiles
     if threads > 1 and tuning.parallel_ns:
         threads = <int>min(threads, 1 + product_cost(p) / tuning.parallel_ns)
@@ -364,4 +410,6 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
         choose_tiles(&job, threads)
         tiles = ceiling_divide(m, job.rows)
         tiles = tiles * (tiles + 1) // 2 if route == SYRK else tiles * ceiling_divide(n, job.columns)
-        share_range(multiply_tile, &job, tiles, 1, scratch, threads)
+        if route == GEMM and (tuning.block or product_cost(p) > threads * (tuning.k0 or TIME_SLICE_NS)):
+            job.pairs = tiles
+        share_range(multiply_tile, &job, tiles + job.pairs, 1, scratch, threads)

@@ -1,8 +1,8 @@
-from .._runtime.fortran cimport blas_int
 from .._runtime.scratch cimport Scratch
-from .._runtime.view cimport View
+from .._runtime.view cimport Index, View
 from .task cimport Task
 
-cdef void factor(View a, blas_int* pivots, Scratch* scratch, int threads) noexcept nogil
+cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept nogil
+cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint undo) noexcept nogil
 cdef void plan_lu(Task* task) noexcept nogil
 cdef void plan_determinant(Task* task) noexcept nogil

@@ -3,14 +3,13 @@
 from libc.limits cimport INT_MIN
 from libc.math cimport INFINITY, NAN, M_LN2, fabs, frexp, hypot, ldexp, log
 from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memmove
 
-from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, Magnitudes
-from .._runtime.lapack cimport getrf, laswp
+from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, NARROW_FAMILY, Magnitudes, Options
 from .._runtime.scratch cimport take
 from .._runtime.view cimport (
     NO_MEMORY,
     OK,
-    Index,
     Scalar,
     Status,
     at,
@@ -18,6 +17,7 @@ from .._runtime.view cimport (
     columns_of,
     diagonal,
     imag_at,
+    itemsize,
     put,
     real_at,
 )
@@ -34,25 +34,55 @@ from .dense cimport (
     smallest_in,
     take_copy,
 )
+from .lone cimport NARROW_COLUMNS, run_within, split_point
 from .panels cimport Panels, factor_in_panels
+from .ranges cimport share_range
 from .task cimport Problem, choose_kernel
 from .triangular cimport substitute
-from .tuning cimport block_size
+from .tuning cimport block_size, tuning
 
 
-cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    cdef blas_int* pivots = <blas_int*>job.extra
-    cdef Index i
-    getrf(block(job.a, start, start, job.a.rows - start, stop - start), pivots + start)
-    for i in range(start, stop):
-        pivots[i] += start
+cdef inline void swap_in_columns(
+    Index size, Index columns, View a, Index start, Index stop, const Index* pivots, bint undo
+) noexcept nogil:
+    cdef char saved[16]
+    cdef Index step, row, j
+    cdef char* first
+    cdef char* second
+    for step in range(stop - start):
+        row = stop - 1 - step if undo else start + step
+        first, second = a.data + row * size, a.data + pivots[row] * size
+        for j in range(columns):
+            memcpy(saved, first + j * a.column_stride, size)
+            memmove(first + j * a.column_stride, second + j * a.column_stride, size)
+            memcpy(second + j * a.column_stride, saved, size)
+
+
+cdef inline void swap_sized(
+    Index size, View a, Index start, Index stop, const Index* pivots, bint undo
+) noexcept nogil:
+    cdef Index _
+    for _ in range(a.columns // 4):
+        swap_in_columns(size, 4, a, start, stop, pivots, undo)
+        a.data += 4 * a.column_stride
+    swap_in_columns(size, a.columns % 4, a, start, stop, pivots, undo)
+
+
+cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint undo) noexcept nogil:
+    """Swap those rows of a column-major matrix with their pivots."""
+    if itemsize(a.dtype) == 4:
+        swap_sized(4, a, start, stop, pivots, undo)
+    elif itemsize(a.dtype) == 8:
+        swap_sized(8, a, start, stop, pivots, undo)
+    else:
+        swap_sized(16, a, start, stop, pivots, undo)
 
 
 cdef void update_columns(
     Panels* job, Index start, Index stop, Index left, Index right, Scratch* scratch
 ) noexcept nogil:
     cdef View a = job.a, u = block(job.a, start, left, stop - start, right - left)
-    laswp(columns_of(a, left, right), start, stop, <blas_int*>job.extra, False)
+    swap_rows(columns_of(a, left, right), start, stop, <Index*>job.extra, False)
     substitute(block(a, start, start, u.rows, u.rows), True, True, u, scratch)
     multiply(
         -1, block(a, stop, start, a.rows - stop, u.rows), u,
@@ -60,28 +90,50 @@ cdef void update_columns(
     )
 
 
-cdef void factor(View a, blas_int* pivots, Scratch* scratch, int threads) noexcept nogil:
-    """P a = L U in place, as getrf gives it."""
-    cdef Index steps = min(a.rows, a.columns), start = 0
+cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    """By halves, as Toledo does."""
+    cdef Index* pivots = <Index*>job.extra
+    cdef Index middle = start + split_point(stop - start), i
+    cdef View views[2]
+    cdef Options options
+    if stop - start > block_size(NARROW_COLUMNS):
+        factor_panel(job, start, middle, scratch)
+        update_columns(job, start, middle, middle, stop, scratch)
+        factor_panel(job, middle, stop, scratch)
+        swap_rows(columns_of(job.a, start, middle), middle, stop, pivots, False)
+        return
+    views[0] = block(job.a, start, start, job.a.rows - start, stop - start)
+    views[1].data, options.operation = <char*>(pivots + start), LU
+    run_within(NARROW_FAMILY, views, &options, scratch)
+    for i in range(start, stop):
+        pivots[i] += start
+
+
+cdef void finish_panels(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
+    """Give columns of L the swaps of the later panels."""
+    cdef Panels* job = <Panels*>context
+    swap_rows(columns_of(job.a, left, right), right, job.stop, <Index*>job.extra, False)
+
+
+cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept nogil:
+    """P a = L U in place, as getrf gives it, but with pivots that count from 0."""
+    cdef Index steps = min(a.rows, a.columns)
     cdef Panels job
-    job.width = block_size(32 if steps < 400 else 64 if steps < 1000 else 128)
-    if steps == 0:
-        return
-    if threads == 1 or steps <= 2 * job.width:
-        getrf(a, pivots)
-        return
+    job.width = tuning.k1 or block_size(32 if steps < 400 else 64 if steps < 1000 else 128)
     job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
-    factor_in_panels(&job, scratch, threads)
-    while start + job.width < steps and not scratch.failed:
-        laswp(columns_of(a, start, start + job.width), start + job.width, steps, pivots, False)
-        start += job.width
+    if threads == 1 or steps < 5 * job.width:
+        job.width = steps
+    if steps:
+        factor_in_panels(&job, scratch, threads)
+    if job.width < steps and not scratch.failed:
+        share_range(finish_panels, &job, steps, job.width, scratch, threads)
 
 
 cdef Status factor_one(Problem* p) noexcept nogil:
     """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
     cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
     cdef Index steps = min(a.rows, a.columns), j
-    cdef blas_int* pivots = <blas_int*>take(p.scratch, steps, sizeof(blas_int))
+    cdef Index* pivots = <Index*>take(p.scratch, steps, sizeof(Index))
     cdef double* scales = <double*>take(p.scratch, a.columns, sizeof(double))
     cdef Magnitudes size
     if p.scratch.failed:
@@ -89,11 +141,13 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     for j in range(a.columns):
         scales[j] = moderate(columns_of(a, j, j + 1), &size)
     factor(a, pivots, p.scratch, p.threads)
+    if p.scratch.failed:
+        return NO_MEMORY
     for j in range(a.columns):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
     copy(p.views[1], a)
     for j in range(steps):
-        (<int32_t*>at(p.views[2], j, 0))[0] = <int32_t>pivots[j] - 1
+        (<int32_t*>at(p.views[2], j, 0))[0] = <int32_t>pivots[j]
     return OK
 
 
@@ -140,14 +194,14 @@ cdef bint has_moderate_elements(View a) noexcept nogil:
     return True
 
 
-cdef Scalar multiply_pivots(View a, blas_int* pivots, double* power) noexcept nogil:
+cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil:
     """The determinant is the result times 2^power."""
     cdef Scalar value = Scalar(1, 0), term
     cdef Index j
     cdef int exponent
     for j in range(a.rows):
         term = Scalar(real_at(a, j, j), imag_at(a, j, j))
-        if pivots[j] != j + 1:
+        if pivots[j] != j:
             term = Scalar(-term.real, -term.imag)
         if term.imag or value.imag:
             value = Scalar(
@@ -166,7 +220,7 @@ cdef Scalar multiply_pivots(View a, blas_int* pivots, double* power) noexcept no
 
 cdef Status determinant_one(Problem* p) noexcept nogil:
     cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
-    cdef blas_int* pivots = <blas_int*>take(p.scratch, a.rows, sizeof(blas_int))
+    cdef Index* pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
     if p.scratch.failed:
         return NO_MEMORY
     cdef Magnitudes size = measure(a)

@@ -20,13 +20,13 @@ from .._runtime.view cimport (
     Scalar,
     Status,
     View,
-    is_complex,
     itemsize,
     magnitude,
     transpose,
 )
-from .blocks cimport choose_route, multiply_on, product_cost
+from .blocks cimport choose_route, has_int8_route, multiply_on, product_cost
 from .dense cimport measure
+from .lone cimport are_small
 from .task cimport DOTS, EMPTY, FILL, LANES, TILES, Axis, Problem, lane_count, problem_count
 from .tuning cimport ALWAYS, NEVER, tuning
 
@@ -54,7 +54,7 @@ cdef double largest_in(View view) noexcept nogil:
 
 cdef DType sum_type(const Product* p) noexcept nogil:
     """Large integer products use floating point, which is exact while no sum can pass its digits."""
-    if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32:
+    if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32 or has_int8_route(p):
         return p.dtype
     cdef double bound = p.a.columns * max(largest_in(p.a), 1) * max(largest_in(p.b), 1)
     if bound <= 2.0 ** 24 or p.c.dtype == BOOL:  # a sum of ones never rounds to zero
@@ -130,7 +130,7 @@ cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
     # Tiles want rows that are contiguous, and long enough to fill much of a register.
     if n > 1 and m > 1 and magnitude(views[1].column_stride) != itemsize(views[1].dtype):
         return side <= 8
-    return side <= 3 or (side <= 8 and (m == 1 or n == 1)) or (is_complex(task.dtype) and side <= 4)
+    return side <= 8 and (m == 1 or n == 1) or side <= 4 and n < lane_count(task.dtype)
 
 
 cdef void plan_product(Task* task) noexcept nogil:
@@ -149,6 +149,10 @@ cdef void plan_product(Task* task) noexcept nogil:
     for i in range(4):
         if views[i].dtype != task.dtype and views[i].data:
             task.converted |= 1 << i
+    if not (task.ndim or task.converted) and are_small(views[3].rows, views[3].columns, views[0].columns):
+        task.route, task.cost = TILES, 100
+        task.kernel = active.kernels[<int>TILE_PRODUCT_FAMILY][<int>task.dtype][0]
+        return
     cdef Product product = product_of(task)
     task.cost = product_cost(&product)
     if count > 1 and suits_lanes(task, count):

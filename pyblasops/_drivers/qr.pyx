@@ -3,8 +3,7 @@
 from libc.math cimport NAN, fabs
 
 from .._kernels.table cimport QR_FAMILY, RAW_QR, Magnitudes
-from .._runtime.lapack cimport gemqrt, geqrt
-from .._runtime.scratch cimport Mark, Scratch, take, take_matrix
+from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
     NO_MEMORY,
     OK,
@@ -12,13 +11,13 @@ from .._runtime.view cimport (
     Status,
     View,
     absent,
+    adjoint,
     at,
     block,
     columns_of,
     diagonal,
     epsilon,
     imag_at,
-    itemsize,
     put,
     real_at,
     rows_of,
@@ -36,65 +35,59 @@ from .dense cimport (
 )
 from .panels cimport Panels, factor_in_panels
 from .ranges cimport share_columns
+from .reflectors cimport reflect, triangularise
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, choose_kernel, side_for
 from .tuning cimport block_size
 
 cdef struct Reflectors:
-    View vectors
+    View vectors  # and above the panels, R
     View factors  # of each panel's block reflector, side by side
+    View corners  # the blocks of R's diagonal, side by side
     View q
 
 
-cdef inline View factors_of(View factors, Index start, Index stop) noexcept nogil:
-    return block(factors, 0, start, stop - start, stop - start)
+cdef inline View square_of(View squares, Index start, Index stop) noexcept nogil:
+    return block(squares, 0, start, stop - start, stop - start)
+
+
+cdef inline View panel_of(Reflectors* h, Index start, Index stop) noexcept nogil:
+    return block(h.vectors, start, start, h.vectors.rows - start, stop - start)
 
 
 cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    cdef Mark mark = scratch.used
-    cdef void* work = take(scratch, job.width * job.width, itemsize(job.a.dtype))
-    if not scratch.failed:
-        geqrt(
-            block(job.a, start, start, job.a.rows - start, stop - start),
-            factors_of((<Reflectors*>job.extra).factors, start, stop), work,
-        )
-    scratch.used = mark
-
-
-cdef void reflect(
-    Reflectors* h, Index start, Index stop, bint adjoint, View columns, Scratch* scratch
-) noexcept nogil:
-    """Apply one panel's reflectors."""
-    cdef Mark mark = scratch.used
-    cdef void* work = take(scratch, (stop - start) * columns.columns, itemsize(columns.dtype))
-    if not scratch.failed:
-        gemqrt(
-            block(h.vectors, start, start, columns.rows - start, stop - start),
-            factors_of(h.factors, start, stop), adjoint, rows_of(columns, start, columns.rows), work,
-        )
-    scratch.used = mark
+    cdef Reflectors* h = <Reflectors*>job.extra
+    triangularise(
+        panel_of(h, start, stop), square_of(h.factors, start, stop),
+        square_of(h.corners, start, stop), True, scratch,
+    )
 
 
 cdef void update_columns(
     Panels* job, Index start, Index stop, Index left, Index right, Scratch* scratch
 ) noexcept nogil:
-    reflect(<Reflectors*>job.extra, start, stop, True, columns_of(job.a, left, right), scratch)
+    cdef Reflectors* h = <Reflectors*>job.extra
+    reflect(
+        panel_of(h, start, stop), adjoint(square_of(h.factors, start, stop)),
+        block(job.a, start, left, job.a.rows - start, right - left), scratch,
+    )
 
 
 cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
     """Columns of Q, from those of the identity, which later reflectors leave as they are."""
     cdef Reflectors* h = <Reflectors*>context
     cdef View q = take_matrix(scratch, h.q.rows, right - left, h.q.dtype)
-    cdef Index width = h.factors.rows, steps = h.factors.columns
+    cdef Index width = h.factors.rows, steps = h.factors.columns, stop
     cdef Index start = (min(right, steps) - 1) // width * width
     if scratch.failed:
         return
     fill(q, 0, 0)
     fill(diagonal(rows_of(q, left, q.rows)), 1, 0)
     while start >= 0:
+        stop = min(start + width, steps)
         reflect(
-            h, start, min(start + width, steps), False,
-            columns_of(q, max(start - left, 0), q.columns), scratch,
+            panel_of(h, start, stop), square_of(h.factors, start, stop),
+            columns_of(rows_of(q, start, q.rows), max(start - left, 0), q.columns), scratch,
         )
         start -= width
     copy(columns_of(h.q, left, right), q)
@@ -144,7 +137,7 @@ cdef bint factor_tall(Problem* p) noexcept nogil:
 
 cdef Status factor_one(Problem* p) noexcept nogil:
     cdef bint raw = p.options.operation == RAW_QR
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j, above
     cdef Magnitudes size
     cdef Reflectors h
     cdef Panels job
@@ -158,6 +151,7 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     job.width = min(block_size(16 if steps <= 64 else 32 if steps < 600 else 64), steps)
     h.vectors, h.q = take_copy(p.scratch, p.views[0], p.dtype), p.views[1]
     h.factors = take_matrix(p.scratch, job.width, steps, p.dtype)
+    h.corners = take_matrix(p.scratch, job.width, steps, p.dtype)
     if p.scratch.failed:
         return NO_MEMORY
     cdef double factor = moderate(h.vectors, &size)
@@ -169,6 +163,11 @@ cdef Status factor_one(Problem* p) noexcept nogil:
         return OK
     job.a, job.extra, job.factor, job.update = h.vectors, &h, factor_panel, update_columns
     factor_in_panels(&job, p.scratch, p.threads)
+    if not raw:
+        share_columns(form_columns, &h, h.q.columns, 64 if m < 512 else 128, p.scratch, p.threads)
+    for j in range(steps):
+        above = j % job.width
+        copy(block(h.vectors, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
     for j in range(n):
         scale(block(h.vectors, 0, j, min(j + 1, steps), 1), 1 / factor)
     if raw:
@@ -178,7 +177,6 @@ cdef Status factor_one(Problem* p) noexcept nogil:
         return OK
     copy(p.views[2], rows_of(h.vectors, 0, p.views[2].rows))
     clear_lower(p.views[2])
-    share_columns(form_columns, &h, h.q.columns, 64 if m < 512 else 128, p.scratch, p.threads)
     return OK
 
 

@@ -13,8 +13,7 @@ from .._kernels.table cimport (
     Magnitudes,
     Operation,
 )
-from .._runtime.fortran cimport blas_int
-from .._runtime.lapack cimport gecon, laswp
+from .._runtime.lapack cimport gecon
 from .._runtime.layout cimport leading_dimension, suits_blas
 from .._runtime.scratch cimport Mark, Scratch, take, take_matrix
 from .._runtime.view cimport (
@@ -49,7 +48,7 @@ from .dense cimport (
     smallest_in,
     take_copy,
 )
-from .lu cimport factor
+from .lu cimport factor, swap_rows
 from .ranges cimport share_columns
 from .task cimport POSITION, Axis, Problem, choose_kernel
 from .triangular cimport substitute
@@ -64,7 +63,7 @@ cdef struct Factors:
     View upper
     bint unit_lower
     bint unit_upper
-    blas_int* pivots
+    Index* pivots
     bint transposed  # the pivots permute the solution instead of the right-hand side
     double scale  # they are the factors of this multiple of the matrix
     double norm
@@ -79,7 +78,7 @@ cdef struct Factors:
 cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
     cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
     cdef Magnitudes size
-    f.pivots = <blas_int*>take(p.scratch, a.rows, sizeof(blas_int))
+    f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
     if p.scratch.failed:
         f.status = NO_MEMORY
         return
@@ -89,7 +88,9 @@ cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
     f.norm, f.has_nan, f.status = size.norm if is_finite(size) else 0, has_nan(size), OK
     if not f.has_nan:
         factor(a, f.pivots, p.scratch, p.threads)
-        if smallest_in(diagonal(a)) == 0:
+        if p.scratch.failed:
+            f.status = NO_MEMORY
+        elif smallest_in(diagonal(a)) == 0:
             f.status = SINGULAR
 
 
@@ -123,7 +124,7 @@ cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) 
     fill(diagonal(rows_of(x, start, n)), 1, 0)
     substitute(block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch)
     substitute(a, False, True, x, scratch)
-    laswp(x, 0, n, f.pivots, True)
+    swap_rows(x, 0, n, f.pivots, True)
     copy(rows_of(f.problem.views[1], start, stop), transposed(x))
 
 
@@ -137,7 +138,7 @@ cdef Status invert_one(Problem* p) noexcept nogil:
     if f.has_nan:
         fill(x, NAN, NAN)
         return OK
-    share_columns(invert_rows, &f, x.rows, COLUMNS_AT_ONCE if x.rows > 512 else 64, p.scratch, p.threads)
+    share_columns(invert_rows, &f, x.rows, tuning.k2 or (COLUMNS_AT_ONCE if x.rows > 512 else 64), p.scratch, p.threads)
     if f.norm and not f.norm * measure(x).norm * epsilon(p.dtype) < 1:
         f.status = ILL_CONDITIONED
     scale(x, f.scale)
@@ -175,9 +176,9 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     if operation == TRIANGULAR_SOLVE:
         (&f.upper if p.options.lower else &f.lower).data = NULL
     if operation == LU_SOLVE:
-        f.pivots = <blas_int*>take(p.scratch, a.rows, sizeof(blas_int))
+        f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
         for i in range(0 if p.scratch.failed else a.rows):
-            f.pivots[i] = (<int32_t*>at(p.views[2], i, 0))[0] + 1
+            f.pivots[i] = (<int32_t*>at(p.views[2], i, 0))[0]
     if not unit and smallest_in(pivots) == 0:
         f.status = SINGULAR
     f.copied = not suits_blas(a) or not unit and not (
@@ -210,7 +211,7 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     upper.conjugate ^= x.conjugate
     factor = moderate(stored, &size)
     if f.pivots and not f.transposed:
-        laswp(stored, 0, x.rows, f.pivots, False)
+        swap_rows(stored, 0, x.rows, f.pivots, False)
     if lower.data:
         substitute(lower, True, f.unit_lower, stored, scratch)
     if upper.data:
@@ -219,7 +220,7 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     if not f.copied and smallest_in(columns_of(stored, 0, 1)) == 0:
         f.needs_check = True
     if f.transposed:
-        laswp(stored, 0, x.rows, f.pivots, True)
+        swap_rows(stored, 0, x.rows, f.pivots, True)
     scale(stored, f.scale / factor)
     copy(columns_of(f.problem.views[3], start, stop), x)
 

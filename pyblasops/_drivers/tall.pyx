@@ -4,7 +4,6 @@ Demmel, Grigori, Hoemmen and Langou's TSQR. The signs of R's rows are not LAPACK
 """
 
 from .._kernels.table cimport Magnitudes
-from .._runtime.lapack cimport geqrt
 from .._runtime.scratch cimport BLOCKS, Mark, take, take_matrix
 from .._runtime.view cimport (
     absent,
@@ -13,14 +12,14 @@ from .._runtime.view cimport (
     ceiling_divide,
     column_major,
     columns_of,
-    diagonal,
     itemsize,
     rows_of,
     transposed,
 )
 from .blocks cimport multiply
-from .dense cimport clear_lower, clear_upper, copy, fill, is_finite, is_moderate, measure
+from .dense cimport copy, is_finite, is_moderate, measure
 from .ranges cimport share_range
+from .reflectors cimport triangularise
 from .tuning cimport tuning
 
 cdef enum:
@@ -51,11 +50,11 @@ cdef inline View reflectors_of(const Tall* tall, Index leaf) noexcept nogil:
 cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Tall* tall = <Tall*>context
     cdef Index n = tall.stacked.columns, leaf, top, rows
-    cdef View work = take_matrix(scratch, n, n, tall.dtype), v, t, r
+    cdef View v, t
     cdef Magnitudes size
     if not tall.reflectors.data:
         v = take_matrix(scratch, rows_in(tall, stop - 1), n, tall.dtype)
-        t = take_matrix(scratch, min(n, 32), n, tall.dtype)
+        t = take_matrix(scratch, n, n, tall.dtype)
     for leaf in range(start, start if scratch.failed else stop):
         top, rows = leaf * tall.height, rows_in(tall, leaf)
         if tall.reflectors.data:
@@ -67,14 +66,9 @@ cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch
         if not is_finite(size) or size.largest and not is_moderate(size.largest, tall.dtype):
             tall.immoderate = True
             return
-        geqrt(v, t, work.data)
-        r = rows_of(tall.stacked, leaf * n, leaf * n + n)
-        copy(r, rows_of(v, 0, n))
-        clear_lower(r)
-        if tall.reflectors.data:
-            clear_upper(v)
-            fill(diagonal(v), 1, 0)
-            clear_lower(t)
+        triangularise(
+            v, t, rows_of(tall.stacked, leaf * n, leaf * n + n), tall.reflectors.data != NULL, scratch
+        )
 
 
 cdef Tall* reduce_tall(

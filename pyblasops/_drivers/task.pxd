@@ -20,6 +20,7 @@ cdef enum Route:
     KERNEL
     TILES
     DOTS
+    INT8_TILES
     GEMV
     SYRK
     GEMM

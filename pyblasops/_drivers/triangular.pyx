@@ -1,20 +1,28 @@
 """Triangular systems that spend their time in products."""
 
+from .._kernels.table cimport SUBSTITUTION_FAMILY, Options, active
 from .._runtime.blas cimport trsm
-from .._runtime.view cimport Index, block, ceiling_divide, rows_of
+from .._runtime.view cimport Index, block, is_complex, rows_of
 from .blocks cimport multiply
+from .lone cimport run_within, split_point
 from .tuning cimport block_size
 
 
 cdef void substitute(
     View a, bint lower, bint unit_diagonal, View b, Scratch* scratch
 ) noexcept nogil:
-    """b = a^-1 b. BLAS's own routine is much slower than its gemm, so it gets only small blocks."""
-    cdef Index n = a.rows, half = ceiling_divide(n // 2, block_size(8)) * block_size(8)
+    """b = a^-1 b. BLAS's own routine is much slower than its gemm, so it gets only vectors."""
+    cdef Index n = a.rows, half = split_point(n)
+    cdef View views[2]
+    cdef Options options
     if not (n and b.columns):
         return
-    if n <= block_size(32) or b.columns == 1 or half >= n:
+    if b.columns == 1:
         trsm(a, lower, unit_diagonal, b)
+        return
+    if n <= block_size((64 if is_complex(b.dtype) else 192) if active.bytes > 16 else 32):
+        views[0], views[1], options.lower, options.unit_diagonal = a, b, lower, unit_diagonal
+        run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
         return
     cdef View top = rows_of(b, 0, half), bottom = rows_of(b, half, n)
     cdef View first = block(a, 0, 0, half, half), second = block(a, half, half, n - half, n - half)

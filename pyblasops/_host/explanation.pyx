@@ -16,9 +16,8 @@ cdef extern from *:
     """
     bint requested_here
 
-ROUTES = ("empty", "fill", "lanes", "kernel", "tiles", "dots", "gemv", "syrk", "gemm", "lapack")
+ROUTES = "empty fill lanes kernel tiles dots int8 gemv syrk gemm lapack".split()
 
-cdef int requests = 0  # spares ordinary calls the look at thread-local storage
 
 
 class Planned(BaseException):
@@ -85,9 +84,7 @@ def explain(function, /, *args, **kwargs):
     Returns a `Plan`, or raises what the call would raise for its arguments.
     """
     global requests, requested_here
-    if getattr(function, "__module__", None) not in (
-        "pyblasops._host.products", "pyblasops._host.solvers", "pyblasops._host.decompositions"
-    ):
+    if function is explain or not str(getattr(function, "__module__", "")).startswith(__package__):
         raise TypeError(f"explain: function must be an array function of pyblasops, got {function!r}")
     requests += 1
     requested_here = True

@@ -9,6 +9,7 @@ cimport numpy as cnp
 from .._drivers.product cimport plan_product
 from .._drivers.task cimport Task
 from .._runtime.view cimport (
+    COMPLEX128,
     FLOAT16,
     FLOAT32,
     INT32,
@@ -35,6 +36,10 @@ cdef inline bint are_int8(ndarray a, ndarray b) noexcept:
 
 cdef inline bint is_numeric(Descr descr) noexcept:
     return cnp.PyTypeNum_ISNUMBER(descr.type_num) or descr.type_num == cnp.NPY_OBJECT
+
+
+cdef bint is_floating(Descr descr) noexcept:
+    return code_of(descr.type_num) <= COMPLEX128 or code_of(descr.type_num) == FLOAT16
 
 
 cdef Descr product_type(ndarray a, ndarray b, dtype):

@@ -17,7 +17,9 @@ cdef extern from "numpy/arrayobject.h":
         Py_INCREF(array);
         return PyArray_Return(array);
     }
+    #define new_scalar(value, like) PyArray_Scalar(value, PyArray_DESCR(like), NULL)
     """
+    object new_scalar(void* value, ndarray like)
     object new_array(Descr descr, int ndim, npy_intp* shape)
     object cast_array(ndarray array, Descr descr)
     object array_or_scalar(ndarray array)

@@ -7,7 +7,7 @@ from numpy cimport dtype as Descr, ndarray
 
 from .._drivers.product cimport plan_product
 from .._drivers.task cimport Task
-from .._runtime.view cimport COMPLEX128, FLOAT16, NO_DTYPE, Index, Scalar
+from .._runtime.view cimport NO_DTYPE, Index, Scalar
 from .call cimport (
     COLUMN,
     MATRIX,
@@ -18,16 +18,14 @@ from .call cimport (
     Call,
     Core,
     begin,
-    code_of,
     dtype_code,
     refuse,
 )
 from .explanation cimport describe
-from .multiplying cimport deliver, multiply, product_type, read_factors
+from .multiplying cimport deliver, is_floating, multiply, product_type, read_factors
+from .shortcuts cimport quick_product
 
 cnp.import_array()
-
-cdef Index BILINEAR_BLOCK_BYTES = 4 << 20  # of the intermediate product, to stay in cache
 
 
 cdef inline Core core_of(ndarray array, bint transposes, Core vector) noexcept:
@@ -62,6 +60,9 @@ def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False,
 
     The flags swap the last two axes. `dtype` is the result's type; int8 factors give int32.
     """
+    if out is None and dtype is None and not (transpose_a or transpose_b):
+        if (result := quick_product(a, b)) is not None:
+            return result
     return matrix_product("matmul", a, b, out, transpose_a, transpose_b, dtype, False)
 
 
@@ -78,6 +79,8 @@ def dot(a, b, out=None, *, bint broadcast=False):
 
     With `broadcast`, a vector of length 1 broadcasts against the other vector.
     """
+    if out is None and (result := quick_product(a, b)) is not None:
+        return result
     cdef Task task
     cdef Call call = begin(&task, "dot", ("a", "b", "", "out"))
     cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
@@ -136,10 +139,6 @@ def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):
         if result is not call:
             return result
     refuse("vecdot", (x1, x2, out), {"axis": axis, "dtype": dtype})
-
-
-cdef inline bint is_floating(Descr descr) noexcept:
-    return code_of(descr.type_num) <= COMPLEX128 or code_of(descr.type_num) == FLOAT16
 
 
 cdef inline bint is_real_number(value) noexcept:
@@ -204,72 +203,3 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
         call.drop(2)
     call.run(plan_product)
     return call.result(target)
-
-
-cdef object contract(Call outer, a, Core a_core, b, Core b_core, dtype, out):
-    cdef Task task
-    cdef Call call = begin(&task, outer.name, ("y", "weight", "", "out"))
-    call.copies = outer.copies
-    return multiply(call, a, a_core, b, b_core, None if a.dtype is dtype else dtype, out)
-
-
-cdef int evaluate_forms(Call call, x, y, weight, values) except -1:
-    """values[b, o] = x[b] @ weight[o] @ y[b], in blocks whose `weight @ y` stays in cache."""
-    cdef Index count = len(x), outputs = len(weight), width = x.shape[1], top, left
-    cdef Index room = max(BILINEAR_BLOCK_BYTES // (values.itemsize * max(width, 1)), 1)
-    cdef Index rows = max(min(count, room, max(256, room // max(outputs, 1))), 1)
-    cdef Index columns = max(min(outputs, room // rows, 4 * room // max(y.shape[1], 1)), 1)
-    dtype = values.dtype
-    for left in range(0, max(outputs, 1), columns):
-        weights = weight[left : left + columns]
-        flat = weights.reshape(len(weights) * width, y.shape[1])
-        for top in range(0, max(count, 1), rows):
-            partial = contract(call, y[top : top + rows], MATRIX, flat, TRANSPOSED, dtype, None)
-            contract(
-                call, partial.reshape(len(partial), len(weights), width), MATRIX,
-                x[top : top + rows], COLUMN, dtype, values[top : top + rows, left : left + columns],
-            )
-
-
-def bilinear(x, y, weight, bias=None, *, out=None):
-    """bilinear(x, y, weight, bias=None, *, out=None)\n--\n
-    `out[..., o] = x[..., :] @ weight[o] @ y[..., :] + bias[o]`.
-
-    `weight` is `(O, X, Y)`, and `bias` is `(O,)` or `(1, O)`.
-    """
-    cdef Task task
-    cdef Call call = begin(&task, "bilinear", ())
-    x, y, weight = call.array(x, "x"), call.array(y, "y"), call.array(weight, "weight")
-    bias = None if bias is None else call.array(bias, "bias")
-    cdef Descr product = weight.dtype, descr = product
-    if not (
-        x.dtype is y.dtype is product and dtype_code(weight) <= COMPLEX128 and weight.ndim == 3
-        and x.shape[-1:] + y.shape[-1:] == weight.shape[1:]
-        and (bias is None or bias.dtype is product and bias.shape == weight.shape[:1])
-    ):
-        from ..shapes import bilinear as rule
-
-        descr, product = rule(x, y, weight, bias).dtype, rule(x, y, weight).dtype
-    cdef ndarray target = None
-    if call.read(x, ROW) and call.read(y, ROW):
-        call.guard(weight)
-        call.guard(bias)
-        target = call.write_to(out, descr, NO_AXIS, len(weight))
-    if target is None:
-        refuse("bilinear", (x, y, weight, bias), {"out": out})
-    cdef bint are_int8 = x.dtype.char == y.dtype.char == weight.dtype.char == "b"
-    batch = (<object>target).shape[:-1]
-    cdef Index count = cnp.PyArray_MultiplyList(cnp.PyArray_DIMS(target), task.ndim)
-    x, y = [
-        (v if v.shape[:-1] == batch else np.broadcast_to(v, batch + v.shape[-1:])).reshape(count, v.shape[-1])
-        for v in (x, y)
-    ]
-    if is_floating(product) and is_floating(descr):
-        product = descr
-    sums = np.int64 if are_int8 else np.float32 if code_of(product.type_num) == FLOAT16 else product
-    cdef bint in_place = sums is descr and cnp.PyArray_IS_C_CONTIGUOUS(target)
-    values = target if in_place else np.empty((<object>target).shape, sums)
-    evaluate_forms(call, x, y, weight, values.reshape(count, len(weight)))
-    if bias is not None:
-        values = np.add(values, bias.reshape(len(weight)), out=values if in_place else None)
-    return call.result(target) if in_place else deliver(call, target, values, are_int8 and descr.kind == c"i")

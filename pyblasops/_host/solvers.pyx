@@ -12,7 +12,16 @@ from .._drivers.dense cimport size_at
 from .._drivers.lu cimport plan_determinant, plan_lu
 from .._drivers.solve cimport plan_inverse, plan_solve
 from .._drivers.task cimport Axis, Task
-from .._kernels.table cimport CHOLESKY_SOLVE, LU_SOLVE, SOLVE, TRIANGULAR_SOLVE
+from .._kernels.table cimport (
+    CHOLESKY,
+    CHOLESKY_FAMILY,
+    CHOLESKY_SOLVE,
+    INVERSE,
+    LU_SOLVE,
+    SOLVE,
+    SOLVE_FAMILY,
+    TRIANGULAR_SOLVE,
+)
 from .._runtime.view cimport Index, View, at, transpose, transposed
 from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors
 from .factoring cimport (
@@ -24,6 +33,7 @@ from .factoring cimport (
     real_descr_of,
     take_adjoint,
 )
+from .shortcuts cimport quick_determinant, quick_solution, quick_square
 
 cnp.import_array()
 
@@ -31,6 +41,10 @@ ctypedef bint (*Test)(View matrix) noexcept nogil
 
 INT32 = np.dtype(np.int32)
 TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
+
+
+cdef inline bint is_usual(out, errors) noexcept:
+    return out is None and errors is "raise"  # equal literals are one object
 
 
 cdef ndarray write_square(Call call, ndarray a, out, errors):
@@ -47,6 +61,9 @@ def inv(a, *, out=None, errors="raise"):
     A singular matrix raises LinAlgError, or gives NaN with `errors="nan"`. One that is singular
     to working precision gives a LinAlgWarning. Both have the matrices' `.indices`.
     """
+    if is_usual(out, errors):
+        if (result := quick_square(SOLVE_FAMILY, INVERSE, a)) is not None:
+            return result
     cdef Task task
     cdef Call call = begin(&task, "inv", ("a",))
     a = call.array(a, "a")
@@ -63,6 +80,9 @@ def cholesky(a, /, *, bint upper=False, out=None, errors="raise"):
 
     A matrix that is not positive definite or not finite raises LinAlgError, or gives NaN.
     """
+    if is_usual(out, errors) and not upper:
+        if (result := quick_square(CHOLESKY_FAMILY, CHOLESKY, a)) is not None:
+            return result
     cdef Task task
     cdef Call call = begin(&task, "cholesky", ("a",))
     a = call.array(a, "a")
@@ -98,7 +118,8 @@ def det(a):
     """det(a)\n--\n
     The determinant of each matrix. It overflows or underflows only if the true value does.
     """
-    return determinant("det", a, False)
+    value = quick_determinant(a)
+    return determinant("det", a, False) if value is None else value
 
 
 def slogdet(a):
@@ -156,6 +177,9 @@ def solve(a, b, *, out=None, errors="raise"):
 
     Failures and warnings are those of `inv`.
     """
+    if is_usual(out, errors):
+        if (result := quick_solution(a, b)) is not None:
+            return result
     cdef Task task
     cdef Call call = begin(&task, "solve", ("a",))
     a = call.array(a, "a")

@@ -3,7 +3,7 @@
 from .._runtime.view cimport Index
 from .elimination cimport subtract_lines
 from .lanes cimport accept, is_moderate, load, next_group, pitch_for, store, take_numbers
-from .simd cimport L, Mask, Num, Real, Unrolled
+from .simd cimport L, Mask, Num, Real
 from .table cimport CHOLESKY_FAMILY, Group, Run
 
 
@@ -30,7 +30,7 @@ cdef inline Mask[L] factor(Num[L]* a, Index pitch, Index n) noexcept nogil:
     return fine
 
 
-cdef inline void cholesky_run(Run* run, Index n, L* tag) noexcept nogil:
+cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Index pitch = pitch_for(n)
     cdef Num[L]* a = take_numbers(run, n * pitch, tag)
     cdef Group group = Group(0, 0)
@@ -40,17 +40,6 @@ cdef inline void cholesky_run(Run* run, Index n, L* tag) noexcept nogil:
         store(a, pitch, n, n, &run.views[1], group)
 
 
-cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index n = run.views[0].rows
-    if L in Unrolled and n == 2:
-        cholesky_run(run, 2, tag)
-    elif L in Unrolled and n == 3:
-        cholesky_run(run, 3, tag)
-    elif L in Unrolled and n == 4:
-        cholesky_run(run, 4, tag)
-    else:
-        cholesky_run(run, n, tag)
-
-
 cdef int FAMILY = CHOLESKY_FAMILY
+include "sizes.pxi"
 include "register.pxi"

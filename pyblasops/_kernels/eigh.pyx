@@ -103,6 +103,8 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
         eigh_run(run, 2, with_vectors, tag)
     elif L in Unrolled and n == 3:
         eigh_run(run, 3, with_vectors, tag)
+    elif L in Unrolled and n == 4:
+        eigh_run(run, 4, with_vectors, tag)
     else:
         eigh_run(run, n, with_vectors, tag)
 

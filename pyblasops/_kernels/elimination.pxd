@@ -6,11 +6,7 @@
 from libc.stdint cimport uint64_t
 
 from .._runtime.view cimport Index
-from .simd cimport L, Mask, Num, Real
-
-
-cdef extern from * nogil:
-    int lowest_bit "__builtin_ctzll"(uint64_t)
+from .simd cimport L, Mask, Num, Real, lowest_bit
 
 
 cdef inline void subtract_block(

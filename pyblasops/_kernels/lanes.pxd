@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t
 
 from .._runtime.scratch cimport take
 from .._runtime.view cimport Index, View
-from .simd cimport ISA, L, Mask, Num, Real
+from .simd cimport ISA, L, Mask, Num, Real, is_constant
 from .table cimport Group, Run, tables
 
 
@@ -90,6 +90,42 @@ cdef inline void mirror_upper(Num[L]* a, Index pitch, Index n) noexcept nogil:
             a[i * pitch + j] = a[j * pitch + i].conj()
 
 
+cdef inline void move_line(
+    Num[L]* line, Index stride, Index length, char** places, Index offset, bint stores
+) noexcept nogil:
+    """Move numbers that are contiguous in each matrix. The last chunk may overlap another."""
+    cdef Index chunk, i
+    for chunk in range((length + line.chunk - 1) // line.chunk):
+        i = min(chunk * line.chunk, length - line.chunk)
+        if stores:
+            line[i * stride].store_chunk(stride, places, offset + i * line.itemsize)
+        else:
+            line[i * stride].load_chunk(stride, places, offset + i * line.itemsize)
+
+
+cdef inline bint move_dense(
+    Num[L]* a, Index rows, Index columns, const View* view, char* first, bint stores
+) noexcept nogil:
+    """Move a whole group of a C-contiguous stack, if that is what it is, at constant offsets."""
+    cdef Index size = a.itemsize, length = rows * columns
+    cdef char* places[16]
+    cdef int lane
+    if not (
+        view.step == length * size and (columns == 1 or view.column_stride == size)
+        and (rows == 1 or view.row_stride == columns * size) and not 1 < length < a.chunk
+    ):
+        return False
+    if length > 1:
+        for lane in range(a.width):
+            places[lane] = first + lane * length * size
+        move_line(a, 1, length, places, 0, stores)
+    elif stores:
+        a.store(first, a.width)
+    else:
+        a.load(first, a.width)
+    return True
+
+
 cdef inline void move(
     Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group, bint stores
 ) noexcept nogil:
@@ -97,7 +133,11 @@ cdef inline void move(
     cdef char* first = view.data + group.first * view.step
     cdef Index i, j, row_stride = view.row_stride, column_stride = view.column_stride
     if a.width > 1:
-        tables[ISA].movers[<int>view.dtype][stores](a, pitch, view, group)
+        if not (
+            is_constant(rows * columns) and pitch == columns and group.count == a.width
+            and move_dense(a, rows, columns, view, first, stores)
+        ):
+            tables[ISA].movers[<int>view.dtype][stores](a, pitch, view, group)
         return
     for i in range(rows):
         for j in range(columns):

@@ -18,7 +18,7 @@ from .lanes cimport (
     take_reals,
     total_magnitude,
 )
-from .simd cimport L, Mask, Num, Real, Unrolled
+from .simd cimport L, Mask, Num, Real
 from .table cimport LU, LU_FAMILY, Group, Run
 
 
@@ -111,19 +111,13 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
         accept(run, group, fine)
 
 
-cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index n = run.views[0].rows
+cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     if run.options.operation == LU:
         factor_run(run, tag)
-    elif L in Unrolled and n == 2:
-        determinant_run(run, 2, tag)
-    elif L in Unrolled and n == 3:
-        determinant_run(run, 3, tag)
-    elif L in Unrolled and n == 4:
-        determinant_run(run, 4, tag)
     else:
         determinant_run(run, n, tag)
 
 
 cdef int FAMILY = LU_FAMILY
+include "sizes.pxi"
 include "register.pxi"

@@ -4,22 +4,9 @@ A short last group repeats its last matrix.
 """
 
 from .._runtime.view cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Index, View
+from .lanes cimport move_line
 from .simd cimport C64, C128, F32, F64, ISA, Floating, Num
 from .table cimport Group, Mover, tables
-
-
-cdef inline void move_line(
-    Num[Floating]* line, Index stride, Index length, char** places, Index offset, bint stores
-) noexcept nogil:
-    """Move numbers that are contiguous in each matrix. The last chunk may overlap the one before."""
-    cdef Index start = 0, i
-    while start < length:
-        i = min(start, length - line.chunk)
-        if stores:
-            line[i * stride].store_chunk(stride, places, offset + i * line.itemsize)
-        else:
-            line[i * stride].load_chunk(stride, places, offset + i * line.itemsize)
-        start += line.chunk
 
 
 cdef inline void move_lanes(

@@ -4,6 +4,10 @@
 from .._runtime.view cimport Index
 
 
+cdef extern from * nogil:
+    bint is_constant "__builtin_constant_p"(Index)
+    int lowest_bit "__builtin_ctzll"(unsigned long long)
+
 cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
     const int ISA
     const int REGISTERS
@@ -78,6 +82,7 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         void set_lane(int, double)
         void store_lane(int, char*)
         double sum()
+        double largest()
 
     cppclass Num[L]:
         const int width
@@ -98,6 +103,10 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         Num operator/(Real[L])
         void add_product(Num, Num)
         void subtract_product(Num, Num)
+        void add_pair_products(Num, Num)
+        void add_quad_products(Num, Num)
+        void keep_first(Index count)
+        void keep_in_register()
         void set(double real, double imag)
         Real[L] real()
         Real[L] imag()

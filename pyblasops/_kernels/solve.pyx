@@ -4,6 +4,7 @@ from .._runtime.view cimport Index
 from .elimination cimport factor, one_norm, permute, substitute
 from .lanes cimport (
     accept,
+    conjugate,
     is_finite,
     is_moderate,
     load,
@@ -16,7 +17,7 @@ from .lanes cimport (
     take_reals,
     total_magnitude,
 )
-from .simd cimport L, Mask, Num, Real, Unrolled
+from .simd cimport L, Mask, Num, Real, is_constant, Unrolled
 from .table cimport (
     CHOLESKY_SOLVE,
     INVERSE,
@@ -77,10 +78,9 @@ cdef inline Mask[L] seems_well_conditioned(
 
 
 cdef inline Mask[L] prepare(
-    Run* run, Group group, Num[L]* a, Index pitch, Index n, Real[L]* pivots
+    Run* run, Operation operation, Group group, Num[L]* a, Index pitch, Index n, Real[L]* pivots
 ) noexcept nogil:
     """Load and factor the matrices, and say which are fit for plain substitution."""
-    cdef Operation operation = run.options.operation
     cdef Real[L] norm
     cdef Mask[L] fine
     cdef Index i, j
@@ -93,7 +93,6 @@ cdef inline Mask[L] prepare(
         load_integers(pivots, &run.views[2], group)
     elif operation == CHOLESKY_SOLVE:
         for i in range(n):
-            a[i * pitch + i] = a[i * pitch + i].real()
             for j in range(i):
                 a[j * pitch + i] = a[i * pitch + j].conj()
     norm = 1.0
@@ -105,65 +104,68 @@ cdef inline Mask[L] prepare(
 
 
 cdef inline void apply_inverse(
-    Run* run, Num[L]* a, Index a_pitch, Index n, Real[L]* pivots, Num[L]* b, Index columns
+    Run* run, Operation operation, Num[L]* a, Index a_pitch, Index n, Real[L]* pivots,
+    Num[L]* b, Index columns,
 ) noexcept nogil:
-    cdef Operation operation = run.options.operation
     cdef bint is_lu = operation == SOLVE or operation == LU_SOLVE
-    cdef bint transposed = run.options.transposed, unit = run.options.unit_diagonal
-    cdef Index pitch = pitch_for(columns)
+    cdef bint transposed = operation == LU_SOLVE and run.options.transposed
+    cdef bint unit = operation == TRIANGULAR_SOLVE and run.options.unit_diagonal
+    cdef Index pitch = pitch_for(columns), shared_diagonal = n if operation == CHOLESKY_SOLVE else 0
     if is_lu and not transposed:
         permute(b, pitch, n, columns, pivots, False)
     if operation != TRIANGULAR_SOLVE or run.options.lower:
         substitute(a, a_pitch, n, b, pitch, columns, True, unit or (is_lu and not transposed))
     if operation != TRIANGULAR_SOLVE or not run.options.lower:
+        conjugate(a, a_pitch + 1, shared_diagonal, 1)
         substitute(a, a_pitch, n, b, pitch, columns, False, unit or transposed)
+        conjugate(a, a_pitch + 1, shared_diagonal, 1)
     if transposed:
         permute(b, pitch, n, columns, pivots, True)
 
 
-cdef inline void solve_run(Run* run, Index n, L* tag) noexcept nogil:
-    cdef Index columns = run.views[1].columns
+cdef inline void solve_run(
+    Run* run, Operation operation, Index n, Index columns, L* tag
+) noexcept nogil:
     cdef Index a_pitch = pitch_for(n), pitch = pitch_for(columns)
-    cdef Num[L]* a = take_numbers(run, n * a_pitch + n, tag)
-    cdef Num[L]* b = take_numbers(run, n * pitch, tag)
+    cdef Num[L]* a = take_numbers(run, n * a_pitch + n + n * pitch, tag)
+    cdef Num[L]* b = a + n * a_pitch + n
     cdef Real[L]* pivots = take_reals(run, n, tag)
-    cdef bint shared = not (
-        run.views[0].step or run.options.operation == LU_SOLVE and run.views[2].step
-    )
+    cdef bint shared = not (run.views[0].step or operation == LU_SOLVE and run.views[2].step)
     cdef Real[L] size
     cdef Mask[L] fit
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        if group.first == 0 or not shared:
-            fit = prepare(run, group, a, a_pitch, n, pivots)
         load(b, pitch, n, columns, &run.views[1], group)
+        if group.first == 0 or not shared:
+            fit = prepare(run, operation, group, a, a_pitch, n, pivots)
         if columns == 1:
-            apply_inverse(run, a, a_pitch, n, pivots, b, 1)
+            apply_inverse(run, operation, a, a_pitch, n, pivots, b, 1)
         else:
-            apply_inverse(run, a, a_pitch, n, pivots, b, columns)
+            apply_inverse(run, operation, a, a_pitch, n, pivots, b, columns)
         size = total_magnitude(b, pitch, n, columns)
         store(b, pitch, n, columns, &run.views[3], group)
         accept(run, group, fit & is_finite(size))
 
 
+cdef void general_run(Run* run, L* tag) noexcept nogil:
+    cdef Index n = run.views[0].rows
+    if L in Unrolled and n == 3:
+        solve_run(run, run.options.operation, 3, run.views[1].columns, tag)
+    elif L in Unrolled and n == 4:
+        solve_run(run, run.options.operation, 4, run.views[1].columns, tag)
+    else:
+        solve_run(run, run.options.operation, n, run.views[1].columns, tag)
+
+
 cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     if run.options.operation == INVERSE:
         inverse_run(run, n, tag)
+    elif is_constant(n) and run.options.operation == SOLVE and run.views[1].columns == 1:
+        solve_run(run, SOLVE, n, 1, tag)
     else:
-        solve_run(run, n, tag)
-
-
-cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index n = run.views[0].rows
-    if L in Unrolled and n == 2:
-        sized_run(run, 2, tag)
-    elif L in Unrolled and n == 3:
-        sized_run(run, 3, tag)
-    elif L in Unrolled and n == 4:
-        sized_run(run, 4, tag)
-    else:
-        sized_run(run, n, tag)
+        general_run(run, tag)
 
 
 cdef int FAMILY = SOLVE_FAMILY
+include "sizes.pxi"
 include "register.pxi"

@@ -19,6 +19,8 @@ cdef enum Family:
     LANE_PRODUCT_FAMILY
     TILE_PRODUCT_FAMILY
     INNER_PRODUCT_FAMILY
+    SUBSTITUTION_FAMILY
+    NARROW_FAMILY
     FAMILIES
 
 cdef enum Operation:  # with its operands, in order; those in brackets may be absent
@@ -70,6 +72,7 @@ cdef struct Magnitudes:
 
 cdef struct KernelTable:
     int bytes  # in a register
+    int int8_packing  # the numbers in each word that its integer dot product takes
     Kernel kernels[<int>FAMILIES][6][2]  # by family, type, and whether lanes are used
     Mover movers[4][2]  # by type: to load, and to store
     void (*copy)(const View* target, const View* source, Index count) noexcept nogil

@@ -16,12 +16,14 @@ cdef extern from *:
         return 1 + (cpu_has("avx512f") && cpu_has("avx512dq") && cpu_has("avx512bw")
                     && cpu_has("avx512vl"));
     }
+    #define has_vnni() cpu_has("avx512vnni")
     """
     int widest_isa()
+    bint has_vnni()
 
 MODULES = (
-    "elements", "movers", "lane_product", "tile_product", "inner_product",
-    "lu", "solve", "cholesky", "qr", "eigh", "svd",
+    "elements", "movers", "lane_product", "tile_product", "inner_product", "substitution",
+    "narrow", "lu", "solve", "cholesky", "qr", "eigh", "svd",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
 
@@ -30,11 +32,13 @@ def use_isa(name):
     """Run the kernels of this instruction set from now on."""
     global active
     if name not in AVAILABLE:
-        raise ValueError(f"the instruction set must be one of {AVAILABLE} on this CPU, got {name!r}")
+        raise ValueError(f"PYBLASOPS_ISA must be one of {AVAILABLE} on this CPU, got {name!r}")
     cdef int index = AVAILABLE.index(name)
     for module in MODULES:
         importlib.import_module(f"pyblasops._kernels.{module}_{name}")
     tables[index].bytes = 16 << index
+    # The baseline imitates VNNI, so that any CPU can test that packing.
+    tables[index].int8_packing = 4 if index == 0 or index == 2 and has_vnni() else 2
     active = &tables[index]
 
 

@@ -2,12 +2,8 @@ from .fortran cimport blas_int
 from .scratch cimport Scratch
 from .view cimport Index, Status, View
 
-cdef void getrf(View a, blas_int* pivots) noexcept nogil
-cdef void laswp(View a, Index start, Index stop, blas_int* pivots, bint undo) noexcept nogil
 cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil
 cdef bint potrf(View a) noexcept nogil
-cdef void geqrt(View a, View t, void* work) noexcept nogil
-cdef void gemqrt(View v, View t, bint adjoint, View c, void* work) noexcept nogil
 cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept nogil
 cdef Status gesdd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil

@@ -6,10 +6,10 @@ first checks a bound of its own.
 
 from libc.math cimport log2
 from scipy.linalg.cython_lapack cimport (
-    cgecon, cgelsd, cgemqrt, cgeqrt, cgesdd, cgesvd, cgetrf, cheevd, claswp, cpotrf,
-    dgecon, dgelsd, dgemqrt, dgeqrt, dgesdd, dgesvd, dgetrf, dlaswp, dpotrf, dsyevd,
-    sgecon, sgelsd, sgemqrt, sgeqrt, sgesdd, sgesvd, sgetrf, slaswp, spotrf, ssyevd,
-    zgecon, zgelsd, zgemqrt, zgeqrt, zgesdd, zgesvd, zgetrf, zheevd, zlaswp, zpotrf,
+    cgecon, cgelsd, cgesdd, cgesvd, cheevd, cpotrf,
+    dgecon, dgelsd, dgesdd, dgesvd, dpotrf, dsyevd,
+    sgecon, sgelsd, sgesdd, sgesvd, spotrf, ssyevd,
+    zgecon, zgelsd, zgesdd, zgesvd, zheevd, zpotrf,
 )
 
 from .fortran cimport by_precision, by_type
@@ -62,20 +62,6 @@ cdef inline void* take_reals(Scratch* scratch, Index count, DType dtype) noexcep
     return take(scratch, count + 1 if is_complex(dtype) else 0, itemsize(real_type(dtype)))
 
 
-cdef void getrf(View a, blas_int* pivots) noexcept nogil:
-    """P a = L U in place. Pivots count from 1."""
-    cdef blas_int info
-    by_type(a.dtype, sgetrf, dgetrf, cgetrf, zgetrf, a.rows, a.columns, a.data, ld(a), pivots, &info)
-
-
-cdef void laswp(View a, Index start, Index stop, blas_int* pivots, bint undo) noexcept nogil:
-    """Swap the rows from `start` to `stop` with their pivots."""
-    by_type(
-        a.dtype, slaswp, dlaswp, claswp, zlaswp,
-        a.columns, a.data, ld(a), start + 1, stop, pivots, -1 if undo else 1,
-    )
-
-
 cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil:
     """Estimate the reciprocal of the condition number in the 1-norm."""
     cdef void* work = take(scratch, 4 * factors.rows, itemsize(factors.dtype))
@@ -98,25 +84,6 @@ cdef bint potrf(View a) noexcept nogil:
         c'L' if ld(a) else c'U', a.rows, a.data, ld(a) or ld(transposed(a)), &info,
     )
     return info == 0
-
-
-cdef void geqrt(View a, View t, void* work) noexcept nogil:
-    """a = Q R in place, in blocks of t.rows reflectors. `work` holds t.rows * a.columns numbers."""
-    cdef blas_int info
-    by_type(
-        a.dtype, sgeqrt, dgeqrt, cgeqrt, zgeqrt,
-        a.rows, a.columns, t.rows, a.data, ld(a), t.data, ld(t), work, &info,
-    )
-
-
-cdef void gemqrt(View v, View t, bint adjoint, View c, void* work) noexcept nogil:
-    """c = Q c or Q^H c. `work` holds t.rows * c.columns numbers."""
-    cdef char flag = c'N' if not adjoint else c'C' if is_complex(c.dtype) else c'T'
-    cdef blas_int info
-    by_type(
-        c.dtype, sgemqrt, dgemqrt, cgemqrt, zgemqrt, c'L', flag, c.rows, c.columns, v.columns,
-        t.rows, v.data, ld(v), t.data, ld(t), c.data, ld(c), work, &info,
-    )
 
 
 cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept nogil:

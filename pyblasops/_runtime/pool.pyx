@@ -9,6 +9,8 @@ from libc.stdint cimport int64_t
 from .atomics cimport atomic_add, atomic_get, atomic_replace, atomic_set, spin_pause
 from .system cimport (
     SIG_SETMASK,
+    current_core,
+    keep_off_core,
     now_ns,
     pthread_atfork,
     pthread_cond_broadcast,
@@ -29,7 +31,8 @@ from .system cimport (
 )
 
 cdef enum:
-    SPIN_NS = 60000  # bridges the Python between two calls, yet soon frees the core
+    SPIN_NS = 100000
+    SHORT_GAP_NS = 40000  # the Python between two calls, but not a threaded call of NumPy's
 
 # One word holds the job's thread count and the range of its unclaimed tiles. The caller claims
 # from the front and workers from the back, so repeated calls find their data in the same cache.
@@ -37,10 +40,12 @@ cdef enum:
     BACK_SHIFT = 24
     THREADS_SHIFT = 48
 
-cdef int64_t unclaimed, finished, busy, sleepers
+cdef int64_t unclaimed, finished, busy, sleepers, posted_at
 cdef Tile job_function
 cdef void* job_context
 cdef int workers
+cdef pthread_t handles[<int>MAX_THREADS]
+cdef int avoided_cores[<int>MAX_THREADS]
 cdef pthread_mutex_t bedroom
 cdef pthread_cond_t alarm
 
@@ -62,12 +67,19 @@ cdef bint run_one_tile(int thread) noexcept nogil:
 
 
 cdef void* work(void* number) noexcept nogil:
+    """Spins only while jobs follow each other closely, since NumPy's pool may need the core.
+
+    Yielding instead would make the scheduler put this thread last when its next job comes.
+    """
     cdef int thread = <int><size_t>number
-    cdef int64_t bedtime
+    cdef int64_t idle_since = 0, bedtime
+    cdef bint expects_more
     while True:
+        expects_more = atomic_get(&posted_at) - idle_since < SHORT_GAP_NS
         while run_one_tile(thread):
             pass
-        bedtime = now_ns() + SPIN_NS
+        idle_since = now_ns()
+        bedtime = idle_since + (SPIN_NS if expects_more else 0)
         while not has_tile(atomic_get(&unclaimed), thread) and now_ns() < bedtime:
             spin_pause()
         if not has_tile(atomic_get(&unclaimed), thread):
@@ -88,8 +100,18 @@ cdef void hire(int wanted) noexcept nogil:
     pthread_sigmask(SIG_SETMASK, &every, &before)
     while workers < wanted and not pthread_create(&thread, NULL, work, <void*><size_t>(workers + 1)):
         pthread_detach(thread)
+        handles[workers], avoided_cores[workers] = thread, -1
         workers += 1
     pthread_sigmask(SIG_SETMASK, &before, NULL)
+
+
+cdef void step_aside(int count) noexcept nogil:
+    """With every core busy, as after a NumPy call, a worker would be woken on its caller's."""
+    cdef int core = current_core(), i
+    for i in range(min(count, workers)):
+        if avoided_cores[i] != core:
+            avoided_cores[i] = core
+            keep_off_core(handles[i], core)
 
 
 cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil:
@@ -104,8 +126,10 @@ cdef void parallel(Tile function, void* context, Index tiles, int threads) noexc
         return
     if workers < threads - 1:
         hire(threads - 1)
+    step_aside(threads - 1)
     job_function, job_context = function, context
     atomic_set(&finished, 0)
+    atomic_set(&posted_at, now_ns())
     atomic_set(&unclaimed, <int64_t>threads << THREADS_SHIFT | <int64_t>tiles << BACK_SHIFT)
     if atomic_get(&sleepers):
         pthread_mutex_lock(&bedroom)

@@ -1,9 +1,7 @@
-# Working memory for one thread during one call. Nothing is kept between calls.
+# Working memory for one thread during one call.
 #
 # Blocks are taken in order and given back by rewinding to a mark. Each matrix of a stack asks
 # for the same sizes in the same order, so it gets the blocks of the one before it, intact.
-
-from libc.stdlib cimport free
 
 from .view cimport DType, Index, View, column_major, itemsize
 
@@ -27,6 +25,7 @@ cdef struct Scratch:
     char local[LOCAL_BYTES + ALIGNMENT]
 
 cdef void* take_from_heap(Scratch* scratch, Index count, Index size) noexcept nogil
+cdef void give_back(void* block, Index size) noexcept nogil
 
 
 cdef inline void* aligned(void* place) noexcept nogil:
@@ -47,7 +46,7 @@ cdef inline void offer_buffer(Scratch* scratch, void* buffer, size_t size) noexc
 cdef inline void close_scratch(Scratch* scratch) noexcept nogil:
     cdef Index i
     for i in range(scratch.allocated):
-        free(scratch.blocks[i])
+        give_back(scratch.blocks[i], scratch.sizes[i])
 
 
 cdef inline void* take(Scratch* scratch, Index count, Index size) noexcept nogil:

@@ -2,9 +2,9 @@
 
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
-from libc.stdlib cimport malloc
+from libc.stdlib cimport free, malloc
 
-from .atomics cimport atomic_add, atomic_get
+from .atomics cimport atomic_add, atomic_get, atomic_replace
 
 
 cdef extern from * nogil:
@@ -21,6 +21,42 @@ cdef extern from * nogil:
 cdef Index HUGE_BYTES = 4 << 20  # from here, faults on small pages cost as much as a copy
 cdef int64_t requested = 0
 
+# Blocks of 128 KiB to 4 MiB are kept for later calls, 32 MiB at most: malloc would return them
+# to the system, and faulting them in again can take a tenth of a call.
+cdef enum:
+    SMALLEST_SPARE = 128 << 10
+    SPARE_SIZES = 6
+    SPARES_PER_SIZE = 4
+
+cdef int64_t spares[<int>SPARE_SIZES][<int>SPARES_PER_SIZE]
+
+
+cdef inline int spare_size(Index size) noexcept nogil:
+    """The doublings of the smallest spare that hold so many bytes, or -1."""
+    cdef int doublings
+    for doublings in range(SPARE_SIZES if 2 * size > SMALLEST_SPARE else 0):
+        if size <= SMALLEST_SPARE << doublings:
+            return doublings
+    return -1
+
+
+cdef void* allocate(Index size) noexcept nogil:
+    cdef int kind = spare_size(size), i
+    cdef int64_t spare
+    for i in range(SPARES_PER_SIZE if kind >= 0 else 0):
+        spare = atomic_get(&spares[kind][i])
+        if spare and atomic_replace(&spares[kind][i], spare, 0):
+            return <void*>spare
+    return malloc((size if kind < 0 else SMALLEST_SPARE << kind) + ALIGNMENT)
+
+
+cdef void give_back(void* block, Index size) noexcept nogil:
+    cdef int kind = spare_size(size), i
+    for i in range(SPARES_PER_SIZE if kind >= 0 else 0):
+        if atomic_replace(&spares[kind][i], 0, <int64_t>block):
+            return
+    free(block)
+
 
 cdef void* take_from_heap(Scratch* scratch, Index count, Index size) noexcept nogil:
     cdef Index i = scratch.used.blocks
@@ -32,8 +68,8 @@ cdef void* take_from_heap(Scratch* scratch, Index count, Index size) noexcept no
         scratch.allocated += 1
         scratch.blocks[i], scratch.sizes[i] = NULL, -1
     if scratch.sizes[i] < size:
-        free(scratch.blocks[i])
-        scratch.blocks[i], scratch.sizes[i] = malloc(size + ALIGNMENT), size
+        give_back(scratch.blocks[i], scratch.sizes[i])
+        scratch.blocks[i], scratch.sizes[i] = allocate(size), size
         if scratch.blocks[i] == NULL:
             scratch.sizes[i], scratch.failed = -1, True
             return NULL
@@ -42,6 +78,14 @@ cdef void* take_from_heap(Scratch* scratch, Index count, Index size) noexcept no
         atomic_add(&requested, size)
     scratch.used.blocks += 1
     return aligned(scratch.blocks[i])
+
+
+def drop_spares():
+    """Free the blocks that are kept between calls, so that tests can look for leaks."""
+    cdef int kind, _
+    for kind in range(SPARE_SIZES):
+        for _ in range(SPARES_PER_SIZE):
+            free(allocate(SMALLEST_SPARE << kind))
 
 
 def bytes_requested():

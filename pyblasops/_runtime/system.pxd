@@ -40,7 +40,21 @@ cdef extern from "<sched.h>" nogil:
     #endif
         return (int)sysconf(_SC_NPROCESSORS_ONLN);
     }
+    #ifdef CPU_COUNT
+    #define current_core() sched_getcpu()
+    static inline void keep_off_core(pthread_t thread, int core) {
+        cpu_set_t cores;
+        if (core < 0 || sched_getaffinity(0, sizeof cores, &cores)) return;
+        if (CPU_COUNT(&cores) > 1) CPU_CLR(core, &cores);
+        pthread_setaffinity_np(thread, sizeof cores, &cores);
+    }
+    #else
+    #define current_core() -1
+    #define keep_off_core(thread, core)
+    #endif
     """
+    int current_core()
+    void keep_off_core(pthread_t thread, int core)
     int sched_yield()
     int usable_cores()
 

@@ -103,6 +103,11 @@ cdef inline View transposed(View view) noexcept nogil:
     return view
 
 
+cdef inline View upside_down(View view) noexcept nogil:
+    view.data, view.row_stride = at(view, view.rows - 1, 0), -view.row_stride
+    return view
+
+
 cdef inline View conjugated(View view) noexcept nogil:
     view.conjugate = is_complex(view.dtype) and not view.conjugate
     return view

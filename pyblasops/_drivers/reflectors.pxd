@@ -1,0 +1,5 @@
+from .._runtime.scratch cimport Scratch
+from .._runtime.view cimport View
+
+cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil
+cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil

@@ -1,0 +1,116 @@
+# The commonest calls, on small plain arrays of one floating type, without a Call or a plan.
+# Each returns None for any other arguments, or if the matrix needs the careful route.
+
+cimport numpy as cnp
+from numpy cimport dtype as Descr, ndarray
+
+from .._drivers.lone cimport are_small, run_alone
+from .._kernels.table cimport (
+    DETERMINANT,
+    LU_FAMILY,
+    SOLVE,
+    SOLVE_FAMILY,
+    TILE_PRODUCT_FAMILY,
+    Family,
+    Operation,
+    Options,
+)
+from .._runtime.view cimport DType, Index, Scalar, View, absent, itemsize, strided
+from .explanation cimport requests
+from .numpy_api cimport new_array, new_scalar
+
+
+cdef inline int read_plain(argument, View* view, bint vector_is_row) noexcept:
+    """The number of axes, 1 or 2; or 0 if the argument does not qualify."""
+    if requests or not cnp.PyArray_CheckExact(argument):
+        return 0
+    cdef int ndim = cnp.PyArray_NDIM(<ndarray>argument), last = ndim - 1
+    cdef int number = cnp.PyArray_TYPE(<ndarray>argument)
+    cdef bint is_complex = number >= cnp.NPY_CFLOAT
+    cdef unsigned precision = number - (cnp.NPY_CFLOAT if is_complex else cnp.NPY_FLOAT)
+    if precision > 1 or <unsigned>last > 1 or not cnp.PyArray_ISBEHAVED_RO(<ndarray>argument):
+        return 0
+    cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<ndarray>argument)
+    cdef cnp.npy_intp* strides = cnp.PyArray_STRIDES(<ndarray>argument)
+    view[0] = strided(
+        cnp.PyArray_DATA(<ndarray>argument),
+        shape[0] if last or not vector_is_row else 1, shape[last] if last or vector_is_row else 1,
+        strides[0], strides[last], <DType>(2 * is_complex + precision),
+    )
+    return ndim
+
+
+cdef inline object new_result(
+    like, View* view, DType dtype, Index rows, Index columns, bint has_rows, bint has_columns
+):
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = rows if has_rows else columns, columns
+    result = new_array(<Descr>cnp.PyArray_DESCR(<ndarray>like), has_rows + has_columns, shape)
+    view[0] = strided(
+        cnp.PyArray_DATA(<ndarray>result), rows, columns, columns * itemsize(dtype),
+        itemsize(dtype), dtype,
+    )
+    return result
+
+
+cdef inline object quick_product(a, b):
+    cdef View views[4]
+    cdef Options options
+    cdef Scalar value
+    cdef int a_axes = read_plain(a, &views[0], True), b_axes = read_plain(b, &views[1], False)
+    if not (
+        a_axes and b_axes and views[0].dtype == views[1].dtype
+        and views[0].columns == views[1].rows
+        and are_small(views[0].rows, views[1].rows, views[1].columns)
+    ):
+        return None
+    options.alpha = options.beta = Scalar(1, 0)
+    views[2], views[3], result = absent(), strided(&value, 1, 1, 0, 0, views[0].dtype), None
+    if a_axes + b_axes > 2:
+        result = new_result(
+            a, &views[3], views[0].dtype, views[0].rows, views[1].columns, a_axes - 1, b_axes - 1
+        )
+    if run_alone(TILE_PRODUCT_FAMILY, views, &options):
+        return new_scalar(&value, <ndarray>a) if result is None else result
+
+
+cdef inline bint read_square(a, View* view) noexcept:
+    return read_plain(a, view, False) == 2 and view.rows == view.columns and are_small(view.rows, 1, 1)
+
+
+cdef inline object quick_square(Family family, Operation operation, a):
+    """For an operation whose result is shaped like the matrix."""
+    cdef View views[2]
+    cdef Options options
+    if read_square(a, &views[0]):
+        options.operation = operation
+        result = new_result(a, &views[1], views[0].dtype, views[0].rows, views[0].rows, True, True)
+        if run_alone(family, views, &options):
+            return result
+
+
+cdef inline object quick_determinant(a):
+    cdef View views[3]
+    cdef Options options
+    cdef Scalar value
+    if read_square(a, &views[0]):
+        options.operation = DETERMINANT
+        views[1], views[2] = strided(&value, 1, 1, 0, 0, views[0].dtype), absent()
+        if run_alone(LU_FAMILY, views, &options):
+            return new_scalar(&value, <ndarray>a)
+
+
+cdef inline object quick_solution(a, b):
+    cdef View views[4]
+    cdef Options options
+    cdef int b_axes = read_plain(b, &views[1], False)
+    if (
+        b_axes and read_square(a, &views[0]) and views[0].dtype == views[1].dtype
+        and views[0].rows == views[1].rows and are_small(views[1].columns, 1, 1)
+    ):
+        options.operation, options.transposed, options.unit_diagonal = SOLVE, False, False
+        result = new_result(
+            a, &views[3], views[0].dtype, views[1].rows, views[1].columns, True, b_axes - 1
+        )
+        if run_alone(SOLVE_FAMILY, views, &options):
+            return result
