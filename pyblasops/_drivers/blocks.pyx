@@ -32,7 +32,7 @@ cdef enum:
     B = 2
     ADDEND = 4
     C = 8
-    TIME_SLICE_NS = 4000000  # a shorter tile usually ends before the scheduler interrupts it
+    TIME_SLICE_NS = 2000000  # a shorter tile usually ends before the scheduler interrupts it
 
 cdef struct Job:
     Product* product
@@ -410,6 +410,6 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
         choose_tiles(&job, threads)
         tiles = ceiling_divide(m, job.rows)
         tiles = tiles * (tiles + 1) // 2 if route == SYRK else tiles * ceiling_divide(n, job.columns)
-        if route == GEMM and (tuning.block or product_cost(p) > threads * (tuning.k0 or TIME_SLICE_NS)):
+        if route == GEMM and (tuning.block or product_cost(p) > threads * TIME_SLICE_NS):
             job.pairs = tiles
         share_range(multiply_tile, &job, tiles + job.pairs, 1, scratch, threads)

@@ -107,4 +107,4 @@ cdef Status factor_one(Problem* p) noexcept nogil:
 cdef void plan_cholesky(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.splits = CHOLESKY, n > 128
-    choose_kernel(task, CHOLESKY_FAMILY, factor_one, <Index>n, 64, 16, n * n * (3 + n / 6))
+    choose_kernel(task, CHOLESKY_FAMILY, factor_one, <Index>n, 64, 20, n * n * (3 + n / 6))

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from .._kernels.table cimport Magnitudes, active
+from .._kernels.table cimport Magnitudes, active, larger
 from .._runtime.scratch cimport Scratch, take_matrix
 from .._runtime.view cimport (
     COMPLEX128,
@@ -88,6 +88,11 @@ cdef inline Magnitudes measure(View a) noexcept nogil:
     return active.measure(&a)
 
 
+cdef inline Magnitudes combined(Magnitudes left, Magnitudes right) noexcept nogil:
+    """Those of two matrices side by side."""
+    return Magnitudes(larger(left.norm, right.norm), max(left.largest, right.largest))
+
+
 cdef inline bint has_nan(Magnitudes size) noexcept nogil:
     return size.norm != size.norm
 
@@ -112,6 +117,10 @@ cdef inline double moderating_scale(double largest, DType dtype) noexcept nogil:
 cdef inline double moderate(View a, Magnitudes* size) noexcept nogil:
     """Measure a, and scale it away from the ends of the range. Returns the factor."""
     size[0] = measure(a)
+    return moderate_measured(a, size)
+
+
+cdef inline double moderate_measured(View a, Magnitudes* size) noexcept nogil:
     cdef double factor = moderating_scale(size.largest, a.dtype)
     if factor != 1:
         scale(a, factor)

@@ -3,10 +3,11 @@
 from libc.limits cimport INT_MIN
 from libc.math cimport INFINITY, NAN, M_LN2, fabs, frexp, hypot, ldexp, log
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy, memmove
+from libcpp.algorithm cimport swap
 
-from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, NARROW_FAMILY, Magnitudes, Options
-from .._runtime.scratch cimport take
+from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, NARROW_FAMILY, Options
+from .._runtime.pool cimport MAX_THREADS
+from .._runtime.scratch cimport take, take_matrix
 from .._runtime.view cimport (
     NO_MEMORY,
     OK,
@@ -14,6 +15,7 @@ from .._runtime.view cimport (
     Status,
     at,
     block,
+    ceiling_divide,
     columns_of,
     diagonal,
     imag_at,
@@ -23,6 +25,7 @@ from .._runtime.view cimport (
 )
 from .blocks cimport multiply
 from .dense cimport (
+    combined,
     copy,
     has_nan,
     is_finite,
@@ -37,45 +40,92 @@ from .dense cimport (
 from .lone cimport NARROW_COLUMNS, run_within, split_point
 from .panels cimport Panels, factor_in_panels
 from .ranges cimport share_range
-from .task cimport Problem, choose_kernel
+from .task cimport choose_kernel
 from .triangular cimport substitute
 from .tuning cimport block_size, tuning
 
 
-cdef inline void swap_in_columns(
-    Index size, Index columns, View a, Index start, Index stop, const Index* pivots, bint undo
-) noexcept nogil:
-    cdef char saved[16]
-    cdef Index step, row, j
-    cdef char* first
-    cdef char* second
-    for step in range(stop - start):
-        row = stop - 1 - step if undo else start + step
-        first, second = a.data + row * size, a.data + pivots[row] * size
-        for j in range(columns):
-            memcpy(saved, first + j * a.column_stride, size)
-            memmove(first + j * a.column_stride, second + j * a.column_stride, size)
-            memcpy(second + j * a.column_stride, saved, size)
+ctypedef fused Element:
+    float
+    double
+    Scalar
+
+cdef struct Copying:
+    View target
+    View source
+    Index width
+    Magnitudes sizes[<int>MAX_THREADS]
 
 
-cdef inline void swap_sized(
-    Index size, View a, Index start, Index stop, const Index* pivots, bint undo
+cdef void copy_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
+    cdef Copying* job = <Copying*>context
+    cdef Magnitudes* size = &job.sizes[left // job.width]
+    cdef Index stop
+    size[0] = Magnitudes(0, 0)
+    while left < right:  # measured while it is in cache
+        stop = min(left + max(32, 4096 // job.target.rows), right)
+        copy(columns_of(job.target, left, stop), columns_of(job.source, left, stop))
+        size[0] = combined(size[0], measure(columns_of(job.target, left, stop)))
+        left = stop
+
+
+cdef View take_measured(Problem* p, Magnitudes* size) noexcept nogil:
+    """A column-major copy of the first operand, made by the threads that will work on it."""
+    cdef Copying job
+    cdef Index i, n = p.views[0].columns
+    job.source, job.target = p.views[0], take_matrix(p.scratch, p.views[0].rows, n, p.dtype)
+    job.width = ceiling_divide(n, p.threads if is_shared(n, p.threads) else 1)
+    size[0] = Magnitudes(0, 0)
+    if n and not p.scratch.failed:
+        share_range(copy_columns, &job, n, job.width, p.scratch, p.threads)
+        for i in range(ceiling_divide(n, job.width)):
+            size[0] = combined(size[0], job.sizes[i])
+    return job.target
+
+
+cdef inline Index panel_width(Index side) noexcept nogil:
+    return block_size(32 if side < 300 else 48 if side < 900 else 64 if side < 1500 else 96)
+
+
+cdef inline bint is_shared(Index side, int threads) noexcept nogil:
+    return threads > 1 and side >= (2 if tuning.block else 6) * panel_width(side)
+
+
+cdef void swap_elements(
+    View a, Index start, Index stop, const Index* pivots, bint undo, Element* type
 ) noexcept nogil:
-    cdef Index _
-    for _ in range(a.columns // 4):
-        swap_in_columns(size, 4, a, start, stop, pivots, undo)
-        a.data += 4 * a.column_stride
-    swap_in_columns(size, a.columns % 4, a, start, stop, pivots, undo)
+    cdef Index left = 0, step = -1 if undo else 1, row, other, _
+    cdef Element* w
+    cdef Element* x
+    cdef Element* y
+    cdef Element* z
+    while left < a.columns:
+        w, row = <Element*>at(a, 0, left), stop - 1 if undo else start
+        if left + 4 > a.columns:
+            for _ in range(stop - start):
+                swap(w[row], w[pivots[row]])
+                row += step
+            left += 1
+            continue
+        x, y, z = <Element*>at(a, 0, left + 1), <Element*>at(a, 0, left + 2), <Element*>at(a, 0, left + 3)
+        for _ in range(stop - start):
+            other = pivots[row]
+            swap(w[row], w[other])
+            swap(x[row], x[other])
+            swap(y[row], y[other])
+            swap(z[row], z[other])
+            row += step
+        left += 4
 
 
 cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint undo) noexcept nogil:
     """Swap those rows of a column-major matrix with their pivots."""
     if itemsize(a.dtype) == 4:
-        swap_sized(4, a, start, stop, pivots, undo)
+        swap_elements(a, start, stop, pivots, undo, <float*>NULL)
     elif itemsize(a.dtype) == 8:
-        swap_sized(8, a, start, stop, pivots, undo)
+        swap_elements(a, start, stop, pivots, undo, <double*>NULL)
     else:
-        swap_sized(16, a, start, stop, pivots, undo)
+        swap_elements(a, start, stop, pivots, undo, <Scalar*>NULL)
 
 
 cdef void update_columns(
@@ -119,10 +169,8 @@ cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept 
     """P a = L U in place, as getrf gives it, but with pivots that count from 0."""
     cdef Index steps = min(a.rows, a.columns)
     cdef Panels job
-    job.width = tuning.k1 or block_size(32 if steps < 400 else 64 if steps < 1000 else 128)
+    job.width = panel_width(steps) if is_shared(steps, threads) else steps
     job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
-    if threads == 1 or steps < 5 * job.width:
-        job.width = steps
     if steps:
         factor_in_panels(&job, scratch, threads)
     if job.width < steps and not scratch.failed:
@@ -219,11 +267,11 @@ cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil
 
 
 cdef Status determinant_one(Problem* p) noexcept nogil:
-    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef Magnitudes size
+    cdef View a = take_measured(p, &size)
     cdef Index* pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
     if p.scratch.failed:
         return NO_MEMORY
-    cdef Magnitudes size = measure(a)
     cdef double power = 0, smallest, modulus
     cdef Scalar value = Scalar(NAN, NAN)
     if not has_nan(size):
@@ -255,11 +303,11 @@ cdef Status determinant_one(Problem* p) noexcept nogil:
 
 cdef void plan_lu(Task* task) noexcept nogil:
     cdef double m = task.views[0].rows, n = task.views[0].columns, steps = min(m, n)
-    task.options.operation, task.splits = LU, steps > 96
-    choose_kernel(task, LU_FAMILY, factor_one, <Index>max(m, n), 64, 16, m * n * (4 + steps / 3))
+    task.options.operation, task.splits = LU, steps >= 192 or tuning.block
+    choose_kernel(task, LU_FAMILY, factor_one, <Index>max(m, n), 64, 20, m * n * (4 + steps / 3))
 
 
 cdef void plan_determinant(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
-    task.options.operation, task.splits = DETERMINANT, n > 96
-    choose_kernel(task, LU_FAMILY, determinant_one, <Index>n, 64, 16, n * n * (4 + n / 3))
+    task.options.operation, task.splits = DETERMINANT, n >= 192 or tuning.block
+    choose_kernel(task, LU_FAMILY, determinant_one, <Index>n, 64, 20, n * n * (4 + n / 3))

@@ -186,5 +186,5 @@ cdef void plan_qr(Task* task) noexcept nogil:
     cdef double operations = m * (n + task.views[1].columns) * (6 + min(m, n))
     task.splits = operations > 2e5
     choose_kernel(
-        task, QR_FAMILY, factor_one, side_for(m, max(n, task.views[1].columns)), 64, 24, operations
+        task, QR_FAMILY, factor_one, side_for(m, max(n, task.views[1].columns)), 64, 40, operations
     )

@@ -12,6 +12,7 @@ from .._kernels.table cimport (
     TRIANGULAR_SOLVE,
     Magnitudes,
     Operation,
+    active,
 )
 from .._runtime.lapack cimport gecon
 from .._runtime.layout cimport leading_dimension, suits_blas
@@ -44,15 +45,16 @@ from .dense cimport (
     is_moderate,
     measure,
     moderate,
+    moderate_measured,
     scale,
     smallest_in,
     take_copy,
 )
-from .lu cimport factor, swap_rows
-from .ranges cimport share_columns
+from .lu cimport factor, swap_rows, take_measured
+from .ranges cimport share_columns, share_range
 from .task cimport POSITION, Axis, Problem, choose_kernel
 from .triangular cimport substitute
-from .tuning cimport NEVER, tuning
+from .tuning cimport NEVER, block_size, tuning
 
 cdef enum:
     COLUMNS_AT_ONCE = 256
@@ -76,15 +78,15 @@ cdef struct Factors:
 
 
 cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
-    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
     cdef Magnitudes size
+    cdef View a = take_measured(p, &size)
     f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
     if p.scratch.failed:
         f.status = NO_MEMORY
         return
     f.lower = f.upper = a
     f.unit_lower, f.unit_upper, f.transposed = True, False, False
-    f.scale = moderate(a, &size)
+    f.scale = moderate_measured(a, &size)
     f.norm, f.has_nan, f.status = size.norm if is_finite(size) else 0, has_nan(size), OK
     if not f.has_nan:
         factor(a, f.pivots, p.scratch, p.threads)
@@ -124,6 +126,9 @@ cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) 
     fill(diagonal(rows_of(x, start, n)), 1, 0)
     substitute(block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch)
     substitute(a, False, True, x, scratch)
+    cdef Magnitudes size = measure(x)
+    if has_nan(size) or not f.norm * size.largest * (2 * n) * epsilon(a.dtype) < 1:
+        f.needs_check = True
     swap_rows(x, 0, n, f.pivots, True)
     copy(rows_of(f.problem.views[1], start, stop), transposed(x))
 
@@ -131,15 +136,17 @@ cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) 
 cdef Status invert_one(Problem* p) noexcept nogil:
     cdef Factors f
     cdef View x = p.views[1]
-    f.problem = p
+    f.problem, f.needs_check = p, False
     factor_matrix(&f, p)
     if f.status != OK:
         return f.status
     if f.has_nan:
         fill(x, NAN, NAN)
         return OK
-    share_columns(invert_rows, &f, x.rows, tuning.k2 or (COLUMNS_AT_ONCE if x.rows > 512 else 64), p.scratch, p.threads)
-    if f.norm and not f.norm * measure(x).norm * epsilon(p.dtype) < 1:
+    # Narrow tiles skip more zeros, wide ones make better products; all are whole kernel panels.
+    cdef Index width = (32 if active.bytes == 64 else 24) * min(1 + x.rows // 200, 8)
+    share_range(invert_rows, &f, x.rows, block_size(width), p.scratch, p.threads)
+    if f.needs_check and f.norm and not f.norm * measure(x).norm * epsilon(p.dtype) < 1:
         f.status = ILL_CONDITIONED
     scale(x, f.scale)
     return f.status
@@ -268,7 +275,7 @@ cdef Status solve_one(Problem* p) noexcept nogil:
 cdef void plan_inverse(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.splits = INVERSE, n > 48
-    choose_kernel(task, SOLVE_FAMILY, invert_one, <Index>n, 64, 16, n * n * (6 + n * 4 / 3))
+    choose_kernel(task, SOLVE_FAMILY, invert_one, <Index>n, 64, 20, n * n * (6 + n * 4 / 3))
 
 
 cdef void columns_to_stack(Task* task) noexcept nogil:
@@ -306,6 +313,6 @@ cdef void plan_solve(Task* task) noexcept nogil:
         shared, columns = False, task.views[1].columns
     task.keeps_first, task.splits = True, n > 48 or columns > 64
     choose_kernel(
-        task, SOLVE_FAMILY, solve_one, n if 0 < columns <= 128 else 1 << 20, 64, 16,
+        task, SOLVE_FAMILY, solve_one, n if 0 < columns <= 128 else 1 << 20, 64, 20,
         <double>n * ((n + 4.0) * columns + (n * (6 + n / 3.0) if factors and not shared else 0)),
     )

@@ -244,7 +244,7 @@ cdef void plan_eigh(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
     choose_kernel(
-        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 24, n * n * (150 + n * (6 if task.views[2].data else 1))
+        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 64, n * n * (150 + n * (6 if task.views[2].data else 1))
     )
 
 
@@ -259,7 +259,8 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
         if task.views[i].dtype == FLOAT32 or task.views[i].dtype == COMPLEX64:
             task.converted |= (not is_single(task.dtype)) << i
     choose_kernel(
-        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64, 24,
+        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
+        64 if task.views[2].data else 32,
         n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
     )
 

@@ -9,9 +9,6 @@ cdef struct Tuning:
     KernelPolicy kernels
     double parallel_ns  # the least work that pays for waking a thread
     Index block  # replaces every block size, unless it is 0
-    Index k0
-    Index k1
-    Index k2
 
 cdef Tuning tuning
 

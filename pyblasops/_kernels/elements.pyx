@@ -1,6 +1,5 @@
-"""Copying, converting and measuring strided matrices."""
+"""Copying and converting strided matrices."""
 
-from libc.math cimport fabs
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t
 
 from .._runtime.view cimport (
@@ -26,9 +25,8 @@ from .._runtime.view cimport (
     transpose,
 )
 from .half cimport narrow, widen
-from .rows cimport load_strided
-from .simd cimport C64, C128, F32, F64, ISA, Floating, Num, Real
-from .table cimport Magnitudes, tables
+from .simd cimport C64, C128, F32, F64, ISA, Floating, Num
+from .table cimport tables
 
 ctypedef uint8_t Boolean
 ctypedef uint16_t Half
@@ -52,10 +50,6 @@ ctypedef fused Target:
     int8_t
     Boolean
     Half
-
-ctypedef fused Integer:
-    int32_t
-    int64_t
 
 cdef enum:
     BAND = 64  # columns copied at a time from a source whose rows are scattered
@@ -243,69 +237,4 @@ cdef void copy(const View* target, const View* origin, Index count) noexcept nog
         source.data += source.step
 
 
-cdef inline double larger(double norm, double column) noexcept nogil:
-    return column if column > norm or column != column else norm
-
-
-cdef Magnitudes measure_floats(View a, Floating* tag) noexcept nogil:
-    """Vectors run down a column or, if rows are contiguous, each lane has its own column."""
-    cdef Num[Floating] value
-    cdef Real[Floating] total, largest
-    cdef Magnitudes result = Magnitudes(0, 0)
-    cdef bint across = a.column_stride == value.itemsize and a.columns > 1
-    cdef Index i, j = 0, width = value.width
-    largest = 0.0
-    while j < a.columns:
-        total = 0.0
-        i = 0
-        while i < a.rows:
-            if across:
-                value.load(at(a, i, j), min(a.columns - j, width))
-            else:
-                value = load_strided(at(a, i, j), a.row_stride, min(a.rows - i, width), tag)
-            total += value.abs1()
-            largest = value.real().abs1().max(value.imag().abs1()).max(largest)
-            i += 1 if across else width
-        if across:
-            for i in range(width):
-                result.norm = larger(result.norm, total.lane(i))
-        else:
-            result.norm = larger(result.norm, total.sum())
-        j += width if across else 1
-    for i in range(width):
-        result.largest = max(result.largest, largest.lane(i))
-    return result
-
-
-cdef Magnitudes measure_integers(View a, Integer* type) noexcept nogil:
-    cdef Integer low = 0, high = 0, value
-    cdef Index i, j
-    if magnitude(a.row_stride) > magnitude(a.column_stride):
-        transpose(&a)
-    for j in range(a.columns):
-        for i in range(a.rows):
-            if a.row_stride == sizeof(Integer):
-                value = (<Integer*>at(a, 0, j))[i]
-            else:
-                value = (<Integer*>at(a, i, j))[0]
-            low, high = min(low, value), max(high, value)
-    return Magnitudes(0, max(fabs(low), fabs(high)))
-
-
-cdef Magnitudes measure(const View* a) noexcept nogil:
-    """Integers get only `largest`."""
-    if a.dtype == FLOAT32:
-        return measure_floats(a[0], <F32*>NULL)
-    if a.dtype == FLOAT64:
-        return measure_floats(a[0], <F64*>NULL)
-    if a.dtype == COMPLEX64:
-        return measure_floats(a[0], <C64*>NULL)
-    if a.dtype == COMPLEX128:
-        return measure_floats(a[0], <C128*>NULL)
-    if a.dtype == INT32:
-        return measure_integers(a[0], <int32_t*>NULL)
-    return measure_integers(a[0], <int64_t*>NULL)
-
-
 tables[ISA].copy = copy
-tables[ISA].measure = measure

@@ -80,3 +80,8 @@ cdef struct KernelTable:
 
 cdef KernelTable[3] tables
 cdef KernelTable* active
+
+
+cdef inline double larger(double norm, double other) noexcept nogil:
+    """NaN if either is."""
+    return other if other > norm or other != other else norm

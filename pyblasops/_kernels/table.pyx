@@ -22,7 +22,7 @@ cdef extern from *:
     bint has_vnni()
 
 MODULES = (
-    "elements", "movers", "lane_product", "tile_product", "inner_product", "substitution",
+    "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product", "substitution",
     "narrow", "lu", "solve", "cholesky", "qr", "eigh", "svd",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
