@@ -60,7 +60,7 @@ def test_operands_that_blas_can_take_are_never_copied(dtype, batch, route, rng):
             plan = explain(matmul, *operands, **keywords)
             assert plan.copies == {}
             flipped = tuple(("transposed" in name) != flag for name, flag, _ in triples)
-            assert (plan.route, plan.transposed) in [("gemm", flipped), ("tiles", ())]
+            assert (plan.route, plan.transposed) in [("gemm", flipped), ("tiles", ()), ("dots", ())]
             assert plan.route == "gemm" or route == "default"
             assert allocated_by(partial(matmul, *operands, **keywords)) < SLACK
             np.testing.assert_allclose(matmul(*operands, **keywords), expected, atol=1e-3)

@@ -50,6 +50,8 @@ def repeat(operation, kinds, count):
                     operation.call(pyblasops, operands, **keywords)
                     explain(*operation.arguments(operands), **operation.keywords, **keywords)
     gc.collect()
+    # The cache of attribute look-ups holds on to a varying number of names.
+    (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
 
 
 @each(PLAIN)

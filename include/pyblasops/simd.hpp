@@ -59,8 +59,11 @@ template <class Pick, class V> SIMD_INLINE V shuffle(V a, V b) {
 template <int W, int Span, int Half> struct Zip {
     static constexpr int at(int i) { return i / Span * Span + (Half * Span + i % Span) / 2 + i % 2 * W; }
 };
-template <int Parity> struct Unzip {
-    static constexpr int at(int i) { return 2 * i + Parity; }
+// The inverse: the even or odd elements of each span of both.
+template <int W, int Span, int Parity> struct Unzip {
+    static constexpr int at(int i) {
+        return i / Span * Span + (2 * (i % Span) + Parity) % Span + 2 * (i % Span) / Span * W;
+    }
 };
 
 // The first `bytes` of a register, never touching the memory beyond them.
@@ -223,12 +226,14 @@ template <class N, class T, int W, int Parts> struct Movable {
     // Stops the compiler from loading it again for each use.
     SIMD_INLINE void keep_in_register() {
 #if defined(__AVX2__)
-        for (int i = 0; i < Parts; i++) asm("" : "+v"(part(i)));
+        for (int i = 0; i < Parts; i++)
+            if constexpr (W == 1 && std::is_integral_v<T>) asm("" : "+r"(part(i)));
+            else asm("" : "+v"(part(i)));
 #endif
     }
 
     // `count` consecutive numbers, one per lane; the other lanes are zero.
-    SIMD_INLINE void load(const char* from, Index count = W) {
+    template <int Span = W> SIMD_INLINE void load(const char* from, Index count) {
         if constexpr (W == 1) load_lane(0, from);
         else {
             V v[Parts];
@@ -236,24 +241,28 @@ template <class N, class T, int W, int Parts> struct Movable {
                 if (is_whole(count)) std::memcpy(&v[i], from + i * BYTES, BYTES);
                 else v[i] = load_part<V>(from + i * BYTES, bytes_in(i, count));
             if constexpr (is_complex) {
-                part(0) = shuffle<Unzip<0>>(v[0], v[1]);
-                part(1) = shuffle<Unzip<1>>(v[0], v[1]);
+                part(0) = shuffle<Unzip<W, Span, 0>>(v[0], v[1]);
+                part(1) = shuffle<Unzip<W, Span, 1>>(v[0], v[1]);
             } else part(0) = v[0];
         }
     }
-    SIMD_INLINE void store(char* to, Index count = W) {
+    template <int Span = W> SIMD_INLINE void store(char* to, Index count) {
         if constexpr (W == 1) store_lane(0, to);
         else {
             V v[Parts] = {part(0)};
             if constexpr (is_complex) {
-                v[0] = shuffle<Zip<W, W, 0>>(part(0), part(1));
-                v[1] = shuffle<Zip<W, W, 1>>(part(0), part(1));
+                v[0] = shuffle<Zip<W, Span, 0>>(part(0), part(1));
+                v[1] = shuffle<Zip<W, Span, 1>>(part(0), part(1));
             }
             for (int i = 0; i < Parts; i++)
                 if (is_whole(count)) std::memcpy(to + i * BYTES, &v[i], BYTES);
                 else store_part(to + i * BYTES, bytes_in(i, count), v[i]);
         }
     }
+
+    // The same with complex numbers in an order of their own, which takes cheaper shuffles.
+    SIMD_INLINE void load_unordered(const char* from, Index count) { load<span>(from, count); }
+    SIMD_INLINE void store_unordered(char* to, Index count) { store<span>(to, count); }
 
     // `chunk` consecutive numbers from each lane's place, into this[0], this[stride], ...
     SIMD_INLINE void load_chunk(Index stride, char* const* places, Index offset) {

@@ -192,6 +192,8 @@ using U32 = Tag<uint32_t, false>;
 using U64 = Tag<uint64_t, false>;
 using OneF32 = Tag<float, false, 1>;
 using OneF64 = Tag<double, false, 1>;
+using OneU32 = Tag<uint32_t, false, 1>;
+using OneU64 = Tag<uint64_t, false, 1>;
 using OneC64 = Tag<float, true, 1>;
 using OneC128 = Tag<double, true, 1>;
 

@@ -68,7 +68,7 @@ cdef inline bint is_gram(const Product* p) noexcept nogil:
 cdef inline Route vector_route(Product* p, bint has_blas) noexcept nogil:
     if p.c.columns > 1:
         transpose_product(p)
-    if p.a.rows == 1 or magnitude(p.a.column_stride) <= magnitude(p.a.row_stride) and p.a.columns > 1:
+    if p.a.rows < 4 or p.a.rows * p.a.columns <= 16 or not has_rows(transposed(p.a)) and (has_rows(p.a) or p.a.rows * p.a.columns < 16384):
         if p.a.conjugate and not p.addend.data:
             p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
         return DOTS
@@ -101,18 +101,21 @@ cdef Route choose_route(Product* p) noexcept nogil:
     cdef Index m = p.c.rows, n = p.c.columns
     cdef Index size = itemsize(p.dtype), side = 64 if active.bytes > 16 else 8
     cdef bint is_thin = n * size <= 2 * side or m <= 4
-    if has_blas and (tuning.kernels == NEVER or not (
-        k <= side // 2 or is_thin or max(m, n, k) * size <= 16 * side or max(m, n) <= side // 2
-    ) or is_gram(p) and n > side // 2):
+    cdef bint is_small = k <= side // 2 or max(m, n, k) * size <= 16 * side or max(m, n) <= side // 2
+    if is_complex(p.dtype) and active.bytes < 64:  # with 16 registers its tiles only equal BLAS's
+        is_thin, is_small = min(m, n) <= 4, k <= 12 or m * n * k <= 8192
+    if has_blas and (
+        tuning.kernels == NEVER or not (is_thin or is_small) or is_gram(p) and n > side // 2
+    ):
         return SYRK if is_gram(p) else GEMM
-    if has_rows(p.b):
-        return TILES
     # Sums along contiguous lines need no packing, but each ends in a sum across its lanes.
-    if has_rows(p.a) and has_rows(transposed(p.b)) and k * size >= 4 * active.bytes * min(m, n, 8) // 2:
+    if has_rows(p.a) and has_rows(transposed(p.b)) and not has_rows(p.b) and (
+        k * size >= 2 * active.bytes * min(m, n) and (min(m, n) <= 4 or not is_complex(p.dtype))
+    ):
         if m < 4 <= n:
             transpose_product(p)
         return DOTS
-    return GEMM if has_blas and k > side and not is_thin else TILES
+    return GEMM if has_blas and k > side and not (is_thin or has_rows(p.b)) else TILES
 
 
 cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:

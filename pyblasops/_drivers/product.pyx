@@ -21,13 +21,24 @@ from .._runtime.view cimport (
     Status,
     View,
     itemsize,
-    magnitude,
     transpose,
 )
 from .blocks cimport choose_route, has_int8_route, multiply_on, product_cost
 from .dense cimport measure
+from .logical cimport multiply_booleans
 from .lone cimport are_small
-from .task cimport DOTS, EMPTY, FILL, LANES, TILES, Axis, Problem, lane_count, problem_count
+from .task cimport (
+    DOTS,
+    EMPTY,
+    FILL,
+    LANES,
+    LOGICAL,
+    TILES,
+    Axis,
+    Problem,
+    lane_count,
+    problem_count,
+)
 from .tuning cimport ALWAYS, NEVER, tuning
 
 cdef enum:
@@ -57,7 +68,7 @@ cdef DType sum_type(const Product* p) noexcept nogil:
     if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32 or has_int8_route(p):
         return p.dtype
     cdef double bound = p.a.columns * max(largest_in(p.a), 1) * max(largest_in(p.b), 1)
-    if bound <= 2.0 ** 24 or p.c.dtype == BOOL:  # a sum of ones never rounds to zero
+    if bound <= 2.0 ** 24:
         return FLOAT32
     return FLOAT64 if bound < 2.0 ** 53 else p.dtype
 
@@ -117,20 +128,28 @@ cdef void fold(Task* task) noexcept nogil:
         transpose_task(task)
 
 
+cdef inline bint is_batch_last(const Task* task, int operand) noexcept nogil:
+    return task.axes[task.ndim - 1].strides[operand] == itemsize(task.views[operand].dtype)
+
+
 cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
     cdef View* views = <View*>task.views
     cdef Index m = views[3].rows, n = views[3].columns, k = views[0].columns
     cdef Index side = max(m, n, k)
     if task.dtype > COMPLEX128 or k == 0 or count < lane_count(task.dtype):
         return False
-    if tuning.kernels != ALWAYS and side > 16 or tuning.kernels == NEVER:
+    if tuning.kernels == NEVER:
         return False
     if tuning.kernels == ALWAYS:
         return side <= 8 and count % 2
-    # Tiles want rows that are contiguous, and long enough to fill much of a register.
-    if n > 1 and m > 1 and magnitude(views[1].column_stride) != itemsize(views[1].dtype):
+    # Lanes pay where they load without shuffles, or where rows would fill little of a register.
+    if side > 8 or is_batch_last(task, 0) and is_batch_last(task, 1):
         return side <= 8
-    return side <= 8 and (m == 1 or n == 1) or side <= 4 and n < lane_count(task.dtype)
+    if m > 1 and n > 1 and views[1].column_stride != itemsize(views[1].dtype):
+        return side <= 6
+    if m == 1 or n == 1:
+        return k == 3 and n == 1 and m != 2 and m <= 3 and task.dtype <= FLOAT64
+    return side <= 4 and (n * itemsize(task.dtype) < 32 or m == n == k and task.dtype == FLOAT32)
 
 
 cdef void plan_product(Task* task) noexcept nogil:
@@ -146,6 +165,10 @@ cdef void plan_product(Task* task) noexcept nogil:
     if task.ndim:
         fold(task)
         count = problem_count(task)
+    if views[0].dtype == views[1].dtype == views[3].dtype == BOOL:
+        task.route, task.kernel = LOGICAL, multiply_booleans
+        task.cost = 3 + views[3].rows * (1 + views[0].columns / 64.0) * views[3].columns
+        return
     for i in range(4):
         if views[i].dtype != task.dtype and views[i].data:
             task.converted |= 1 << i

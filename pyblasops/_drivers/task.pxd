@@ -21,6 +21,7 @@ cdef enum Route:
     TILES
     DOTS
     INT8_TILES
+    LOGICAL
     GEMV
     SYRK
     GEMM

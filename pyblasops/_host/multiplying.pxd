@@ -1,9 +1,12 @@
 from numpy cimport dtype as Descr, ndarray
 
+from .._runtime.view cimport DType
 from .call cimport Call, Core
 
 cdef bint is_floating(Descr descr) noexcept
 cdef Descr product_type(ndarray a, ndarray b, dtype)
+cdef DType type_of_sums(DType result) noexcept
+cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand)
 cdef bint read_factors(
     Call call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
 ) except -1

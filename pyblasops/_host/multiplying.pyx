@@ -15,7 +15,6 @@ from .._runtime.view cimport (
     INT32,
     INT64,
     NO_DTYPE,
-    DType,
     Index,
     Scalar,
     is_complex,
@@ -57,7 +56,11 @@ cdef Descr product_type(ndarray a, ndarray b, dtype):
     return None
 
 
-cdef inline ndarray readable(Call call, ndarray factor, Descr descr, int operand):
+cdef DType type_of_sums(DType result) noexcept:
+    return result if result <= INT64 or result == NO_DTYPE else FLOAT32 if result == FLOAT16 else INT32
+
+
+cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand):
     """The drivers convert types as they go. They read unsigned integers as signed, which wraps."""
     if dtype_code(factor) != NO_DTYPE and (
         not cnp.PyArray_ISUNSIGNED(factor)
@@ -74,7 +77,7 @@ cdef bint read_factors(
     cdef DType code = code_of(descr.type_num)
     if code != NO_DTYPE:
         a, b = readable(call, a, descr, 0), readable(call, b, descr, 1)
-    task.dtype = code if code <= INT64 or code == NO_DTYPE else FLOAT32 if code == FLOAT16 else INT32
+    task.dtype = type_of_sums(code)
     task.options.alpha = task.options.beta = Scalar(1, 0)
     return call.read(a, a_core) and call.read(b, b_core) and task.views[0].columns == task.views[1].rows
 

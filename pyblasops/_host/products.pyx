@@ -73,6 +73,22 @@ def batched_matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_
     return matrix_product("batched_matmul", a, b, out, transpose_a, transpose_b, dtype, True)
 
 
+cdef inline bint is_fortran(ndarray array) noexcept:
+    return cnp.PyArray_IS_F_CONTIGUOUS(array) and not cnp.PyArray_IS_C_CONTIGUOUS(array)
+
+
+cdef ndarray with_unit_axes(ndarray array, int count):
+    """A view with so many axes of length 1 before the last."""
+    cdef cnp.npy_intp shape[128]
+    cdef cnp.PyArray_Dims dims
+    cdef int i
+    dims.ptr, dims.len = &shape[0], array.ndim + count
+    for i in range(dims.len):
+        shape[i] = array.shape[i] if i < array.ndim - 1 else 1
+    shape[dims.len - 1] = array.shape[array.ndim - 1]
+    return cnp.PyArray_Newshape(array, &dims, cnp.NPY_CORDER)
+
+
 def dot(a, b, out=None, *, bint broadcast=False):
     """dot(a, b, out=None, *, broadcast=False)\n--\n
     NumPy's dot: the sum over the last axis of `a` and the last but one, or only one, of `b`.
@@ -89,8 +105,10 @@ def dot(a, b, out=None, *, bint broadcast=False):
     a, b = left, right
     if left_ndim == 0 or right_ndim == 0:
         left_core = right_core = SCALAR
+        if out is None and call.wrapper is None and call.copies is None and (is_fortran(left) or is_fortran(right)):
+            return dot(a.T, b.T).T
     elif right_ndim > 2:
-        left, left_core = a[(..., *[None] * (right_ndim - 2), slice(None))], ROW
+        left, left_core = with_unit_axes(left, right_ndim - 2), ROW
     elif broadcast and left_ndim == right_ndim == 1 and 1 in (a.size, b.size):
         left, right = np.broadcast_arrays(a, b)
     result = multiply(call, left, left_core, right, right_core, None, out)

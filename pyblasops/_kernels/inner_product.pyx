@@ -1,72 +1,114 @@
-"""Products as sums along the rows of a and the columns of b. Only b and c may be conjugated."""
+"""Products as sums along the rows of a and the columns of b. Only b and c may be conjugated.
+
+Long contiguous lines are summed in vectors, and all others one number at a time.
+"""
 
 from .._runtime.view cimport Index, Scalar, View
-from .rows cimport MAX_VECTORS, TILE_ROWS, T, load_strided, most_vectors
-from .simd cimport C64, F32, Num
+from .rows cimport MAX_VECTORS, TILE_ROWS, T
+from .simd cimport (
+    C64,
+    C128,
+    F32,
+    F64,
+    REGISTERS,
+    U32,
+    U64,
+    Num,
+    OneC64,
+    OneC128,
+    OneF32,
+    OneF64,
+    OneU32,
+    OneU64,
+)
 from .table cimport INNER_PRODUCT_FAMILY, Options, Run
+
+ctypedef fused S:
+    F32
+    F64
+    C64
+    C128
+    U32
+    U64
+    OneF32
+    OneF64
+    OneC64
+    OneC128
+    OneU32
+    OneU64
 
 cdef enum:
     MAX_SUMS = 16
     CHAINS = 4  # of a lone sum, to hide the latency of an addition
     BLOCK_VECTORS = 64  # a single-precision sum moves on to double after this many terms per lane
 
-# Some rows of a, and some columns of b.
+# Some rows of a, some columns of b, and where their sums go.
 cdef struct Lines:
     char* a
     char* b
-    const View* views
+    char* addend
+    char* c
+    Index a_row_stride
+    Index a_column_stride
+    Index b_row_stride
+    Index b_column_stride
+    Index c_row_stride
+    Index c_column_stride
+    Index length
+    bint conjugates
+    bint plain  # the sums are stored as they are
 
 
 cdef inline void add_terms(
-    Num[T]* sums, Index rows, Index columns, Lines lines, Index start, Index count, bint contiguous
+    Num[S]* sums, Index rows, Index columns, const Lines* lines, Index start, Index count
 ) noexcept nogil:
-    cdef const View* a = &lines.views[0]
-    cdef const View* b = &lines.views[1]
-    cdef Index a_stride = sums.itemsize if contiguous else a.column_stride, i, j
-    cdef Index b_stride = sums.itemsize if contiguous else b.row_stride
-    cdef Num[T] terms[<int>MAX_VECTORS]
-    cdef Num[T] line
+    cdef char* a = lines.a + start * (sums.itemsize if sums.width > 1 else lines.a_column_stride)
+    cdef char* b = lines.b + start * (sums.itemsize if sums.width > 1 else lines.b_row_stride)
+    cdef Num[S] terms[<int>MAX_VECTORS]
+    cdef Num[S] line
+    cdef Index i, j
     for j in range(columns):
-        terms[j] = load_strided(
-            lines.b + j * b.column_stride + start * b_stride, b_stride, count, <T*>NULL
-        )
-        if sums.is_complex and b.conjugate:
+        terms[j].load_unordered(b + j * lines.b_column_stride, count)
+        if sums.is_complex and lines.conjugates:
             terms[j] = terms[j].conj()
     for i in range(rows):
-        line = load_strided(lines.a + i * a.row_stride + start * a_stride, a_stride, count, <T*>NULL)
-        line.keep_in_register()
+        line.load_unordered(a + i * lines.a_row_stride, count)
+        if columns > 1:
+            line.keep_in_register()
         for j in range(columns):
             sums[i * columns + j].add_product(line, terms[j])
 
 
 cdef inline void sum_range(
-    Num[T]* sums, Index rows, Index columns, Lines lines, Index start, Index stop, bint contiguous
+    Num[S]* sums, Index rows, Index columns, const Lines* lines, Index start, Index stop
 ) noexcept nogil:
     cdef Index i, width = sums.width
-    cdef bint is_lone = rows * columns == 1
-    for i in range(CHAINS if is_lone else rows * columns):
+    for i in range(rows * columns):
         sums[i] = 0.0
-    while is_lone and start + CHAINS * width <= stop:
+    if rows * columns == 1 and start + 2 * CHAINS * width <= stop:
         for i in range(CHAINS):
-            add_terms(sums + i, 1, 1, lines, start + i * width, width, contiguous)
-        start += CHAINS * width
-    while start + width <= stop:
-        add_terms(sums, rows, columns, lines, start, width, contiguous)
-        start += width
-    if start < stop:
-        add_terms(sums, rows, columns, lines, start, stop - start, contiguous)
-    if is_lone:
+            sums[i] = 0.0
+        while start + CHAINS * width <= stop:
+            for i in range(CHAINS):
+                add_terms(sums + i, 1, 1, lines, start + i * width, width)
+            start += CHAINS * width
         sums[0] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    while start + width <= stop:
+        add_terms(sums, rows, columns, lines, start, width)
+        sums[0].keep_in_register()  # vectorising the scalar loop would only add set-up
+        start += width
+    if width > 1 and start < stop:
+        add_terms(sums, rows, columns, lines, start, stop - start)
 
 
 cdef void finish(
-    Scalar* totals, Index rows, Index columns, char* to, char* added, const Run* run, T* tag
+    Scalar* totals, Index rows, Index columns, char* to, char* added, const Run* run, S* tag
 ) noexcept nogil:
     """Store alpha * totals + beta * addend. Each total begins with a number of the type."""
     cdef const Options* options = run.options
     cdef const View* addend = &run.views[2]
     cdef const View* c = &run.views[3]
-    cdef Num[T] value, term
+    cdef Num[S] value, term
     cdef Index i, j
     for i in range(rows):
         for j in range(columns):
@@ -80,89 +122,108 @@ cdef void finish(
             value.store_lane(0, to + i * c.row_stride + j * c.column_stride)
 
 
-cdef inline char* place(const View* view, Index problem, Index row, Index column) noexcept nogil:
-    return view.data + problem * view.step + row * view.row_stride + column * view.column_stride
-
-
-cdef inline void sum_tile(
-    Index rows, Index columns, const Run* run, Index problem, Index row, Index column,
-    bint contiguous, bint plain, T* tag,
+cdef inline void sum_in_double(
+    Scalar* totals, Index rows, Index columns, const Lines* lines, Index block, S* tag
 ) noexcept nogil:
-    cdef Num[T] sums[<int>MAX_SUMS]
-    cdef Num[T] value
-    cdef Scalar totals[<int>MAX_SUMS]
-    cdef const View* views = run.views
-    cdef Lines lines = Lines(
-        place(&views[0], problem, row, 0), place(&views[1], problem, 0, column), views
-    )
-    cdef Index i, j, start = 0, length = views[0].columns
-    cdef Index block = BLOCK_VECTORS * value.width * (CHAINS if rows * columns == 1 else 1)
-    cdef bint in_blocks = (T is F32 or T is C64) and length > block
+    cdef Num[S] sums[<int>MAX_SUMS]
+    cdef Index i, start = 0
     for i in range(rows * columns):
         totals[i] = Scalar(0, 0)
-    while True:
-        sum_range(
-            &sums[0], rows, columns, lines, start,
-            min(start + block, length) if in_blocks else length, contiguous,
-        )
-        if not in_blocks:
-            break
+    while start < lines.length:
+        sum_range(&sums[0], rows, columns, lines, start, min(start + block, lines.length))
         for i in range(rows * columns):
             totals[i].real += sums[i].real().sum()
             totals[i].imag += sums[i].imag().sum()
         start += block
-        if start >= length:
-            break
-    for i in range(rows):
-        for j in range(columns):
-            if in_blocks:
-                value.set(totals[i * columns + j].real, totals[i * columns + j].imag)
-                value.store_lane(0, <char*>&totals[i * columns + j])
-            elif plain:
-                sums[i * columns + j].store_sum(place(&views[3], problem, row + i, column + j))
-            else:
-                sums[i * columns + j].store_sum(<char*>&totals[i * columns + j])
-    if in_blocks or not plain:
-        finish(
-            totals, rows, columns, place(&views[3], problem, row, column),
-            place(&views[2], problem, row, column), run, tag,
-        )
+    for i in range(rows * columns):
+        sums[0].set(totals[i].real, totals[i].imag)
+        sums[0].store_lane(0, <char*>&totals[i])
 
 
-cdef inline void sum_rows(
-    Index rows, const Run* run, Index problem, Index row, bint plain, T* tag
+cdef inline void sum_tile(
+    Index rows, Index columns, Lines lines, Index row, Index column, const Run* run, S* tag
 ) noexcept nogil:
-    cdef Index columns = run.views[1].columns, most = most_vectors(<Num[T]*>NULL), j = 0
-    while most > 2 and j + most <= columns and j + most + 1 != columns:
-        sum_tile(rows, most, run, problem, row, j, True, plain, tag)
-        j += most
-    while most > 1 and j + 2 <= columns:
-        sum_tile(rows, 2, run, problem, row, j, True, plain, tag)
-        j += 2
+    cdef Num[S] sums[<int>MAX_SUMS]
+    cdef Scalar totals[<int>MAX_SUMS]
+    cdef Index i, j, block = BLOCK_VECTORS * sums[0].width * (CHAINS if rows * columns == 1 else 1)
+    lines.a += row * lines.a_row_stride
+    lines.b += column * lines.b_column_stride
+    lines.c += row * lines.c_row_stride + column * lines.c_column_stride
+    if (S is F32 or S is C64 or S is OneF32 or S is OneC64) and lines.length > block:
+        sum_in_double(totals, rows, columns, &lines, block, tag)
+    else:
+        sum_range(&sums[0], rows, columns, &lines, 0, lines.length)
+        if lines.plain:
+            for i in range(rows):
+                for j in range(columns):
+                    sums[i * columns + j].store_sum(
+                        lines.c + i * lines.c_row_stride + j * lines.c_column_stride
+                    )
+            return
+        for i in range(rows * columns):
+            sums[i].store_sum(<char*>&totals[i])
+    lines.addend += row * run.views[2].row_stride + column * run.views[2].column_stride
+    finish(totals, rows, columns, lines.c, lines.addend, run, tag)
+
+
+cdef inline void sum_rows(Lines lines, Index row, const Run* run, S* tag) noexcept nogil:
+    cdef Index columns = run.views[1].columns, j = 0
+    cdef Num[S]* type = NULL
+    if type.width > 1 and not (type.is_complex and REGISTERS == 16):
+        while not type.is_complex and j + 3 <= columns and j + 4 != columns:
+            sum_tile(TILE_ROWS, 3, lines, row, j, run, tag)
+            j += 3
+        while j + 2 <= columns:
+            sum_tile(TILE_ROWS, 2, lines, row, j, run, tag)
+            j += 2
     for j in range(j, columns):
-        sum_tile(rows, 1, run, problem, row, j, True, plain, tag)
+        sum_tile(TILE_ROWS, 1, lines, row, j, run, tag)
+
+
+cdef void sum_stack(const Run* run, S* tag) noexcept nogil:
+    cdef View a = run.views[0], b = run.views[1], addend = run.views[2], c = run.views[3]
+    cdef Scalar alpha = run.options.alpha
+    cdef Lines lines = Lines(
+        a.data, b.data, addend.data, c.data, a.row_stride, a.column_stride, b.row_stride,
+        b.column_stride, c.row_stride, c.column_stride, a.columns, b.conjugate,
+        alpha.real == 1 and alpha.imag == 0 and not (addend.data or c.conjugate),
+    )
+    cdef Index row, j, _
+    if a.rows == b.columns == 1:
+        for _ in range(run.count):
+            sum_tile(1, 1, lines, 0, 0, run, tag)
+            lines.a, lines.b = lines.a + a.step, lines.b + b.step
+            lines.addend, lines.c = lines.addend + addend.step, lines.c + c.step
+        return
+    for _ in range(run.count):
+        row = 0
+        while row + TILE_ROWS <= a.rows:
+            sum_rows(lines, row, run, tag)
+            row += TILE_ROWS
+        for row in range(row, a.rows):
+            for j in range(b.columns):
+                sum_tile(1, 1, lines, row, j, run, tag)
+        lines.a, lines.b = lines.a + a.step, lines.b + b.step
+        lines.addend, lines.c = lines.addend + addend.step, lines.c + c.step
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
     cdef const View* views = run.views
     cdef Num[T]* type = NULL
-    cdef Index problem, row, j
-    cdef bint contiguous = views[0].column_stride == views[1].row_stride == type.itemsize
-    cdef bint plain = (
-        run.options.alpha.real == 1 and run.options.alpha.imag == 0
-        and not (views[2].data or views[3].conjugate)
-    )
-    for problem in range(run.count):
-        row = 0
-        while contiguous and row + TILE_ROWS <= views[0].rows:
-            sum_rows(TILE_ROWS, run, problem, row, plain, tag)
-            row += TILE_ROWS
-        for row in range(row, views[0].rows):
-            for j in range(views[1].columns):
-                if contiguous:
-                    sum_tile(1, 1, run, problem, row, j, True, plain, tag)
-                else:
-                    sum_tile(1, 1, run, problem, row, j, False, plain, tag)
+    if views[0].column_stride == views[1].row_stride == type.itemsize and views[0].columns >= 6:
+        sum_stack(run, tag)
+    elif T is F32:
+        sum_stack(run, <OneF32*>NULL)
+    elif T is F64:
+        sum_stack(run, <OneF64*>NULL)
+    elif T is C64:
+        sum_stack(run, <OneC64*>NULL)
+    elif T is C128:
+        sum_stack(run, <OneC128*>NULL)
+    elif T is U32:
+        sum_stack(run, <OneU32*>NULL)
+    else:
+        sum_stack(run, <OneU64*>NULL)
 
 
 cdef int FAMILY = INNER_PRODUCT_FAMILY

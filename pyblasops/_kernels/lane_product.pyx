@@ -44,7 +44,9 @@ cdef inline void product_run(Run* run, Index m, Index k, Index n, L* tag) noexce
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Index m = run.views[0].rows, k = run.views[0].columns, n = run.views[1].columns
-    if L in Unrolled and m == k == n == 2:
+    if m == k == n == 1:
+        product_run(run, 1, 1, 1, tag)
+    elif L in Unrolled and m == k == n == 2:
         product_run(run, 2, 2, 2, tag)
     elif L in Unrolled and m == k == n == 3:
         product_run(run, 3, 3, 3, tag)

@@ -16,7 +16,7 @@ cdef inline Num[Floating] number_at(char* place, Floating* tag) noexcept nogil:
 
 cdef inline Num[Floating] vector_at(char* x, Index i, Index count, Floating* tag) noexcept nogil:
     cdef Num[Floating] value
-    value.load(x + i * value.itemsize, count)
+    value.load_unordered(x + i * value.itemsize, count)
     return value
 
 
@@ -72,7 +72,7 @@ cdef inline void update_vector(
         value *= factor
     else:
         value = value / factor
-    value.store(y + i * value.itemsize, count)
+    value.store_unordered(y + i * value.itemsize, count)
 
 
 cdef inline void update_column(
@@ -90,9 +90,11 @@ cdef inline void update_column(
 cdef inline Index find_pivot(char* x, Index length, Floating* tag) noexcept nogil:
     cdef Real[Floating] largest = largest_of(x, length, tag)
     cdef Index i = 0
+    cdef Num[Floating] value
     cdef unsigned found
     while i < length:
-        found = (vector_at(x, i, min(length - i, largest.width), tag).abs1() == largest).bits()
+        value.load(x + i * value.itemsize, min(length - i, largest.width))
+        found = (value.abs1() == largest).bits()
         if found:
             return min(i + lowest_bit(found), length - 1)
         i += largest.width

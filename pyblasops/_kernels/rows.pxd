@@ -45,13 +45,13 @@ cdef inline Index lanes_used(Index vectors, const Factors* f, Num[T]* type) noex
 cdef inline void accumulate(
     Num[T]* sums, Index rows, Index vectors, const Factors* f, int packing
 ) noexcept nogil:
-    """sums += a b. `packing` is 1, or the number of small integers in each word of a and b."""
+    """sums += a b, unordered. `packing` is 1, or the number of small integers in each word."""
     cdef Num[T] line[<int>MAX_VECTORS]
     cdef Num[T] element
     cdef Index i, j, p
     for p in range(f.depth):
         for j in range(vectors):
-            line[j].load(
+            line[j].load_unordered(
                 f.b + p * f.b_row_stride + first_column(j, vectors, f, sums) * sums.itemsize,
                 lanes_used(vectors, f, sums),
             )

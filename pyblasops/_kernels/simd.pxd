@@ -28,6 +28,10 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         pass
     cppclass OneF64:
         pass
+    cppclass OneU32:
+        pass
+    cppclass OneU64:
+        pass
     cppclass OneC64:
         pass
     cppclass OneC128:
@@ -118,6 +122,8 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         void broadcast(const char*)
         void load(const char*, Index count)
         void store(char*, Index count)
+        void load_unordered(const char*, Index count)
+        void store_unordered(char*, Index count)
         void load_lane(int, const char*)
         void store_lane(int, char*)
         void store_sum(char*)

@@ -22,7 +22,7 @@ cdef inline void solve_rows(
     accumulate(&sums[0], rows, vectors, &factors, 1)
     for i in range(rows):
         for j in range(vectors):
-            element.load(<char*>&x[(top + i) * vectors + j], x.width)
+            element.load_unordered(<char*>&x[(top + i) * vectors + j], x.width)
             sums[i * vectors + j] = element - sums[i * vectors + j]
         for p in range(i):
             element.broadcast(at(a, top + i, top + p))
@@ -34,7 +34,7 @@ cdef inline void solve_rows(
             for j in range(vectors):
                 sums[i * vectors + j] *= element
         for j in range(vectors):
-            sums[i * vectors + j].store(<char*>&x[(top + i) * vectors + j], x.width)
+            sums[i * vectors + j].store_unordered(<char*>&x[(top + i) * vectors + j], x.width)
 
 
 cdef inline void solve_panel(

@@ -62,7 +62,8 @@ cdef void finish_generally(Num[T]* sums, Index rows, Index vectors, const Tile* 
     for j in range(vectors):
         left = first_column(j, vectors, &tile.factors, sums)
         for i in range(rows):
-            value = sums[i * vectors + j].scaled(alpha.real, alpha.imag)
+            value.load(<char*>&sums[i * vectors + j], sums.width)
+            value = value.scaled(alpha.real, alpha.imag)
             if addend.data:
                 value += load_strided(
                     at(addend, i, left), addend.column_stride, count, <T*>NULL
@@ -88,12 +89,12 @@ cdef inline void finish(Num[T]* sums, Index rows, Index vectors, const Tile* til
         for j in range(vectors):
             offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize
             for i in range(rows):
-                addend.load(tile.addend + i * tile.addend_row_stride + offset, count)
+                addend.load_unordered(tile.addend + i * tile.addend_row_stride + offset, count)
                 sums[i * vectors + j] += addend.scaled(tile.run.options.beta.real, 0)
     for i in range(rows):
         for j in range(vectors):
             offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize
-            sums[i * vectors + j].store(tile.c + i * tile.c_row_stride + offset, count)
+            sums[i * vectors + j].store_unordered(tile.c + i * tile.c_row_stride + offset, count)
 
 
 cdef inline void multiply_tile(
@@ -110,7 +111,7 @@ cdef inline void multiply_tile(
     if tile.finish == GENERAL:
         for i in range(rows * vectors):
             sums[i].keep_in_register()
-            spilled[i] = sums[i]
+            sums[i].store_unordered(<char*>&spilled[i], start.width)
         spilled_tile = tile[0]
         finish_generally(&spilled[0], rows, vectors, &spilled_tile)
     else:
@@ -212,6 +213,21 @@ cdef void pack_panel(char* to, const View* b, Index problem, Index left, Index r
         left += type.width
 
 
+cdef Index multiply_along(Index columns, Tile tile, Num[T]* type) noexcept nogil:
+    """One long row, up to its last two panels. Returns the columns done."""
+    cdef Index most = most_vectors(type), panel = most * type.width, _
+    cdef Index c_stride = panel * tile.run.views[3].column_stride
+    cdef Index addend_stride = panel * tile.run.views[2].column_stride
+    tile.factors.a_row_stride = tile.c_row_stride = tile.addend_row_stride = 0
+    tile.factors.columns = panel
+    for _ in range(columns // panel - 1):
+        multiply_panel(1, most, &tile, 1, type)
+        tile.factors.b += panel * type.itemsize
+        tile.c += c_stride
+        tile.addend += addend_stride
+    return (columns // panel - 1) * panel
+
+
 cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
     cdef const View* a = &run.views[0]
     cdef const View* b = &run.views[1]
@@ -239,6 +255,9 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             tile.factors.b = packed if packed else b.data + problem * b.step + left * type.itemsize
             if packed and (problem == 0 or b.step or columns > vectors * width):
                 pack_panel(packed, b, problem, left, min(left + vectors * width, columns), tag)
+            if a.rows == 1 and not packed and columns - left > 4 * vectors * width:
+                left += multiply_along(columns - left, tile, type)
+                continue
             multiply_any_panel(a.rows, vectors, &tile, 1, type)
             left += vectors * width
 
