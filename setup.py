@@ -115,7 +115,9 @@ class BuildExtensions(build_ext):
                 target = self.translation(ext)
                 inputs = [settings_file, *(name for name in ext.depends if ".p" in name[-4:])]
                 changed = max(map(os.path.getmtime, inputs))
-                if target not in jobs and not (target.exists() and target.stat().st_mtime > changed):
+                if target not in jobs and not (
+                    target.exists() and target.stat().st_mtime > changed
+                ):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     jobs[target] = pool.submit(
                         Cython.Compiler.Main.compile,
@@ -124,7 +126,9 @@ class BuildExtensions(build_ext):
                         output_file=str(target),
                         compiler_directives=DIRECTIVES,
                     )
-        failed = [target for target, job in jobs.items() if job.exception() or job.result().num_errors]
+        failed = [
+            target for target, job in jobs.items() if job.exception() or job.result().num_errors
+        ]
         for target in failed:
             target.unlink(missing_ok=True)
         if failed:

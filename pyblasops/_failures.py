@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import enum
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgWarning
 
+Errors = Literal["raise", "nan"]
 _LISTED = 3
 
 
@@ -24,7 +25,7 @@ class Status(enum.IntEnum):
     NO_CONVERGENCE = 5
 
 
-_CAUSES = {
+CAUSES = {
     Status.ILL_CONDITIONED: "Matrix is singular to working precision, so the result is unreliable",
     Status.SINGULAR: "Singular matrix",
     Status.NOT_POSITIVE_DEFINITE: "Matrix is not positive definite",
@@ -40,7 +41,7 @@ def _indices(mask: NDArray[np.bool_]) -> list[tuple[int, ...]]:
 def _message(operation: str, statuses: NDArray[Any], mask: NDArray[np.bool_]) -> str:
     causes = []
     for status in np.unique(statuses[mask]):
-        cause = _CAUSES[Status(status)]
+        cause = CAUSES[Status(status)]
         if statuses.ndim:
             where = np.argwhere(statuses == status)
             cause += " at " + ", ".join(str(tuple(i)) for i in where[:_LISTED].tolist())

@@ -96,8 +96,11 @@ cdef inline Scalar scalar_at(const void* place, double default, Code dtype) noex
     return Scalar(real_at(view, 0, 0), imag_at(view, 0, 0)) if place else Scalar(default, 0)
 
 
-cdef inline void add_product(Task* task, const Call* call, Index m, Index n, Index k) noexcept nogil:
-    cdef Scalar alpha = scalar_at(call.alpha, 1, task.dtype), beta = scalar_at(call.beta, 0, task.dtype)
+cdef inline void add_product(
+    Task* task, const Call* call, Index m, Index n, Index k
+) noexcept nogil:
+    cdef Scalar alpha = scalar_at(call.alpha, 1, task.dtype)
+    cdef Scalar beta = scalar_at(call.beta, 0, task.dtype)
     task.options.alpha, task.options.beta = alpha, beta
     if not (alpha.real or alpha.imag):
         k = 0
@@ -221,7 +224,8 @@ cdef size_t size_of_scratch(
 ) noexcept nogil:
     """A bound over all routes: a few padded copies of the operands, and LAPACK's workspace."""
     cdef Code code = <Code>(<int>dtype & 3)
-    cdef double rows = max(m if routine == QR or routine == SVD else n, 0) + 16, columns = max(n, 0) + 16
+    cdef double rows = max(m if routine == QR or routine == SVD else n, 0) + 16
+    cdef double columns = max(n, 0) + 16
     cdef double numbers = 3 * rows * (columns + max(k, 0)) + 256 * (rows + columns)
     if routine <= DOT:
         numbers = 3 * 1040.0 * min(max(m, n, k, 0) + 16, 1040) + 4 * 2048

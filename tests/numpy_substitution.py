@@ -18,7 +18,9 @@ import pytest
 import pyblasops
 
 FACTORISATIONS = "inv solve det slogdet cholesky qr eigh eigvalsh svd svdvals pinv lstsq"
-PRODUCTS = {name: vars(np)[name] for name in ("matmul", "dot", "matvec", "vecdot") if name in vars(np)}
+PRODUCTS = {
+    name: vars(np)[name] for name in ("matmul", "dot", "matvec", "vecdot") if name in vars(np)
+}
 
 # NumPy's test modules, and what to take from each.
 SELECTED = {

@@ -22,7 +22,6 @@ from .._runtime.view cimport (
     diagonal,
     transposed,
 )
-from .blocks cimport multiply
 from .dense cimport (
     clear_upper,
     copy,
@@ -36,6 +35,7 @@ from .dense cimport (
 )
 from .panels cimport Panels, factor_in_panels
 from .task cimport Problem, choose_kernel
+from .tiles cimport multiply
 from .triangular cimport substitute
 from .tuning cimport block_size
 

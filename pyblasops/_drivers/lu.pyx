@@ -23,7 +23,6 @@ from .._runtime.view cimport (
     put,
     real_at,
 )
-from .blocks cimport multiply
 from .dense cimport (
     combined,
     copy,
@@ -41,6 +40,7 @@ from .lone cimport NARROW_COLUMNS, run_within, split_point
 from .panels cimport Panels, factor_in_panels
 from .ranges cimport share_range
 from .task cimport choose_kernel
+from .tiles cimport multiply
 from .triangular cimport substitute
 from .tuning cimport block_size, tuning
 
@@ -107,7 +107,8 @@ cdef void swap_elements(
                 row += step
             left += 1
             continue
-        x, y, z = <Element*>at(a, 0, left + 1), <Element*>at(a, 0, left + 2), <Element*>at(a, 0, left + 3)
+        x, y = <Element*>at(a, 0, left + 1), <Element*>at(a, 0, left + 2)
+        z = <Element*>at(a, 0, left + 3)
         for _ in range(stop - start):
             other = pivots[row]
             swap(w[row], w[other])
@@ -208,7 +209,7 @@ cdef inline int exponent_at(View a, Index i, Index j) noexcept nogil:
 
 
 cdef double equilibrate(View a, int* rows) noexcept nogil:
-    """Scale rows and columns by powers of two to a largest element near 1; return the total power."""
+    """Scale rows and columns by powers of two to a largest element near 1; return their sum."""
     cdef double total = 0
     cdef Index i, j
     cdef int column
@@ -224,7 +225,8 @@ cdef double equilibrate(View a, int* rows) noexcept nogil:
         for i in range(a.rows):
             put(
                 at(a, i, j), a.dtype,
-                ldexp(real_at(a, i, j), -rows[i] - column), ldexp(imag_at(a, i, j), -rows[i] - column),
+                ldexp(real_at(a, i, j), -rows[i] - column),
+                ldexp(imag_at(a, i, j), -rows[i] - column),
             )
         total += column
     return total

@@ -11,7 +11,9 @@ cdef struct Panels:
     void* extra  # pivots, or block reflectors
     Index width
     void (*factor)(Panels*, Index start, Index stop, Scratch*) noexcept nogil
-    void (*update)(Panels*, Index start, Index stop, Index left, Index right, Scratch*) noexcept nogil
+    void (*update)(
+        Panels*, Index start, Index stop, Index left, Index right, Scratch*
+    ) noexcept nogil
     bint broke_down
     # The present step:
     Index start

@@ -1,5 +1,5 @@
 from .._runtime.view cimport DType
-from .blocks cimport Product
+from .routes cimport Product
 from .task cimport Task
 
 cdef void plan_product(Task* task) noexcept nogil

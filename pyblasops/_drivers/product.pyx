@@ -23,10 +23,10 @@ from .._runtime.view cimport (
     itemsize,
     transpose,
 )
-from .blocks cimport choose_route, has_int8_route, multiply_on, product_cost
 from .dense cimport measure
 from .logical cimport multiply_booleans
 from .lone cimport are_small
+from .routes cimport choose_route, has_int8_route, product_cost
 from .task cimport (
     DOTS,
     EMPTY,
@@ -39,6 +39,7 @@ from .task cimport (
     lane_count,
     problem_count,
 )
+from .tiles cimport multiply_on
 from .tuning cimport ALWAYS, NEVER, tuning
 
 cdef enum:
@@ -64,7 +65,7 @@ cdef double largest_in(View view) noexcept nogil:
 
 
 cdef DType sum_type(const Product* p) noexcept nogil:
-    """Large integer products use floating point, which is exact while no sum can pass its digits."""
+    """Large integer products use floating point, exact while no sum can pass its digits."""
     if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32 or has_int8_route(p):
         return p.dtype
     cdef double bound = p.a.columns * max(largest_in(p.a), 1) * max(largest_in(p.b), 1)
@@ -172,7 +173,9 @@ cdef void plan_product(Task* task) noexcept nogil:
     for i in range(4):
         if views[i].dtype != task.dtype and views[i].data:
             task.converted |= 1 << i
-    if not (task.ndim or task.converted) and are_small(views[3].rows, views[3].columns, views[0].columns):
+    if not (task.ndim or task.converted) and are_small(
+        views[3].rows, views[3].columns, views[0].columns
+    ):
         task.route, task.cost = TILES, 100
         task.kernel = active.kernels[<int>TILE_PRODUCT_FAMILY][<int>task.dtype][0]
         return
@@ -194,7 +197,8 @@ cdef void plan_product(Task* task) noexcept nogil:
         views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
         if product.transposed:
             swap_factors(task)
-            task.converted = task.converted & 12 | (task.converted & 1) << 1 | task.converted >> 1 & 1
+            if (task.converted & 3) % 3:  # one factor is converted, and now it is the other
+                task.converted ^= 3
         task.kernel = active.kernels[
             <int>(INNER_PRODUCT_FAMILY if task.route == DOTS else TILE_PRODUCT_FAMILY)
         ][<int>task.dtype][0]

@@ -22,7 +22,6 @@ from .._runtime.view cimport (
     real_at,
     rows_of,
 )
-from .blocks cimport multiply
 from .dense cimport (
     clear_lower,
     copy,
@@ -38,6 +37,7 @@ from .ranges cimport share_columns
 from .reflectors cimport reflect, triangularise
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, choose_kernel, side_for
+from .tiles cimport multiply
 from .tuning cimport block_size
 
 cdef struct Reflectors:
@@ -113,13 +113,17 @@ cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
         put(reciprocal.data, q.dtype, (real - sign) / square, -imag / square)
         multipliers.rows, multipliers.columns = rest, 1
         multiply(1, block(q, j + 1, j, rest, 1), reciprocal, 0, multipliers, scratch, 1)
-        multiply(-1, multipliers, block(q, j, j + 1, 1, rest), 1, block(q, j + 1, j + 1, rest, rest), scratch, 1)
+        multiply(
+            -1, multipliers, block(q, j, j + 1, 1, rest), 1,
+            block(q, j + 1, j + 1, rest, rest), scratch, 1
+        )
     return not scratch.failed
 
 
 cdef bint factor_tall(Problem* p) noexcept nogil:
     cdef Index n = p.views[0].columns, i
-    cdef View top = take_matrix(p.scratch, n, n, p.dtype), signs = take_matrix(p.scratch, n, n, p.dtype)
+    cdef View top = take_matrix(p.scratch, n, n, p.dtype)
+    cdef View signs = take_matrix(p.scratch, n, n, p.dtype)
     cdef Tall* tall = reduce_tall(p.views[0], absent(), p.dtype, True, p.scratch, p.threads)
     if tall == NULL:
         return False

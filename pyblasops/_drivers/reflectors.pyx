@@ -6,9 +6,9 @@ V is stored with its ones and zeros, so that all the work is plain products.
 from .._kernels.table cimport NARROW_FAMILY, QR, Options
 from .._runtime.scratch cimport Mark, take_matrix
 from .._runtime.view cimport Index, adjoint, block, columns_of, rows_of, transposed
-from .blocks cimport multiply
 from .dense cimport copy, fill
 from .lone cimport NARROW_COLUMNS, run_within, split_point
+from .tiles cimport multiply
 from .tuning cimport block_size
 
 
@@ -16,7 +16,8 @@ cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil:
     """c = (I - v t v^H) c."""
     cdef Mark mark = scratch.used
     cdef View work = take_matrix(scratch, v.columns, 2 * c.columns, c.dtype)
-    cdef View first = columns_of(work, 0, c.columns), second = columns_of(work, c.columns, work.columns)
+    cdef View first = columns_of(work, 0, c.columns)
+    cdef View second = columns_of(work, c.columns, work.columns)
     if not scratch.failed:
         multiply(1, adjoint(v), c, 0, first, scratch, 1)
         multiply(1, t, first, 0, second, scratch, 1)
@@ -34,7 +35,8 @@ cdef void recurse(View a, View t, View r, bint needs_t, Scratch* scratch) noexce
         return
     cdef View left = columns_of(a, 0, half), right = block(a, half, half, a.rows - half, rest)
     cdef View first = block(t, 0, 0, half, half), second = block(t, half, half, rest, rest)
-    cdef View between = block(t, 0, half, half, rest), spare = transposed(block(t, half, 0, rest, half))
+    cdef View between = block(t, 0, half, half, rest)
+    cdef View spare = transposed(block(t, half, 0, rest, half))
     recurse(left, first, block(r, 0, 0, half, half), True, scratch)
     reflect(left, adjoint(first), columns_of(a, half, n), scratch)
     copy(block(r, 0, half, half, rest), block(a, 0, half, half, rest))

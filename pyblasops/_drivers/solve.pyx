@@ -97,7 +97,7 @@ cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
 
 
 cdef bint is_ill_conditioned(Factors* f, Scratch* scratch) noexcept nogil:
-    """One solve with scattered signs screens for it; LAPACK's estimate decides the doubtful cases."""
+    """One solve with scattered signs screens for it; LAPACK's estimate decides when in doubt."""
     cdef View a = f.lower, probe = take_matrix(scratch, f.lower.rows, 1, f.lower.dtype)
     cdef uint32_t state = 1
     cdef Index i
@@ -124,7 +124,9 @@ cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) 
         return
     fill(x, 0, 0)
     fill(diagonal(rows_of(x, start, n)), 1, 0)
-    substitute(block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch)
+    substitute(
+        block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch
+    )
     substitute(a, False, True, x, scratch)
     cdef Magnitudes size = measure(x)
     if has_nan(size) or not f.norm * size.largest * (2 * n) * epsilon(a.dtype) < 1:
@@ -152,8 +154,10 @@ cdef Status invert_one(Problem* p) noexcept nogil:
     return f.status
 
 
-cdef View scaled_triangle(View a, bint lower, bint unit, double* factor, Scratch* scratch) noexcept nogil:
-    """A copy of one triangle alone, moderately scaled. `factor` becomes NaN if it has a NaN."""
+cdef View scaled_triangle(
+    View a, bint lower, bint unit, double* scaling, Scratch* scratch
+) noexcept nogil:
+    """A copy of one triangle alone, moderately scaled. `scaling` becomes NaN if it has a NaN."""
     cdef Magnitudes size
     a = take_copy(scratch, a, a.dtype)
     if scratch.failed:
@@ -163,9 +167,9 @@ cdef View scaled_triangle(View a, bint lower, bint unit, double* factor, Scratch
         fill(diagonal(a), 1, 0)
         size = measure(a)
     else:
-        factor[0] *= moderate(a, &size)
+        scaling[0] *= moderate(a, &size)
     if has_nan(size):
-        factor[0] = NAN
+        scaling[0] = NAN
     return a
 
 
@@ -203,7 +207,7 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     cdef View lower = f.lower, upper = f.upper, b = columns_of(f.problem.views[1], start, stop)
     cdef View x = take_matrix(scratch, b.rows, b.columns, f.problem.dtype)
     cdef Magnitudes size
-    cdef double factor
+    cdef double scaling
     if scratch.failed:
         return
     # BLAS cannot conjugate a column-major matrix, so then the conjugate system is solved.
@@ -216,7 +220,7 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     stored.conjugate = False
     lower.conjugate ^= x.conjugate
     upper.conjugate ^= x.conjugate
-    factor = moderate(stored, &size)
+    scaling = moderate(stored, &size)
     if f.pivots and not f.transposed:
         swap_rows(stored, 0, x.rows, f.pivots, False)
     if lower.data:
@@ -228,7 +232,7 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
         f.needs_check = True
     if f.transposed:
         swap_rows(stored, 0, x.rows, f.pivots, True)
-    scale(stored, f.scale / factor)
+    scale(stored, f.scale / scaling)
     copy(columns_of(f.problem.views[3], start, stop), x)
 
 
@@ -238,7 +242,8 @@ cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
         a, lower = transposed(a), not lower
     for j in range(a.columns if a.data else 0):
         if has_nan(measure(
-            block(a, j + unit, j, a.rows - j - unit, 1) if lower else block(a, 0, j, j + 1 - unit, 1)
+            block(a, j + unit, j, a.rows - j - unit, 1) if lower
+            else block(a, 0, j, j + 1 - unit, 1)
         )):
             return True
     return False
@@ -266,7 +271,8 @@ cdef Status solve_one(Problem* p) noexcept nogil:
             p.scratch, p.threads,
         )
     if f.has_nan or f.needs_check and (
-        triangle_has_nan(f.lower, True, f.unit_lower) or triangle_has_nan(f.upper, False, f.unit_upper)
+        triangle_has_nan(f.lower, True, f.unit_lower)
+        or triangle_has_nan(f.upper, False, f.unit_upper)
     ):
         fill(p.views[3], NAN, NAN)
     return f.status

@@ -41,7 +41,6 @@ from .._runtime.view cimport (
     rows_of,
     transposed,
 )
-from .blocks cimport multiply
 from .dense cimport (
     copy,
     fill,
@@ -54,13 +53,15 @@ from .dense cimport (
 )
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
+from .tiles cimport multiply
 
 cdef enum:
     LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
 
 
 cdef Status eigenpairs(
-    View source, View values, View* vectors, bint wanted, double* factor, DType dtype, Scratch* scratch
+    View source, View values, View* vectors, bint wanted, double* factor, DType dtype,
+    Scratch* scratch,
 ) noexcept nogil:
     """Of `factor` times the matrix. The vectors are left in scratch memory."""
     cdef View a = take_copy(scratch, source, dtype)
@@ -92,7 +93,9 @@ cdef Status decompose_hermitian(
 ) noexcept nogil:
     """The eigenvalues ascend, so the largest magnitude that is left is always at one end."""
     cdef View eigenvalues = take_matrix(scratch, a.rows, 1, values.dtype), vectors, vector
-    cdef Status status = eigenpairs(a, eigenvalues, &vectors, u.data != NULL, factor, dtype, scratch)
+    cdef Status status = eigenpairs(
+        a, eigenvalues, &vectors, u.data != NULL, factor, dtype, scratch
+    )
     cdef Index low = 0, high = a.rows - 1, k, chosen
     for k in range(a.rows if status == OK else 0):
         if -real_at(eigenvalues, low, 0) > real_at(eigenvalues, high, 0):
@@ -244,7 +247,8 @@ cdef void plan_eigh(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
     choose_kernel(
-        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 64, n * n * (150 + n * (6 if task.views[2].data else 1))
+        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 64,
+        n * n * (150 + n * (6 if task.views[2].data else 1)),
     )
 
 

@@ -21,4 +21,6 @@ cdef bint is_tall(Index rows, Index columns, DType dtype) noexcept nogil
 cdef Tall* reduce_tall(
     View a, View more, DType dtype, bint keeps_q, Scratch* scratch, int threads
 ) noexcept nogil
-cdef void multiply_by_q(Tall* tall, View x, View target, Scratch* scratch, int threads) noexcept nogil
+cdef void multiply_by_q(
+    Tall* tall, View x, View target, Scratch* scratch, int threads
+) noexcept nogil

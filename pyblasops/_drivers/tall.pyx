@@ -16,10 +16,10 @@ from .._runtime.view cimport (
     rows_of,
     transposed,
 )
-from .blocks cimport multiply
 from .dense cimport copy, is_finite, is_moderate, measure
 from .ranges cimport share_range
 from .reflectors cimport triangularise
+from .tiles cimport multiply
 from .tuning cimport tuning
 
 cdef enum:
@@ -44,7 +44,9 @@ cdef inline Index rows_in(const Tall* tall, Index leaf) noexcept nogil:
 
 cdef inline View reflectors_of(const Tall* tall, Index leaf) noexcept nogil:
     cdef Index n = tall.stacked.columns
-    return column_major(at(tall.reflectors, leaf * tall.height * n, 0), rows_in(tall, leaf), n, tall.dtype)
+    return column_major(
+        at(tall.reflectors, leaf * tall.height * n, 0), rows_in(tall, leaf), n, tall.dtype
+    )
 
 
 cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
@@ -67,7 +69,8 @@ cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch
             tall.immoderate = True
             return
         triangularise(
-            v, t, rows_of(tall.stacked, leaf * n, leaf * n + n), tall.reflectors.data != NULL, scratch
+            v, t, rows_of(tall.stacked, leaf * n, leaf * n + n), tall.reflectors.data != NULL,
+            scratch,
         )
 
 
@@ -96,7 +99,9 @@ cdef Tall* reduce_tall(
     tall.r = tall.stacked = take_matrix(scratch, n * tall.leaves, n, dtype)
     if scratch.failed:
         return NULL
-    share_range(factor_leaves, tall, tall.leaves, ceiling_divide(tall.leaves, 4 * threads), scratch, threads)
+    share_range(
+        factor_leaves, tall, tall.leaves, ceiling_divide(tall.leaves, 4 * threads), scratch, threads
+    )
     if tall.leaves > 1 and not (tall.immoderate or scratch.failed):
         tall.parent = reduce_tall(tall.stacked, absent(), dtype, keeps_q, scratch, threads)
         tall.immoderate = tall.parent == NULL
@@ -123,10 +128,15 @@ cdef void expand_leaves(void* context, Index start, Index stop, Scratch* scratch
         multiply(1, columns_of(tall.factors, leaf * n, leaf * n + n), first, 0, second, scratch, 1)
         multiply(-1, rows_of(v, 0, n), second, 1, x, scratch, 1)
         copy(rows_of(tall.target, top, top + n), x)
-        multiply(-1, rows_of(v, n, rows), second, 0, rows_of(tall.target, top + n, top + rows), scratch, 1)
+        multiply(
+            -1, rows_of(v, n, rows), second, 0, rows_of(tall.target, top + n, top + rows),
+            scratch, 1,
+        )
 
 
-cdef void multiply_by_q(Tall* tall, View x, View target, Scratch* scratch, int threads) noexcept nogil:
+cdef void multiply_by_q(
+    Tall* tall, View x, View target, Scratch* scratch, int threads
+) noexcept nogil:
     """target = Q x, where Q has as many columns as A. A target of that many rows gets the top."""
     cdef Index n = tall.stacked.columns, leaves = tall.leaves if target.rows > n else 1
     cdef Mark mark = scratch.used

@@ -110,7 +110,6 @@ cdef inline void choose_kernel(
     Stacks run in lanes up to `lane_side`, and lone matrices in the kernel up to `single_side`.
     """
     cdef Index count = problem_count(task), lanes = lane_count(task.dtype)
-    cdef int i
     task.solver, task.route = solver, LAPACK
     operations *= 4 if <int>task.dtype & 2 else 1
     task.cost = 300 + operations * (0.1 if side < 128 else 0.04)

@@ -3,8 +3,8 @@
 from .._kernels.table cimport SUBSTITUTION_FAMILY, Options, active
 from .._runtime.blas cimport trsm
 from .._runtime.view cimport Index, block, is_complex, rows_of
-from .blocks cimport multiply
 from .lone cimport run_within, split_point
+from .tiles cimport multiply
 from .tuning cimport block_size
 
 

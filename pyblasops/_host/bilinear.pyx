@@ -72,7 +72,8 @@ cdef int evaluate_block(Call call, Forms f, char* memory) except -1:
     cdef View partial = strided(memory, rows, inner, count * inner * size, size, f.values.dtype)
     partial.step = inner * size
     if by_outputs:
-        f.weight.rows, f.weight.row_stride, f.weight.step = outputs, f.weight.step, f.weight.row_stride
+        f.weight.rows = outputs
+        f.weight.row_stride, f.weight.step = f.weight.step, f.weight.row_stride
     multiply_stack(call, count, rows_of(f.y, 0, rows), transposed(f.weight), absent(), partial)
     partial.step = partial.row_stride if rows > 1 else 0
     partial.rows, partial.row_stride = count, inner * size
@@ -96,9 +97,12 @@ cdef int evaluate_forms(Call call, Forms whole) except -1:
     while left < max(outputs, 1):
         top, f.weight.data = 0, whole.weight.data + left * whole.weight.step
         while top < max(count, 1):
-            f.values = block(whole.values, top, left, min(rows, count - top), min(columns, outputs - left))
+            f.values = block(
+                whole.values, top, left, min(rows, count - top), min(columns, outputs - left)
+            )
             f.bias = block(whole.bias, top, left, f.values.rows, f.values.columns)
-            f.x, f.y = rows_of(whole.x, top, top + f.values.rows), rows_of(whole.y, top, top + f.values.rows)
+            f.x = rows_of(whole.x, top, top + f.values.rows)
+            f.y = rows_of(whole.y, top, top + f.values.rows)
             evaluate_block(call, f, <char*>aligned(cnp.PyArray_DATA(memory)))
             top += rows
         left += columns
@@ -141,7 +145,10 @@ cdef inline bint are_plain(ndarray x, ndarray y, ndarray weight, ndarray bias) n
         code <= COMPLEX128 and dtype_code(x) == dtype_code(y) == code and weight.ndim == 3
         and x.ndim and x.shape[x.ndim - 1] == weight.shape[1]
         and y.ndim and y.shape[y.ndim - 1] == weight.shape[2]
-        and (bias is None or dtype_code(bias) == code and bias.ndim == 1 and bias.shape[0] == weight.shape[0])
+        and (
+            bias is None
+            or dtype_code(bias) == code and bias.ndim == 1 and bias.shape[0] == weight.shape[0]
+        )
     )
 
 
@@ -162,7 +169,7 @@ def bilinear(x, y, weight, bias=None, *, out=None):
         from ..shapes import bilinear as rule
 
         descr, sums = rule(left, right, weights, offsets).dtype, rule(left, right, weights).dtype
-        are_int8 = left.descr.type_num == right.descr.type_num == weights.descr.type_num == cnp.NPY_INT8
+        are_int8 = left.dtype == right.dtype == weights.dtype == np.int8
         if is_floating(sums) and is_floating(descr):
             sums = descr
         if are_int8 or code_of(sums.type_num) == FLOAT16:
@@ -186,7 +193,11 @@ def bilinear(x, y, weight, bias=None, *, out=None):
         f.weight.step, f.bias = weights.strides[0], absent()
         if is_plain and offsets is not None:
             f.bias = last_axes(offsets, 1)
-        evaluate_stack(call, readable(call, left, sums, 0), readable(call, right, sums, 1), f, values)
+        evaluate_stack(
+            call, readable(call, left, sums, 0), readable(call, right, sums, 1), f, values
+        )
     if offsets is not None and not is_plain:
         values = np.add(values, offsets.reshape(weights.shape[0]), out=values if in_place else None)
-    return call.result(target) if in_place else deliver(call, target, values, are_int8 and descr.kind == c"i")
+    if in_place:
+        return call.result(target)
+    return deliver(call, target, values, are_int8 and descr.kind == c"i")

@@ -44,7 +44,8 @@ for number in range(24):
 for character, code in zip("fdFDe?", (FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, FLOAT16, BOOL)):
     CODES[np.dtype(character).num] = code
 for character in np.typecodes["AllInteger"]:
-    CODES[np.dtype(character).num] = {1: INT8, 2: INT16, 4: INT32, 8: INT64}[np.dtype(character).itemsize]
+    integer = np.dtype(character)
+    CODES[integer.num] = {1: INT8, 2: INT16, 4: INT32, 8: INT64}[integer.itemsize]
 
 
 cdef DType code_of(int type_number) noexcept:
@@ -229,7 +230,9 @@ cdef class Call:
             if overlaps_itself(target):
                 raise ValueError(f"{self.name}: out overlaps itself: some elements share memory")
             for i in range(self.held):
-                if self.arrays[i] and not (i == alias and is_same_view(target, <ndarray>self.arrays[i])):
+                if self.arrays[i] and not (
+                    i == alias and is_same_view(target, <ndarray>self.arrays[i])
+                ):
                     self.out_overlaps |= may_overlap(target, <ndarray>self.arrays[i])
             if self.out_overlaps or not cnp.PyArray_ISBEHAVED_RO(target):
                 if self.copies is not None:

@@ -66,7 +66,8 @@ cdef object eigenpairs(str name, a, triangle, errors, bint with_vectors):
     cdef Call call = begin(&task, name, ("a",))
     cdef ndarray matrices = call.array(a, "a"), values, vectors
     if not (
-        isinstance(triangle, str) and triangle in ("L", "U", "l", "u") and takes_errors(call, errors)
+        isinstance(triangle, str) and triangle in ("L", "U", "l", "u")
+        and takes_errors(call, errors)
         and read_matrices(call, matrices, floating_type(matrices), True)
     ):
         refuse(name, (matrices, triangle), {"errors": errors})
@@ -105,7 +106,8 @@ cdef object singular_triplets(
     cdef Call call = begin(&task, name, (operand,))
     cdef ndarray matrices = call.array(a, operand), values, u, vh
     if not (
-        takes_errors(call, errors) and read_matrices(call, matrices, floating_type(matrices), hermitian)
+        takes_errors(call, errors)
+        and read_matrices(call, matrices, floating_type(matrices), hermitian)
     ):
         refuse(name, (matrices, full, True, True) if hermitian else (matrices,), {"errors": errors})
     cdef Index m = task.views[0].rows, n = task.views[0].columns, count = min(m, n)
@@ -176,7 +178,9 @@ def pinv(a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors
             constant, cutoff = cutoff, None
         if cutoff is None:
             read_constant(call, &constant)
-        if cutoff is None or call.read_like_result(as_cutoffs(call, cutoff, name), NO_AXIS, NO_AXIS):
+        if cutoff is None or call.read_like_result(
+            as_cutoffs(call, cutoff, name), NO_AXIS, NO_AXIS
+        ):
             result = call.write_to(out, descr_of(dtype), n, m)
     if result is None:
         refuse(
@@ -190,7 +194,7 @@ def pinv(a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors
 
 def lstsq(a, b, rcond=None, *, errors="raise"):
     """lstsq(a, b, rcond=None, *, errors='raise')\n--\n
-    `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`, computed in double precision.
+    `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`, in double precision.
 
     For a stack the residuals have shape `(..., K)`, and are NaN where NumPy's would be empty.
     """
@@ -205,7 +209,9 @@ def lstsq(a, b, rcond=None, *, errors="raise"):
     cdef bint fits = takes_errors(call, errors) and read_matrices(call, matrices, dtype, False)
     if fits:
         read_constant(call, &cutoff)
-        fits = call.read(call.converted(targets, descr_of(dtype), "b"), COLUMN if is_vector else MATRIX)
+        fits = call.read(
+            call.converted(targets, descr_of(dtype), "b"), COLUMN if is_vector else MATRIX
+        )
     if not (fits and task.views[2].rows == task.views[0].rows):
         refuse("lstsq", (matrices, targets, rcond), {"errors": errors})
     cdef Index m = task.views[0].rows, n = task.views[0].columns, columns = task.views[2].columns

@@ -2,8 +2,8 @@
 
 from .plan import Plan
 
-from .._drivers.blocks cimport Product, choose_route, packed_operands
 from .._drivers.product cimport product_of, sum_type
+from .._drivers.routes cimport Product, choose_route, packed_operands
 from .._drivers.task cimport EMPTY, GEMM, GEMV, SYRK, Route
 from .._kernels.table cimport PRODUCT
 from .._runtime.layout cimport leading_dimension
@@ -17,7 +17,6 @@ cdef extern from *:
     bint requested_here
 
 ROUTES = "empty fill lanes kernel tiles dots int8 logical gemv syrk gemm lapack".split()
-
 
 
 class Planned(BaseException):
@@ -63,7 +62,9 @@ cdef tuple describe_product(Task* task, tuple names, dict copies):
     for i in (1, 0) if product.transposed != task.swapped else (0, 1):
         if product.transposed != task.swapped:
             views[i] = transposed(views[i])
-        flags.append(not leading_dimension(transposed(views[i])) and leading_dimension(views[i]) > 0)
+        flags.append(
+            not leading_dimension(transposed(views[i])) and leading_dimension(views[i]) > 0
+        )
     return route, tuple(flags)
 
 
@@ -85,7 +86,9 @@ def explain(function, /, *args, **kwargs):
     """
     global requests, requested_here
     if function is explain or not str(getattr(function, "__module__", "")).startswith(__package__):
-        raise TypeError(f"explain: function must be an array function of pyblasops, got {function!r}")
+        raise TypeError(
+            f"explain: function must be an array function of pyblasops, got {function!r}"
+        )
     requests += 1
     requested_here = True
     try:

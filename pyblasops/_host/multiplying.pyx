@@ -49,22 +49,26 @@ cdef Descr product_type(ndarray a, ndarray b, dtype):
     if dtype is None:
         if are_int8(a, b):
             return INT32_DESCR
-        return first if first is second and cnp.PyArray_ISNOTSWAPPED(a) else promote_types(first, second)
+        if first is second and cnp.PyArray_ISNOTSWAPPED(a):
+            return first
+        return promote_types(first, second)
     wanted = np.dtype(dtype)
-    if is_numeric(wanted) and np.can_cast(first, wanted, "same_kind") and np.can_cast(second, wanted, "same_kind"):
+    if is_numeric(wanted) and all([np.can_cast(x, wanted, "same_kind") for x in (first, second)]):
         return cnp.PyArray_DescrFromType(wanted.type_num)
     return None
 
 
 cdef DType type_of_sums(DType result) noexcept:
-    return result if result <= INT64 or result == NO_DTYPE else FLOAT32 if result == FLOAT16 else INT32
+    if result <= INT64 or result == NO_DTYPE:
+        return result
+    return FLOAT32 if result == FLOAT16 else INT32
 
 
 cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand):
     """The drivers convert types as they go. They read unsigned integers as signed, which wraps."""
     if dtype_code(factor) != NO_DTYPE and (
         not cnp.PyArray_ISUNSIGNED(factor)
-        or cnp.PyTypeNum_ISINTEGER(descr.type_num) and cnp.PyArray_ITEMSIZE(factor) >= descr.itemsize
+        or cnp.PyTypeNum_ISINTEGER(descr.type_num) and factor.itemsize >= descr.itemsize
     ):
         return factor
     return call.converted(factor, descr, call.operand_names[operand])
@@ -79,7 +83,10 @@ cdef bint read_factors(
         a, b = readable(call, a, descr, 0), readable(call, b, descr, 1)
     task.dtype = type_of_sums(code)
     task.options.alpha = task.options.beta = Scalar(1, 0)
-    return call.read(a, a_core) and call.read(b, b_core) and task.views[0].columns == task.views[1].rows
+    return (
+        call.read(a, a_core) and call.read(b, b_core)
+        and task.views[0].columns == task.views[1].rows
+    )
 
 
 cdef object as_matrices(array, Core core):
@@ -87,7 +94,9 @@ cdef object as_matrices(array, Core core):
         return array
     if core == TRANSPOSED:
         return array.mT
-    return array[..., None, :] if core == ROW else array[..., None] if core == COLUMN else array[..., None, None]
+    if core == ROW:
+        return array[..., None, :]
+    return array[..., None] if core == COLUMN else array[..., None, None]
 
 
 cdef object deliver(Call call, ndarray target, ndarray values, bint checks_range):
@@ -132,7 +141,8 @@ cdef object multiply(
     ):
         wide = begin(&wide_task, call.name, call.operand_names)
         wide.copies = call.copies
-        return deliver(call, target, np.asarray(multiply(wide, a, a_core, b, b_core, INT64_DESCR, None)), True)
+        sums = multiply(wide, a, a_core, b, b_core, INT64_DESCR, None)
+        return deliver(call, target, np.asarray(sums), True)
     task.views[1].conjugate = conjugates and is_complex(task.views[1].dtype)
     call.run(plan_product)
     return call.result(target)

@@ -66,7 +66,9 @@ def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False,
     return matrix_product("matmul", a, b, out, transpose_a, transpose_b, dtype, False)
 
 
-def batched_matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None):
+def batched_matmul(
+    a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None
+):
     """batched_matmul(a, b, /, out=None, *, transpose_a=False, transpose_b=False, dtype=None)\n--\n
     As `matmul`, for operands of equal rank, 3 or more, whose batch axes are equal.
     """
@@ -105,7 +107,9 @@ def dot(a, b, out=None, *, bint broadcast=False):
     a, b = left, right
     if left_ndim == 0 or right_ndim == 0:
         left_core = right_core = SCALAR
-        if out is None and call.wrapper is None and call.copies is None and (is_fortran(left) or is_fortran(right)):
+        if out is None and call.wrapper is None and call.copies is None and (
+            is_fortran(left) or is_fortran(right)
+        ):
             return dot(a.T, b.T).T
     elif right_ndim > 2:
         left, left_core = with_unit_axes(left, right_ndim - 2), ROW
@@ -175,7 +179,9 @@ cdef object add_unfused(Call call, ndarray target, addend, ndarray x, ndarray y,
     cdef ndarray total = np.zeros_like(target)
     product.copies = call.copies
     if alpha != 0 or call.copies is not None:
-        values = multiply(product, x, core_of(x, False, ROW), y, core_of(y, False, COLUMN), None, None)
+        values = multiply(
+            product, x, core_of(x, False, ROW), y, core_of(y, False, COLUMN), None, None
+        )
         np.multiply(values, alpha, out=total, dtype=total.dtype)
     if beta != 0:
         total += np.multiply(addend, beta, dtype=total.dtype)
@@ -190,7 +196,8 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
     """
     cdef Task task
     cdef Call call = begin(&task, "addmm", ("x", "y", "input", "out"))
-    cdef ndarray addend = call.array(input, "input"), left = call.array(x, "x"), right = call.array(y, "y")
+    cdef ndarray addend = call.array(input, "input")
+    cdef ndarray left = call.array(x, "x"), right = call.array(y, "y")
     cdef Descr product = product_type(left, right, None), descr = product
     if product is None or not (
         is_floating(product) and cnp.PyArray_TYPE(addend) == product.type_num
@@ -205,7 +212,10 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
         addend = call.converted(addend, descr, "input")
     cdef ndarray target = None
     cdef Index rows, columns
-    if read_factors(call, left, core_of(left, False, ROW), right, core_of(right, False, COLUMN), descr if fuses else product):
+    if read_factors(
+        call, left, core_of(left, False, ROW), right, core_of(right, False, COLUMN),
+        descr if fuses else product,
+    ):
         rows = task.views[0].rows if cnp.PyArray_NDIM(left) > 1 else NO_AXIS
         columns = task.views[1].columns if cnp.PyArray_NDIM(right) > 1 else NO_AXIS
         if call.read_like_result(addend, rows, columns):
@@ -213,7 +223,8 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
     if target is None:
         refuse("addmm", (input, left, right), {"beta": beta, "alpha": alpha, "out": out})
     if not fuses:
-        return add_unfused(call, target, input if cnp.PyArray_NDIM(addend) == 0 else addend, left, right, beta, alpha)
+        input = addend if addend.ndim else input  # a Python number promotes weakly
+        return add_unfused(call, target, input, left, right, beta, alpha)
     task.options.alpha, task.options.beta = as_scalar(alpha), as_scalar(beta)
     if not (task.options.alpha.real or task.options.alpha.imag):
         task.views[0].columns = task.views[1].rows = 0

@@ -75,7 +75,9 @@ cdef inline object quick_product(a, b):
 
 
 cdef inline bint read_square(a, View* view) noexcept:
-    return read_plain(a, view, False) == 2 and view.rows == view.columns and are_small(view.rows, 1, 1)
+    return (
+        read_plain(a, view, False) == 2 and view.rows == view.columns and are_small(view.rows, 1, 1)
+    )
 
 
 cdef inline object quick_square(Family family, Operation operation, a):

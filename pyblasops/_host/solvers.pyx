@@ -76,7 +76,7 @@ def inv(a, *, out=None, errors="raise"):
 
 def cholesky(a, /, *, bint upper=False, out=None, errors="raise"):
     """cholesky(a, /, *, upper=False, out=None, errors='raise')\n--\n
-    L with `a = L @ L.conj().mT`, from the lower triangle; with `upper`, its adjoint, from the upper.
+    L with `a = L @ L.conj().mT`, from the lower triangle; with `upper`, L^H from the upper.
 
     A matrix that is not positive definite or not finite raises LinAlgError, or gives NaN.
     """
@@ -160,7 +160,8 @@ cdef bint read_system(Call call, ndarray a, ndarray b, errors) except -1:
 cdef ndarray write_solution(Call call, ndarray b, out):
     cdef View* view = &call.task.views[1]
     return call.write_to(
-        out, descr_of(call.task.dtype), view.rows, view.columns if cnp.PyArray_NDIM(b) > 1 else NO_AXIS
+        out, descr_of(call.task.dtype), view.rows,
+        view.columns if cnp.PyArray_NDIM(b) > 1 else NO_AXIS
     )
 
 
@@ -239,7 +240,7 @@ cdef void apply_transposition(View* view, int trans) noexcept:
 
 def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
     """lu_solve(lu_and_piv, b, trans=0, *, out=None, errors='raise')\n--\n
-    As `solve`, from the result of `lu_factor`. `trans` 1 solves with `a.mT`, and 2 with its conjugate.
+    As `solve`, from the result of `lu_factor`. `trans` 1 transposes `a`, and 2 also conjugates it.
     """
     cdef Task task
     cdef Call call = begin(&task, "lu_solve", ("lu",))
@@ -270,7 +271,8 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
 def solve_triangular(
     a, b, *, bint lower, trans="N", bint unit_diagonal=False, out=None, errors="raise"
 ):
-    """solve_triangular(a, b, *, lower, trans='N', unit_diagonal=False, out=None, errors='raise')\n--\n
+    """solve_triangular(a, b, *, lower, trans='N', unit_diagonal=False, out=None, \
+errors='raise')\n--\n
     As `solve`, with the lower or the upper triangle of `a`; the other is not read.
 
     `trans` "T" solves with the triangle's transpose, and "C" with its adjoint.
@@ -282,7 +284,8 @@ def solve_triangular(
     cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors) if turn >= 0 else None
     if x is None:
         refuse(
-            "solve_triangular", (a, b), {"lower": lower, "trans": trans, "out": out, "errors": errors}
+            "solve_triangular", (a, b),
+            {"lower": lower, "trans": trans, "out": out, "errors": errors}
         )
     apply_transposition(&task.views[0], turn)
     task.options.operation, task.options.unit_diagonal = TRIANGULAR_SOLVE, unit_diagonal

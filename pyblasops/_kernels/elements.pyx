@@ -6,7 +6,6 @@ from .._runtime.view cimport (
     BOOL,
     COMPLEX64,
     COMPLEX128,
-    FLOAT16,
     FLOAT32,
     FLOAT64,
     INT8,

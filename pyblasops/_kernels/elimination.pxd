@@ -19,7 +19,9 @@ cdef inline void subtract_block(
         sums[j] = target[j * stride]
     for k in range(depth):
         for j in range(count):
-            sums[j].subtract_product(weights[k * weight_stride], lines[k * line_stride + j * stride])
+            sums[j].subtract_product(
+                weights[k * weight_stride], lines[k * line_stride + j * stride]
+            )
     for j in range(count):
         target[j * stride] = sums[j]
 

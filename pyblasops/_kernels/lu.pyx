@@ -93,7 +93,10 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
             power = term.abs1().binade()
             exponent += power.exponent()
             value *= (pivots[j] == <double>j).select(term, -term) * power.inverse_power()
-        fine = is_moderate(norm) & is_moderate(smallest) & (smallest > norm * (norm.tiny / norm.epsilon))
+        fine = (
+            is_moderate(norm) & is_moderate(smallest)
+            & (smallest > norm * (norm.tiny / norm.epsilon))
+        )
         fine = fine & is_finite(value.abs1())
         singular = smallest == 0.0
         if singular.any():

@@ -27,7 +27,9 @@ cdef enum:
     CHAINS = 4  # to hide the latency of an addition
 
 
-cdef inline void include_in(Real[Floating]* total, Real[Floating]* largest, Num[Floating] value) noexcept nogil:
+cdef inline void include_in(
+    Real[Floating]* total, Real[Floating]* largest, Num[Floating] value
+) noexcept nogil:
     total[0] += value.abs1()
     largest[0] = value.real().abs1().max(largest[0])
     if value.is_complex:

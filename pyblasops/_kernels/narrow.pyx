@@ -120,7 +120,9 @@ cdef void eliminate(View a, Index* pivots, Floating* tag) noexcept nogil:
             )
 
 
-cdef inline Num[Floating] make_reflector(char* x, Index length, char* beta, Floating* tag) noexcept nogil:
+cdef inline Num[Floating] make_reflector(
+    char* x, Index length, char* beta, Floating* tag
+) noexcept nogil:
     """As householder.make_reflector, but x becomes the whole of v."""
     cdef Num[Floating] alpha = number_at(x, tag), divisor
     cdef char* tail = x + alpha.itemsize

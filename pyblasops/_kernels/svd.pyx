@@ -115,7 +115,7 @@ cdef inline void combine(
     Num[L]* result, Index rows, Index columns, Num[L]* vectors, Index stride, Index vector_stride,
     Num[L]* lines, Index count,
 ) noexcept nogil:
-    """result[i] = -sum over k of vectors[k][i] * lines[k], where lines are rows like the result's."""
+    """result[i] = -sum over k of vectors[k][i] * lines[k], for rows like the result's."""
     cdef Index pitch = pitch_for(columns), i, j
     for i in range(rows):
         for j in range(columns):
@@ -167,7 +167,9 @@ cdef Mask[L] fit(
         for i in range(rows):
             for j in range(targets):
                 b[i * pitch + j] = -b[i * pitch + j]
-            subtract_lines(targets, b + i * pitch, projections, 1, pitch, left + i, left_pitch, count)
+            subtract_lines(
+                targets, b + i * pitch, projections, 1, pitch, left + i, left_pitch, count
+            )
             for j in range(targets):
                 squares[j] += (rank == <double>columns).select(b[i * pitch + j].abs2(), NAN)
     store_reals(squares, targets, &run.views[4], group)

@@ -22,8 +22,8 @@ cdef extern from *:
     bint has_vnni()
 
 MODULES = (
-    "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product", "substitution",
-    "narrow", "lu", "solve", "cholesky", "qr", "eigh", "svd",
+    "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product",
+    "substitution", "narrow", "lu", "solve", "cholesky", "qr", "eigh", "svd",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
 

@@ -42,7 +42,8 @@ cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept 
     tile.run, tile.c_row_stride, tile.addend_row_stride = run, c.row_stride, addend.row_stride
     if (
         c.columns > 1 and (
-            c.column_stride != type.itemsize or addend.data and addend.column_stride != type.itemsize
+            c.column_stride != type.itemsize
+            or addend.data and addend.column_stride != type.itemsize
         )
         or type.is_complex and (c.conjugate or run.options.alpha.imag or run.options.beta.imag)
     ):
@@ -51,7 +52,9 @@ cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept 
         tile.finish = FUSED if addend.data or run.options.alpha.real != 1 else PLAIN
 
 
-cdef void finish_generally(Num[T]* sums, Index rows, Index vectors, const Tile* tile) noexcept nogil:
+cdef void finish_generally(
+    Num[T]* sums, Index rows, Index vectors, const Tile* tile
+) noexcept nogil:
     """Store alpha * sums + beta * addend, for any strides. The addend may be c itself."""
     cdef Scalar alpha = tile.run.options.alpha, beta = tile.run.options.beta
     cdef View addend = tile.run.views[2], c = tile.run.views[3]
@@ -167,7 +170,9 @@ cdef inline Index place_panel(Tile* tile, Index problem, Index left, Num[T]* typ
     cdef const View* c = &tile.run.views[3]
     cdef Index most = most_vectors(type), width = type.width
     cdef Index remaining = <size_t>(c.columns - left + width - 1) // width
-    cdef Index vectors = (remaining + 1) >> 1 if most < remaining < 2 * most else min(remaining, most)
+    cdef Index vectors = (
+        (remaining + 1) >> 1 if most < remaining < 2 * most else min(remaining, most)
+    )
     tile.c = c.data + problem * c.step + left * c.column_stride
     tile.addend = addend.data + problem * addend.step + left * addend.column_stride
     tile.factors.columns = min(c.columns - left, vectors * width)
@@ -201,13 +206,16 @@ cdef void multiply_packed(Run* run, Num[U32]* type) noexcept nogil:
         multiply_bytes(run, 2, type)
 
 
-cdef void pack_panel(char* to, const View* b, Index problem, Index left, Index right, T* tag) noexcept nogil:
+cdef void pack_panel(
+    char* to, const View* b, Index problem, Index left, Index right, T* tag
+) noexcept nogil:
     cdef Num[T]* type = NULL
     cdef View source = b[0]
     source.data += problem * b.step
     while left < right:
         pack_columns(
-            to, most_vectors(type) * sizeof(Num[T]), &source, left, min(right - left, type.width), tag
+            to, most_vectors(type) * sizeof(Num[T]), &source, left,
+            min(right - left, type.width), tag
         )
         to += sizeof(Num[T])
         left += type.width

@@ -24,7 +24,9 @@ cdef struct Stored:
 cdef inline Stored stored(View a) noexcept nogil:
     if leading_dimension(a) and not a.conjugate:
         return Stored(c'N', a.rows, a.columns, leading_dimension(a))
-    return Stored(c'C' if a.conjugate else c'T', a.columns, a.rows, leading_dimension(transposed(a)))
+    return Stored(
+        c'C' if a.conjugate else c'T', a.columns, a.rows, leading_dimension(transposed(a))
+    )
 
 
 cdef inline Index increment(View column) noexcept nogil:

@@ -27,7 +27,8 @@ cdef extern from * nogil:
     }
     template <class S, class D, class C, class Z, class... Arguments>
     static inline void by_type(int dtype, S s, D d, C c, Z z, Arguments... arguments) {
-        dtype & 2 ? by_precision(dtype, c, z, arguments...) : by_precision(dtype, s, d, arguments...);
+        dtype & 2 ? by_precision(dtype, c, z, arguments...)
+                  : by_precision(dtype, s, d, arguments...);
     }
     """
     ctypedef int blas_int "BLAS_INT"

@@ -98,7 +98,9 @@ cdef void hire(int wanted) noexcept nogil:
     cdef sigset_t every, before
     sigfillset(&every)
     pthread_sigmask(SIG_SETMASK, &every, &before)
-    while workers < wanted and not pthread_create(&thread, NULL, work, <void*><size_t>(workers + 1)):
+    while workers < wanted and not pthread_create(
+        &thread, NULL, work, <void*><size_t>(workers + 1)
+    ):
         pthread_detach(thread)
         handles[workers], avoided_cores[workers] = thread, -1
         workers += 1

@@ -63,7 +63,7 @@ class _Trace:
         self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
 
     def _watch(self, leaf: Any) -> Traced:
-        value = leaf if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
+        value: Any = leaf if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
         dtype = value.dtype
         if dtype.kind not in "fc":
             raise TypeError(

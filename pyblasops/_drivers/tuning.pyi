@@ -1,0 +1,8 @@
+from contextlib import AbstractContextManager
+from typing import Literal
+
+def override(
+    kernels: Literal["always", "never"] | None = None,
+    parallel_ns: float | None = None,
+    block: int | None = None,
+) -> AbstractContextManager[None]: ...

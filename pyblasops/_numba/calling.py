@@ -1,0 +1,158 @@
+"""Calls the C API on Numba's arrays, and turns its statuses into exceptions."""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
+from scipy.linalg import LinAlgWarning
+
+from .._failures import CAUSES, Status
+from ..capi import run_address
+
+
+class Routine(enum.IntEnum):
+    """The C header's numbers."""
+
+    matmul = 0
+    inv = 3
+    solve = 4
+    det = 5
+    cholesky = 6
+    eigh = 8
+    svd = 9
+
+
+DTYPES = (types.float32, types.float64, types.complex64, types.complex128)
+NO_MEMORY = 6
+INT, SIZE, POINTER = ir.IntType(32), cgutils.intp_t, cgutils.voidptr_t
+OPERAND = ir.LiteralStructType([POINTER, SIZE, SIZE, SIZE])
+CALL = ir.LiteralStructType([INT, INT, SIZE, SIZE, SIZE, INT, POINTER, POINTER, *[OPERAND] * 4])
+STACK = ir.LiteralStructType([SIZE, POINTER, POINTER, SIZE, INT])
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)
+def warn(routine: int) -> bool:
+    """True if the warning is to be raised. ctypes takes the GIL, also inside `prange`."""
+    message = f"{Routine(routine).name}: {CAUSES[Status.ILL_CONDITIONED]}"
+    try:
+        warnings.warn(message, LinAlgWarning, stacklevel=2)
+    except LinAlgWarning:
+        return True
+    return False
+
+
+# Names, unlike addresses, stay valid in Numba's cache.
+binding.add_symbol("pyblasops_run", run_address)
+binding.add_symbol("pyblasops_warn", ctypes.cast(warn, ctypes.c_void_p).value)
+warn_from_numba = types.ExternalFunction("pyblasops_warn", types.intc(types.intc))
+
+
+def filled(builder: Any, struct: Any, fields: dict[int, Any]) -> Any:
+    """The address of a struct on the stack, whose other fields are zero."""
+    value = struct(None)
+    for index, field in fields.items():
+        value = builder.insert_value(value, field, index)
+    return builder.bitcast(cgutils.alloca_once_value(builder, value), POINTER)
+
+
+def as_operand(context: Any, builder: Any, array_type: Any, value: Any) -> Any:
+    array = context.make_array(array_type)(context, builder, value)
+    size = SIZE(array_type.dtype.bitwidth // 8)
+    strides = [builder.sdiv(x, size) for x in cgutils.unpack_tuple(builder, array.strides)]
+    data = builder.bitcast(array.data, POINTER)
+    step = strides[0] if array_type.ndim == 3 else SIZE(0)
+    return cgutils.make_anonymous_struct(builder, [data, *strides[-2:], step])
+
+
+@intrinsic
+def run_once(_: Any, problem: Any, arrays: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        routine, m, n, k, flag = cgutils.unpack_tuple(builder, arguments[0])
+        values = cgutils.unpack_tuple(builder, arguments[1])
+        dtype = INT(DTYPES.index(arrays[0].dtype))
+        fields = dict(enumerate([builder.trunc(routine, INT), dtype, m, n, k]))
+        fields[5] = builder.trunc(flag, INT)
+        for index, (array_type, value) in enumerate(zip(arrays, values, strict=True), 8):
+            fields[index] = as_operand(context, builder, array_type, value)
+        stack = POINTER(None)
+        if arrays[0].ndim == 3:
+            shape = context.make_array(arrays[0])(context, builder, values[0]).shape
+            stack = filled(builder, STACK, {0: builder.extract_value(shape, 0)})
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(INT, [POINTER, POINTER]), "pyblasops_run"
+        )
+        return builder.call(function, [filled(builder, CALL, fields), stack])
+
+    return types.intc(types.UniTuple(types.intp, 5), arrays), generate
+
+
+@intrinsic
+def each_at(typing_context: Any, arrays: Any, index: Any) -> Any:
+    """`tuple(array[index] for array in arrays)`, which Numba cannot compile."""
+    parts = [array.copy(ndim=array.ndim - 1, layout="A") for array in arrays]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = [
+            context.compile_internal(
+                builder, lambda array, i: array[i], part(array, index), [value, arguments[1]]
+            )
+            for part, array, value in zip(
+                parts, arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True
+            )
+        ]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.BaseTuple.from_types(parts)(arrays, index), generate
+
+
+def run(problem: tuple[int, ...], arrays: tuple[Any, ...]) -> int:
+    """The gravest status of `(routine, m, n, k, flag)` on matrices with equal batch axes."""
+    raise NotImplementedError("only for compiled code")
+
+
+@overload(run, strict=False)
+def choose_run(problem: Any, arrays: Any) -> Any:
+    def run_each(problem: Any, arrays: Any) -> Any:
+        status = 0
+        for index in range(len(arrays[0])):
+            status = max(status, run(problem, each_at(arrays, index)))
+        return status
+
+    return run_each if arrays[0].ndim > 3 else lambda problem, arrays: run_once(problem, arrays)
+
+
+def reporter(routine: Routine, raises: bool) -> Callable[[int], None]:
+    """A compiled function that raises or warns for a status."""
+    number = routine.value
+    messages = tuple(f"{routine.name}: {CAUSES.get(status)}" for status in Status)
+    doubtful, singular, indefinite, not_finite, diverged = messages[1:]
+    no_memory = f"{routine.name}: no memory for the working copies"
+    too_large = f"{routine.name}: the matrix is too large for LAPACK's 32-bit integers"
+
+    def report(status: int) -> None:
+        if status == 1 and warn_from_numba(number):
+            raise LinAlgWarning(doubtful)
+        if status == NO_MEMORY:
+            raise MemoryError(no_memory)
+        if status > NO_MEMORY:
+            raise ValueError(too_large)
+        if raises and status > 1:
+            if status == 2:
+                raise np.linalg.LinAlgError(singular)
+            if status == 3:
+                raise np.linalg.LinAlgError(indefinite)
+            if status == 4:
+                raise np.linalg.LinAlgError(not_finite)
+            raise np.linalg.LinAlgError(diverged)
+
+    compiled: Callable[[int], None] = register_jitable(report)
+    return compiled

@@ -1,0 +1,95 @@
+"""Checks arguments while Numba compiles, and views arrays as the C API's matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core.errors import TypingError
+from numba.extending import register_jitable
+from numba.np.numpy_support import as_dtype
+from numpy.lib.stride_tricks import as_strided
+
+
+def constant(operation: str, name: str, value: Any, choices: tuple[Any, ...]) -> Any:
+    """The value of a keyword that selects the code to compile."""
+    if isinstance(value, types.Omitted):
+        value = value.value
+    value = getattr(value, "literal_value", value)
+    if value not in choices:
+        raise TypingError(f"{operation}: {name} must be one of the constants {choices}")
+    return value
+
+
+def array_dtype(operation: str, name: str, array: Any, least_axes: int) -> np.dtype[Any]:
+    if not isinstance(array, types.Array) or array.ndim < least_axes:
+        raise TypingError(f"{operation}: {name} must be an array of {least_axes} or more axes")
+    if not isinstance(array.dtype, types.Number | types.Boolean):
+        raise TypingError(f"{operation}: {name} must hold numbers, but has type {array.dtype}")
+    dtype: np.dtype[Any] = as_dtype(array.dtype)
+    return dtype
+
+
+def floating_dtype(operation: str, name: str, array: Any, least_axes: int = 2) -> np.dtype[Any]:
+    """Integers and bool count as float64."""
+    dtype = array_dtype(operation, name, array, least_axes)
+    return dtype if dtype.kind in "fc" else np.dtype(float)
+
+
+def converter(array: Any, dtype: np.dtype[Any]) -> Any:
+    """A compiled function that gives such an array in this type, with whole elements as strides."""
+    scalar, size, alignment = dtype.type, dtype.itemsize, dtype.alignment
+
+    def convert(a: Any) -> Any:
+        return a.astype(scalar)
+
+    def align(a: Any) -> Any:
+        spare = np.intp(a.ctypes.data) % alignment
+        for stride in a.strides:
+            spare |= stride % size
+        return a.copy() if spare else a
+
+    return register_jitable(align if as_dtype(array.dtype) == dtype else convert)
+
+
+@register_jitable
+def same(a: Any) -> Any:
+    return a
+
+
+@register_jitable
+def column(a: Any) -> Any:
+    return as_strided(a, a.shape + (1,), a.strides + (a.itemsize,))
+
+
+@register_jitable
+def swapped(a: Any) -> Any:
+    shape, strides = a.shape[:-2] + a.shape[:-3:-1], a.strides[:-2] + a.strides[:-3:-1]
+    return as_strided(a, shape, strides)
+
+
+@register_jitable
+def row(a: Any) -> Any:
+    return swapped(column(a))
+
+
+@register_jitable
+def adjoint(a: Any) -> Any:
+    return swapped(np.conj(a))
+
+
+@register_jitable
+def broadcast_pair(a: Any, b: Any) -> Any:
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(b, batch + b.shape[-2:])
+
+
+@register_jitable
+def plain_pair(a: Any, b: Any) -> Any:
+    return a, b
+
+
+@register_jitable
+def scalar(a: Any) -> Any:
+    return a[()]

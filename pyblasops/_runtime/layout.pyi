@@ -1,0 +1,3 @@
+def blas_layout(
+    rows: int, columns: int, row_stride: int, column_stride: int
+) -> tuple[bool, int] | None: ...

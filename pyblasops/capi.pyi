@@ -1,0 +1,2 @@
+table: object  # the capsule that import_pyblasops() reads
+run_address: int

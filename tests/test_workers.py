@@ -1,0 +1,61 @@
+"""The functions travel to worker processes, which do not oversubscribe the cores.
+
+examples/cluster.py shows the same for Dask.
+"""
+
+import multiprocessing
+import os
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+from operations import PLAIN
+from support import each, in_new_process, linux_only
+from threadpoolctl import threadpool_limits
+
+import pyblasops
+
+
+@each(PLAIN)
+def test_functions_and_results_pickle(operation, rng):
+    function = getattr(pyblasops, operation.function)
+    assert pickle.loads(pickle.dumps(function)) is function
+    operands = operation.draw(rng, batch=(2,))
+    operation.check(pickle.loads(pickle.dumps(operation.call(pyblasops, operands))), operands)
+
+
+def test_a_failure_keeps_its_indices():
+    with pytest.raises(np.linalg.LinAlgError) as caught:
+        pyblasops.inv([np.eye(2), np.ones((2, 2))])
+    assert pickle.loads(pickle.dumps(caught.value)).indices == [(1,)]
+
+
+def limit_to(limit, count):
+    limit(count)  # once this module has loaded the BLAS, which threadpoolctl must find
+
+
+def threads_started():
+    """By a call that would use every core."""
+    before = len(os.listdir("/proc/self/task"))
+    assert np.all(pyblasops.det(np.tile(2 * np.eye(3), (200000, 1, 1))) == 8)
+    return len(os.listdir("/proc/self/task")) - before
+
+
+@linux_only
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@in_new_process
+def test_multiprocessing_workers_keep_to_their_limit(method):
+    threads_started()
+    context = multiprocessing.get_context(method)
+    for limit, count in [(threadpool_limits, 1), (pyblasops.set_num_threads, 3)]:
+        with ProcessPoolExecutor(1, context, limit_to, (limit, count)) as pool:
+            assert pool.submit(threads_started).result() == count - 1
+
+
+@linux_only
+def test_joblib_workers_get_their_share_of_the_cores():
+    joblib = pytest.importorskip("joblib")
+    workers = max(joblib.cpu_count(), 2)
+    calls = [joblib.delayed(pyblasops.get_num_threads)() for _ in range(workers)]
+    assert joblib.Parallel(workers)(calls) == [1] * workers
