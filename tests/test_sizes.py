@@ -151,10 +151,13 @@ def test_running_out_of_memory_at_any_point():
     """With ever more room, each call raises MemoryError until it gives the right answer."""
     map_each_large_block()
     rng = np.random.default_rng(0)
+    pyblasops.set_num_threads(2)
+    # OpenBLAS keeps a buffer for each call that overlaps another, and exits if it cannot have one.
+    pyblasops.matmul(np.ones((2500, 2500)), np.ones((2500, 2500)))
     for operation in PLAIN:
         size = (60, 60, 60) if operation.function == "bilinear" else (300, 300, 300)
         operands = [x[..., ::-1].copy()[..., ::-1] for x in operation.draw(rng, "float64", size)]
-        operation.call(pyblasops, operands)  # OpenBLAS exits if it cannot have its first buffers
+        operation.call(pyblasops, operands)
         before, setting = memory_in_use(), blas_threads()
         for room in range(0, 64 << 20, 512 << 10):
             with contextlib.suppress(MemoryError), address_space_for(room):

@@ -38,8 +38,7 @@ def runner(routine: Routine, errors: Any = "raise") -> Any:
     number = routine.value
 
     def compute(m: int, n: int, k: int, flag: int, arrays: Any) -> None:
-        if status := run((number, m, n, k, flag), arrays):
-            report(status)
+        report(run((number, m, n, k, flag), arrays))
 
     return register_jitable(compute)
 
