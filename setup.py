@@ -29,10 +29,11 @@ LINK_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 FLAGS = ["-std=c++17", "-w", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno"]
 FLAGS += [f"-DNPY_{name}=NPY_2_0_API_VERSION" for name in ("NO_DEPRECATED_API", "TARGET_VERSION")]
 KERNEL_FLAGS = ["-ffp-contract=fast", "-fno-wrapv", "-fno-trapping-math"]
+INLINING = [] if SANITIZE else ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 if SANITIZE:
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all"]
 else:  # constant sizes reach the kernels' loops only if every helper is inlined
-    KERNEL_FLAGS += ["-O3", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+    KERNEL_FLAGS += ["-O3", *INLINING]
     KERNEL_FLAGS += ["--param=max-completely-peeled-insns=1000"]  # or tiles leave the registers
 ISA_FLAGS = {"baseline": []}
 if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"):
@@ -61,7 +62,7 @@ def dependencies(source, found):
 def extensions():
     """The largest first, so that the cores finish together."""
     for source in sorted(Path("pyblasops").rglob("*.pyx"), key=lambda path: -path.stat().st_size):
-        variants = {"": FLAGS}
+        variants = {"": FLAGS + INLINING * (source.stem == "capi")}
         if source.parent.name == "_kernels" and source.stem != "table":
             init = f"PyInit_{source.stem}"
             variants = {

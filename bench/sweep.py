@@ -72,7 +72,7 @@ def draw_problem(operation, rng):
         sides = dict(zip("mnk", size, strict=True))
         shapes = [[int(sides.get(axis, axis)) for axis in o.core] for o in operation.operands]
         elements = max(map(math.prod, shapes))
-        if operation.is_product or operation.name in ("svd", "qr-complete"):
+        if operation.is_product or operation.name in ("svd", "qr-complete", "qr-r"):
             elements = max(elements, *(size[i] * size[j] for i in (0, 1) for j in (0, 1)))
         work = max(math.prod(size), elements * min(shapes[0] or [1]))
         work *= 1 if operation.is_product else 10

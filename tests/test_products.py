@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from layouts import LAYOUTS, gaps_are_untouched
-from matrices import general
+from matrices import FLOATS, general
 from numpy.testing import assert_allclose, assert_array_equal
 from operations import BY_NAME, OPERATIONS
 from support import assert_identical, each, each_float
@@ -264,3 +264,31 @@ def test_dot_broadcasts_only_when_asked():
 def test_batched_matmul_names_the_axis_that_differs():
     with pytest.raises(ValueError, match="axis 1"):
         pyblasops.batched_matmul(np.ones((2, 1, 3, 3)), np.ones((2, 4, 3, 3)))
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, "int32", "int64"])
+def test_one_long_side_and_two_short_ones(dtype, isa, rng):
+    """These fill vectors with several rows. Whole numbers make every sum exact."""
+
+    def draw(*shape):
+        parts = rng.integers(-9, 10, (2, *shape))
+        return (parts[0] + 1j * parts[1] if np.dtype(dtype).kind == "c" else parts[0]).astype(dtype)
+
+    for k, m in itertools.product([2, 3, 4, 5, 6, 7, 8, 17, 40], [16, 33, 79, 1100]):
+        for rows in (draw(m, k), draw(m, k + 1)[:, 1:], draw(3, m, k)):
+            for n in (1, 2, 3, 4):
+                b, bias = draw(k, n), draw(n)
+                assert_identical(pyblasops.matmul(rows, b), rows @ b)
+                assert_identical(pyblasops.addmm(bias, rows, b, alpha=2), 2 * rows @ b + bias)
+            weights, others = draw(m), draw(m, k)
+            assert_identical(pyblasops.matmul(weights, rows), weights @ rows)
+            for x, y in [(rows, others), (rows, others[0]), (others[0], rows), (rows.mT, weights)]:
+                assert_identical(pyblasops.vecdot(x, y), np.vecdot(x, y))
+                assert_identical(pyblasops.vecdot(y, x), np.vecdot(y, x))
+
+
+@pytest.mark.parametrize("density", [0, 0.02, 0.2, 0.9])
+def test_booleans_of_any_density(density, rng):
+    for m, k, n in [(9, 300, 20), (40, 15, 8), (3, 70, 50), (50, 1, 2), (8, 64, 8), (9, 0, 9)]:
+        a, b = rng.random((2, m, k)) < density, rng.random((2, n, k)).mT < density
+        assert_identical(pyblasops.matmul(a, b), a @ b)

@@ -66,6 +66,20 @@ template <int W, int Span, int Parity> struct Unzip {
     }
 };
 
+// In each run of `Distance` lanes, those of a and of b by turns: in place, or from the next run.
+template <int W, int Distance, bool Crosses> struct Alternate {
+    static constexpr int at(int i) { return (Crosses ? i ^ Distance : i) + (i & Distance ? W : 0); }
+};
+
+// Turns `Length` vectors of runs into one vector per place in a run, or back (`Joins`). Vector
+// `Target` is built from them in turn: 1 is merged with 0, and each later one with the result.
+template <int W, int Length, bool Joins, int Target, int Source> struct Regroup {
+    static constexpr int at(int i) {
+        int flat = Target * W + i, from = Joins ? flat % Length * W + flat / Length : i * Length + Target;
+        return from / W == Source ? W + from % W : Source == 1 ? from % W : i;
+    }
+};
+
 // The first `bytes` of a register, never touching the memory beyond them.
 template <class V> SIMD_INLINE V load_part(const char* from, Index bytes) {
 #if defined(__AVX512F__)
@@ -223,6 +237,25 @@ template <class N, class T, int W, int Parts> struct Movable {
         for (int i = 0; i < Parts; i++) part(i) = (V)((Integers)part(i) & (Integers{I...} < IntegerOf<T>(count)));
     }
     SIMD_INLINE void keep_first(Index count) { keep_first(count, std::make_integer_sequence<int, W>()); }
+    // Adds the lanes that lie `distance` apart, a power of two: its own and the other's by turns.
+    template <int D = 1> SIMD_INLINE N merged(N other, int distance) {
+        if constexpr (D < W) {
+            if (distance != D) return merged<2 * D>(other, distance);
+            for (int i = 0; i < Parts; i++)
+                other.part(i) = shuffle<Alternate<W, D, false>>(part(i), other.part(i)) +
+                                shuffle<Alternate<W, D, true>>(part(i), other.part(i));
+        }
+        return other;
+    }
+    // this[0] to this[length - 1] hold W runs of `length` numbers. Afterwards this[p] holds
+    // number p of every run; `joins` undoes that.
+    template <int Length = 5> SIMD_INLINE void regroup(int length, bool joins) {
+        if constexpr (Length > 1 && W > 1) {
+            if (length != Length) regroup<Length - 1>(length, joins);
+            else if (joins) regroup_each<Length, true>(std::make_integer_sequence<int, Length>());
+            else regroup_each<Length, false>(std::make_integer_sequence<int, Length>());
+        }
+    }
     // Stops the compiler from loading it again for each use.
     SIMD_INLINE void keep_in_register() {
 #if defined(__AVX2__)
@@ -241,6 +274,9 @@ template <class N, class T, int W, int Parts> struct Movable {
                 if (is_whole(count)) std::memcpy(&v[i], from + i * BYTES, BYTES);
                 else v[i] = load_part<V>(from + i * BYTES, bytes_in(i, count));
             if constexpr (is_complex) {
+#if defined(__AVX2__)
+                asm("" : "+v"(v[0]), "+v"(v[1]));  // or each shuffle would load its own copy
+#endif
                 part(0) = shuffle<Unzip<W, Span, 0>>(v[0], v[1]);
                 part(1) = shuffle<Unzip<W, Span, 1>>(v[0], v[1]);
             } else part(0) = v[0];
@@ -283,6 +319,18 @@ template <class N, class T, int W, int Parts> struct Movable {
     }
 
   private:
+    template <int Length, bool Joins, int... Target>
+    SIMD_INLINE void regroup_each(std::integer_sequence<int, Target...>) {
+        for (int i = 0; i < Parts; i++) {
+            V v[] = {regrouped<Length, Joins, Target, Length - 1>(i)...};
+            ((static_cast<N*>(this)[Target].part(i) = v[Target]), ...);
+        }
+    }
+    template <int Length, bool Joins, int Target, int Source> SIMD_INLINE V regrouped(int i) {
+        V last = static_cast<N*>(this)[Source].part(i);
+        if constexpr (Source == 0) return last;
+        else return shuffle<Regroup<W, Length, Joins, Target, Source>>(regrouped<Length, Joins, Target, Source - 1>(i), last);
+    }
     // Masks are free with AVX-512, so there only a constant count is worth a second path.
     static SIMD_INLINE bool is_whole(Index count) {
         return (BYTES < 64 || __builtin_constant_p(count)) && count == W;

@@ -76,10 +76,12 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
         depth = block_size(512)
     elif route == DOTS and min(m, n) > 4:
         columns, depth = block_size(48), block_size(4096 // itemsize(whole.dtype))
+    if packed & ~B:
+        rows = block_size(1024 if min(m, n) > 64 else 128)
     if packed:
-        rows, columns = block_size(1024 if min(m, n) > 64 else 128), min(columns, block_size(1024))
+        columns = min(columns, block_size(1024))
     if packed & (A | B):
-        depth = block_size(512 if m * n > 16 else 2048)
+        depth = block_size(2048 if m * n <= 16 or n == 1 and packed == B else 512)
     rows, columns, depth = min(rows, m), min(columns, n), min(depth, k)
     cdef Product part = whole[0], panels = whole[0]
     cdef Mark mark = scratch.used

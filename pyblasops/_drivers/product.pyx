@@ -26,7 +26,7 @@ from .._runtime.view cimport (
 from .dense cimport measure
 from .logical cimport multiply_booleans
 from .lone cimport are_small
-from .routes cimport choose_route, has_int8_route, product_cost
+from .routes cimport B, choose_route, has_int8_route, packed_operands, product_cost
 from .task cimport (
     DOTS,
     EMPTY,
@@ -149,7 +149,7 @@ cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
     if m > 1 and n > 1 and views[1].column_stride != itemsize(views[1].dtype):
         return side <= 6
     if m == 1 or n == 1:
-        return k == 3 and n == 1 and m != 2 and m <= 3 and task.dtype <= FLOAT64
+        return m == k == 3 and task.dtype <= FLOAT64
     return side <= 4 and (n * itemsize(task.dtype) < 32 or m == n == k and task.dtype == FLOAT32)
 
 
@@ -193,6 +193,7 @@ cdef void plan_product(Task* task) noexcept nogil:
         and max(m * k, k * n, m * n) <= SMALL_ELEMENTS and not product.a.conjugate
         and (count > 1 or task.cost < tuning.parallel_ns)
         and (task.dtype <= COMPLEX128 or min(m, n) < 32)
+        and (task.converted or not packed_operands(&product, task.route) & B)
     ):
         views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
         if product.transposed:

@@ -16,21 +16,35 @@ cdef inline bint is_gram(const Product* p) noexcept nogil:
     )
 
 
+cdef inline bint gemv_is_faster(View a) noexcept nogil:
+    cdef Index size = itemsize(a.dtype)
+    if has_rows(a):  # our sums of short rows need them to follow without gaps
+        return (
+            a.rows >= 1024 and 2 <= a.columns <= 4 and a.row_stride != a.columns * size
+            and suits_blas(a) and not is_complex(a.dtype)
+        )
+    return a.columns > 16 and a.rows * size > 4 * active.bytes and a.rows * a.columns > 16384
+
+
 cdef inline Route vector_route(Product* p, bint has_blas) noexcept nogil:
     if p.c.columns > 1:
         transpose_product(p)
-    if p.a.rows < 4 or p.a.rows * p.a.columns <= 16 or not has_rows(transposed(p.a)) and (
-        has_rows(p.a) or p.a.rows * p.a.columns < 16384
-    ):
-        if p.a.conjugate and not p.addend.data:
-            p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
-        return DOTS
-    if has_blas and not p.b.conjugate and (
-        tuning.kernels == NEVER or p.a.columns > 16 and p.a.rows * p.a.columns > 16384
+    cdef Index elements = p.a.rows * p.a.columns
+    cdef bint has_columns = has_rows(transposed(p.a)) or not has_rows(p.a) and elements >= 16384
+    cdef bint is_interleaved = p.a.column_stride == p.a.rows * itemsize(p.a.dtype) and (
+        p.a.rows <= 4 and p.a.columns >= 16 and has_rows(transposed(p.b))
+    )
+    has_columns &= p.a.rows >= 2 and elements > 16 and not is_interleaved
+    if has_blas and not (p.a.conjugate or p.b.conjugate) and p.a.dtype == p.dtype and (
+        has_columns if tuning.kernels == NEVER else gemv_is_faster(p.a)
     ):
         return GEMV
-    transpose_product(p)
-    return TILES
+    if has_columns:
+        transpose_product(p)
+        return TILES
+    if p.a.conjugate and not p.addend.data:
+        p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
+    return DOTS
 
 
 cdef bint has_int8_route(const Product* p) noexcept nogil:
@@ -69,6 +83,8 @@ cdef Route choose_route(Product* p) noexcept nogil:
         if m < 4 <= n:
             transpose_product(p)
         return DOTS
+    if has_rows(p.a) and m >= 64 and n <= 4 and n * (3 + k * size // active.bytes) < k // 2:
+        return DOTS  # a tile would use few of its lanes
     return GEMM if has_blas and k > side and not (is_thin or has_rows(p.b)) else TILES
 
 
@@ -89,7 +105,9 @@ cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
         return packed
     if route == INT8_TILES:
         return packed & ~(A | B)
-    if route == DOTS and p.a.rows > 4 and has_rows(p.a) and not has_rows(transposed(p.b)):
+    if route == DOTS and has_rows(p.a) and not has_rows(transposed(p.b)) and (
+        p.a.rows >= 2 and p.a.columns > 8 and p.a.rows * p.a.columns > 256
+    ):
         packed |= B
     return packed | A * p.a.conjugate
 

@@ -6,7 +6,7 @@ from libc.stdlib cimport calloc, free, malloc
 
 from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
-from .._runtime.pool cimport parallel
+from .._runtime.pool cimport parallel, worth_waking
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch, take
 from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
 from .._runtime.view cimport (
@@ -263,7 +263,10 @@ cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nog
     # The problems that would leave threads idle at the end are each split instead.
     cdef Index left_over = count % task.threads if task.splits and count < tiles // 2 else 0
     job.stop -= left_over
-    parallel(walk_tile, &job, ceiling_divide(job.stop - start, job.tile), task.threads)
+    cdef int threads = task.threads
+    if tuning.parallel_ns:
+        threads = worth_waking(threads, count * task.cost)
+    parallel(walk_tile, &job, ceiling_divide(job.stop - start, job.tile), threads)
     walk(task, job.stop, stop, <Worker*>task.workers, task.threads)
 
 

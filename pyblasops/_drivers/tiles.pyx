@@ -2,6 +2,7 @@
 
 from libc.math cimport sqrt
 
+from .._runtime.pool cimport worth_waking
 from .._runtime.scratch cimport Mark
 from .._runtime.view cimport (
     Index,
@@ -84,6 +85,12 @@ cdef inline Index triangle_row(Index tile, Index side) noexcept nogil:
     return min(<Index>((1 + sqrt(1 + 8.0 * tile)) / 2), side)
 
 
+cdef inline void share_tiles(Job* job, Index tiles, int threads) noexcept nogil:
+    if tuning.parallel_ns:
+        threads = worth_waking(threads, product_cost(job.product))
+    share_range(multiply_tile, job, tiles, 1, job.scratch, threads)
+
+
 cdef void multiply_in_slices(Job* job, int threads) noexcept nogil:
     """Split the inner axis, and then add the partial sums in a fixed order."""
     cdef Product* p = job.product
@@ -96,7 +103,7 @@ cdef void multiply_in_slices(Job* job, int threads) noexcept nogil:
     row.a = take_panel(job.scratch, 1, slices, p.dtype, True)
     if job.scratch.failed:
         return
-    share_range(multiply_tile, job, slices, 1, job.scratch, threads)
+    share_tiles(job, slices, threads)
     fill(row.a, 1, 0)
     if n == 1:
         row.b = transposed(row.a)
@@ -126,7 +133,7 @@ cdef void choose_tiles(Job* job, int threads) noexcept nogil:
             ):
                 down, across = parts, threads // parts
     elif m >= 32 * threads or m >= n:
-        down = threads * (1 if job.route == GEMV or job.route == INT8_TILES else 4)
+        down = threads * (1 if n == 1 or job.route == INT8_TILES else 4)
     else:
         across = threads
     cdef Index unit = block_size(8)
@@ -155,4 +162,4 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
             tiles *= ceiling_divide(n, job.columns)
         if route == GEMM and (tuning.block or product_cost(p) > threads * TIME_SLICE_NS):
             job.pairs = tiles
-        share_range(multiply_tile, &job, tiles + job.pairs, 1, scratch, threads)
+        share_tiles(&job, tiles + job.pairs, threads)

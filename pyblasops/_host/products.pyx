@@ -7,7 +7,7 @@ from numpy cimport dtype as Descr, ndarray
 
 from .._drivers.product cimport plan_product
 from .._drivers.task cimport Task
-from .._runtime.view cimport NO_DTYPE, Index, Scalar
+from .._runtime.view cimport NO_DTYPE, Index, Scalar, magnitude
 from .call cimport (
     COLUMN,
     MATRIX,
@@ -75,8 +75,11 @@ def batched_matmul(
     return matrix_product("batched_matmul", a, b, out, transpose_a, transpose_b, dtype, True)
 
 
-cdef inline bint is_fortran(ndarray array) noexcept:
-    return cnp.PyArray_IS_F_CONTIGUOUS(array) and not cnp.PyArray_IS_C_CONTIGUOUS(array)
+cdef inline bint leans_to_columns(ndarray array) noexcept:
+    cdef int last = array.ndim - 1
+    return last > 0 and min(array.shape[0], array.shape[last]) > 1 and (
+        magnitude(array.strides[0]) < magnitude(array.strides[last])
+    )
 
 
 cdef ndarray with_unit_axes(ndarray array, int count):
@@ -108,7 +111,7 @@ def dot(a, b, out=None, *, bint broadcast=False):
     if left_ndim == 0 or right_ndim == 0:
         left_core = right_core = SCALAR
         if out is None and call.wrapper is None and call.copies is None and (
-            is_fortran(left) or is_fortran(right)
+            leans_to_columns(left) or leans_to_columns(right)
         ):
             return dot(a.T, b.T).T
     elif right_ndim > 2:

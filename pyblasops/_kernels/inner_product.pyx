@@ -1,10 +1,12 @@
 """Products as sums along the rows of a and the columns of b. Only b and c may be conjugated.
 
-Long contiguous lines are summed in vectors, and all others one number at a time.
+Long contiguous lines are summed in vectors, many short ones side by side, and all others one
+number at a time.
 """
 
-from .._runtime.view cimport Index, Scalar, View
+from .._runtime.view cimport Index, Scalar, View, at
 from .rows cimport MAX_VECTORS, TILE_ROWS, T
+from .short_sums cimport Series, sum_series
 from .simd cimport (
     C64,
     C128,
@@ -39,6 +41,7 @@ ctypedef fused S:
 
 cdef enum:
     MAX_SUMS = 16
+    SHORT_BYTES = 1024  # of a line for which the final sum across lanes is much of the work
     CHAINS = 4  # of a lone sum, to hide the latency of an addition
     BLOCK_VECTORS = 64  # a single-precision sum moves on to double after this many terms per lane
 
@@ -56,6 +59,7 @@ cdef struct Lines:
     Index c_column_stride
     Index length
     bint conjugates
+    bint interleaved  # the columns of a are short, and follow each other without gaps
     bint plain  # the sums are stored as they are
 
 
@@ -65,12 +69,24 @@ cdef inline void add_terms(
     cdef char* a = lines.a + start * (sums.itemsize if sums.width > 1 else lines.a_column_stride)
     cdef char* b = lines.b + start * (sums.itemsize if sums.width > 1 else lines.b_row_stride)
     cdef Num[S] terms[<int>MAX_VECTORS]
+    cdef Num[S] mixed[<int>TILE_ROWS]
     cdef Num[S] line
     cdef Index i, j
     for j in range(columns):
         terms[j].load_unordered(b + j * lines.b_column_stride, count)
         if sums.is_complex and lines.conjugates:
             terms[j] = terms[j].conj()
+    if sums.width > 1 and lines.interleaved:
+        terms[0].load(b, count)
+        for i in range(rows):
+            mixed[i].load(
+                a + (start * (rows - 1) + i * sums.width) * sums.itemsize,
+                max(min(count * rows - i * sums.width, sums.width), 0),
+            )
+        mixed[0].regroup(rows, False)
+        for i in range(rows):
+            sums[i].add_product(mixed[i], terms[0].conj() if lines.conjugates else terms[0])
+        return
     for i in range(rows):
         line.load_unordered(a + i * lines.a_row_stride, count)
         if columns > 1:
@@ -180,38 +196,96 @@ cdef inline void sum_rows(Lines lines, Index row, const Run* run, S* tag) noexce
         sum_tile(TILE_ROWS, 1, lines, row, j, run, tag)
 
 
-cdef void sum_stack(const Run* run, S* tag) noexcept nogil:
+cdef inline Lines first_lines(const Run* run, bint interleaved) noexcept nogil:
     cdef View a = run.views[0], b = run.views[1], addend = run.views[2], c = run.views[3]
     cdef Scalar alpha = run.options.alpha
-    cdef Lines lines = Lines(
+    return Lines(
         a.data, b.data, addend.data, c.data, a.row_stride, a.column_stride, b.row_stride,
-        b.column_stride, c.row_stride, c.column_stride, a.columns, b.conjugate,
+        b.column_stride, c.row_stride, c.column_stride, a.columns, b.conjugate, interleaved,
         alpha.real == 1 and alpha.imag == 0 and not (addend.data or c.conjugate),
     )
-    cdef Index row, j, _
-    if a.rows == b.columns == 1:
+
+
+cdef inline void next_problem(Lines* lines, const View* views) noexcept nogil:
+    lines.a, lines.b = lines.a + views[0].step, lines.b + views[1].step
+    lines.addend, lines.c = lines.addend + views[2].step, lines.c + views[3].step
+
+
+cdef void sum_stack(const Run* run, S* tag) noexcept nogil:
+    cdef Lines lines = first_lines(run, False)
+    cdef Index rows = run.views[0].rows, columns = run.views[1].columns, row, j, _
+    if rows == columns == 1:
         for _ in range(run.count):
             sum_tile(1, 1, lines, 0, 0, run, tag)
-            lines.a, lines.b = lines.a + a.step, lines.b + b.step
-            lines.addend, lines.c = lines.addend + addend.step, lines.c + c.step
+            next_problem(&lines, run.views)
         return
     for _ in range(run.count):
         row = 0
-        while row + TILE_ROWS <= a.rows:
+        while row + TILE_ROWS <= rows:
             sum_rows(lines, row, run, tag)
             row += TILE_ROWS
-        for row in range(row, a.rows):
-            for j in range(b.columns):
+        if row + 2 <= rows and columns > 1:
+            for j in range(0, columns - 1, 2):
+                sum_tile(2, 2, lines, row, j, run, tag)
+            for j in range(row, row + 2 * (columns & 1)):
+                sum_tile(1, 1, lines, j, columns - 1, run, tag)
+            row += 2
+        for row in range(row, rows):
+            for j in range(columns):
                 sum_tile(1, 1, lines, row, j, run, tag)
-        lines.a, lines.b = lines.a + a.step, lines.b + b.step
-        lines.addend, lines.c = lines.addend + addend.step, lines.c + c.step
+        next_problem(&lines, run.views)
+
+
+cdef void sum_interleaved(const Run* run, T* tag) noexcept nogil:
+    """A weighted sum of many short vectors."""
+    cdef Lines lines = first_lines(run, True)
+    cdef Index _
+    for _ in range(run.count):
+        if run.views[0].rows == 2:
+            sum_tile(2, 1, lines, 0, 0, run, tag)
+        elif run.views[0].rows == 3:
+            sum_tile(3, 1, lines, 0, 0, run, tag)
+        else:
+            sum_tile(4, 1, lines, 0, 0, run, tag)
+        next_problem(&lines, run.views)
+
+
+cdef void sum_side_by_side(const Run* run, bint by_rows, T* tag) noexcept nogil:
+    """The lanes hold the rows of one problem, or else one row of several problems."""
+    cdef View* views = run.views
+    cdef Series lines[4]
+    cdef Index line, column, count = views[0].rows if by_rows else run.count
+    cdef int i
+    for line in range(run.count if by_rows else views[0].rows):
+        for column in range(views[1].columns):
+            for i in range(4):
+                lines[i].first = at(views[i], 0, column if i else 0)
+                lines[i].step = 0 if i == 1 else views[i].row_stride
+                if by_rows:
+                    lines[i].first += line * views[i].step
+                else:
+                    lines[i] = Series(lines[i].first + line * lines[i].step, views[i].step)
+            sum_series(lines[0], lines[1], lines[2], lines[3], count, run, tag)
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
     cdef const View* views = run.views
     cdef Num[T]* type = NULL
-    if views[0].column_stride == views[1].row_stride == type.itemsize and views[0].columns >= 6:
+    cdef Index length = views[0].columns, rows = views[0].rows
+    cdef bint by_rows = 4 * rows >= 3 * type.width and rows > 2 or rows >= run.count
+    if views[0].column_stride == views[1].row_stride == type.itemsize and (
+        views[1].columns <= 4 and (rows if by_rows else run.count) >= type.width
+        and length * type.itemsize * views[1].columns <= SHORT_BYTES
+    ):
+        sum_side_by_side(run, by_rows, tag)
+    elif views[0].column_stride == views[1].row_stride == type.itemsize and length >= 6:
         sum_stack(run, tag)
+    elif (
+        views[1].columns == 1 and 2 <= rows <= TILE_ROWS and length >= type.width
+        and views[0].row_stride == views[1].row_stride == type.itemsize
+        and views[0].column_stride == rows * type.itemsize
+    ):
+        sum_interleaved(run, tag)
     elif T is F32:
         sum_stack(run, <OneF32*>NULL)
     elif T is F64:

@@ -54,8 +54,6 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
         product_run(run, 4, 4, 4, tag)
     elif L in Unrolled and m == k == 3 and n == 1:
         product_run(run, 3, 3, 1, tag)
-    elif L in Unrolled and m == n == 1 and k == 3:
-        product_run(run, 1, 3, 1, tag)
     elif L in Unrolled and k == 2:
         product_run(run, m, 2, n, tag)
     elif L in Unrolled and k == 3:

@@ -1,7 +1,7 @@
 # For kernels whose vectors run along the rows of one matrix, not across a stack.
 
 from .._runtime.view cimport Index, View
-from .simd cimport C64, C128, F32, F64, REGISTERS, U32, U64, Num
+from .simd cimport C64, C128, F32, F64, REGISTERS, U32, U64, Num, is_constant
 
 ctypedef fused T:
     F32
@@ -42,28 +42,45 @@ cdef inline Index lanes_used(Index vectors, const Factors* f, Num[T]* type) noex
     return type.width if vectors > 1 else f.columns
 
 
+cdef inline void add_layer(
+    Num[T]* sums, Index rows, Index vectors, const Factors* f, Index p, int packing
+) noexcept nogil:
+    """sums += column p of a times row p of b."""
+    cdef Num[T] line[<int>MAX_VECTORS]
+    cdef Num[T] element
+    cdef Index i, j
+    for j in range(vectors):
+        line[j].load_unordered(
+            f.b + p * f.b_row_stride + first_column(j, vectors, f, sums) * sums.itemsize,
+            lanes_used(vectors, f, sums),
+        )
+    for i in range(rows):
+        element.broadcast(f.a + i * f.a_row_stride + p * f.a_column_stride)
+        for j in range(vectors):
+            if T is U32 and packing == 2:
+                sums[i * vectors + j].add_pair_products(element, line[j])
+            elif T is U32 and packing == 4:
+                sums[i * vectors + j].add_quad_products(element, line[j])
+            else:
+                sums[i * vectors + j].add_product(element, line[j])
+
+
 cdef inline void accumulate(
     Num[T]* sums, Index rows, Index vectors, const Factors* f, int packing
 ) noexcept nogil:
     """sums += a b, unordered. `packing` is 1, or the number of small integers in each word."""
-    cdef Num[T] line[<int>MAX_VECTORS]
-    cdef Num[T] element
-    cdef Index i, j, p
-    for p in range(f.depth):
-        for j in range(vectors):
-            line[j].load_unordered(
-                f.b + p * f.b_row_stride + first_column(j, vectors, f, sums) * sums.itemsize,
-                lanes_used(vectors, f, sums),
-            )
-        for i in range(rows):
-            element.broadcast(f.a + i * f.a_row_stride + p * f.a_column_stride)
-            for j in range(vectors):
-                if T is U32 and packing == 2:
-                    sums[i * vectors + j].add_pair_products(element, line[j])
-                elif T is U32 and packing == 4:
-                    sums[i * vectors + j].add_quad_products(element, line[j])
-                else:
-                    sums[i * vectors + j].add_product(element, line[j])
+    cdef Num[T] chains[4]  # a lone sum would wait for each addition
+    cdef Index i, p = 0
+    if is_constant(rows * vectors) and rows * vectors == 1 and f.depth >= 16:
+        for i in range(4):
+            chains[i] = 0.0
+        while p + 4 <= f.depth:
+            for i in range(4):
+                add_layer(&chains[i], 1, 1, f, p + i, packing)
+            p += 4
+        sums[0] += (chains[0] + chains[1]) + (chains[2] + chains[3])
+    for p in range(p, f.depth):
+        add_layer(sums, rows, vectors, f, p, packing)
 
 
 cdef inline Num[T] load_strided(char* place, Index stride, Index count, T* tag) noexcept nogil:

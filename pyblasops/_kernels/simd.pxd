@@ -117,6 +117,8 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         Real[L] abs1()  # |re| + |im|
         Real[L] abs2()  # the square of the modulus
         Num conj()
+        void regroup(int length, bint joins)
+        Num merged(Num, int distance)
         Num scaled(double real, double imag)
         Num reciprocal()
         void broadcast(const char*)

@@ -16,7 +16,8 @@ from .rows cimport (
     most_vectors,
     pack_columns,
 )
-from .simd cimport ISA, U32, Num
+from .short_rows cimport are_short_rows, map_rows_of_length
+from .simd cimport ISA, U32, U64, Num
 from .table cimport TILE_PRODUCT_FAMILY, Run, tables
 from .words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
 
@@ -236,6 +237,22 @@ cdef Index multiply_along(Index columns, Tile tile, Num[T]* type) noexcept nogil
     return (columns // panel - 1) * panel
 
 
+cdef void map_stack(const Run* run, T* tag) noexcept nogil:
+    cdef View a = run.views[0], b = run.views[1], c = run.views[3]
+    cdef Index _
+    if T is U32 or T is U64:
+        return
+    else:
+        for _ in range(run.count):
+            if a.columns == 2:
+                map_rows_of_length(a, b, c, 2, tag)
+            elif a.columns == 3:
+                map_rows_of_length(a, b, c, 3, tag)
+            else:
+                map_rows_of_length(a, b, c, 4, tag)
+            a.data, b.data, c.data = a.data + a.step, b.data + b.step, c.data + c.step
+
+
 cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
     cdef const View* a = &run.views[0]
     cdef const View* b = &run.views[1]
@@ -244,6 +261,12 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
     cdef Index pitch = most_vectors(type) * sizeof(Num[T])
     cdef char* packed = NULL
     cdef Tile tile
+    begin_tiles(&tile, run, type)
+    if not (T is U32 or T is U64) and tile.finish == PLAIN and not b.conjugate and (
+        are_short_rows(a, type) and are_short_rows(&run.views[3], type)
+    ):
+        map_stack(run, tag)
+        return
     # Rows a multiple of 512 bytes apart would share a few cache sets.
     if b.rows and (
         b.conjugate or b.column_stride != type.itemsize and columns > 1
@@ -252,7 +275,6 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
         packed = <char*>take(run.scratch, b.rows, pitch)
         if run.scratch.failed:
             return
-    begin_tiles(&tile, run, type)
     tile.factors.a_row_stride, tile.factors.a_column_stride = a.row_stride, a.column_stride
     tile.factors.b_row_stride, tile.factors.depth = pitch if packed else b.row_stride, a.columns
     for problem in range(run.count):

@@ -32,7 +32,8 @@ from .system cimport (
 
 cdef enum:
     SPIN_NS = 100000
-    SHORT_GAP_NS = 40000  # the Python between two calls, but not a threaded call of NumPy's
+    SHORT_GAP_NS = 15000  # the Python between two calls, but not a threaded call of NumPy's
+    WAKE_NS = 60000  # a shorter job is nearly over by the time a sleeping worker starts
 
 # One word holds the job's thread count and the range of its unclaimed tiles. The caller claims
 # from the front and workers from the back, so repeated calls find their data in the same cache.
@@ -40,7 +41,7 @@ cdef enum:
     BACK_SHIFT = 24
     THREADS_SHIFT = 48
 
-cdef int64_t unclaimed, finished, busy, sleepers, posted_at
+cdef int64_t unclaimed, finished, busy, sleepers, posted_at, ended_at
 cdef Tile job_function
 cdef void* job_context
 cdef int workers
@@ -116,6 +117,13 @@ cdef void step_aside(int count) noexcept nogil:
             keep_off_core(handles[i], core)
 
 
+cdef int worth_waking(int threads, double nanoseconds) noexcept nogil:
+    """`threads`, or 1 for a short job while the workers sleep, unless more seem to be coming."""
+    if nanoseconds < WAKE_NS and atomic_get(&sleepers):
+        return 1 if now_ns() - atomic_get(&ended_at) > SHORT_GAP_NS else threads
+    return threads
+
+
 cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil:
     """Call `function` for every tile. A caller that finds the pool busy works alone."""
     global job_function, job_context
@@ -125,6 +133,8 @@ cdef void parallel(Tile function, void* context, Index tiles, int threads) noexc
     if threads <= 1 or not atomic_replace(&busy, 0, 1):
         for tile in range(tiles):
             function(context, tile, 0)
+        if tiles > 1:
+            atomic_set(&ended_at, now_ns())
         return
     if workers < threads - 1:
         hire(threads - 1)
@@ -145,6 +155,7 @@ cdef void parallel(Tile function, void* context, Index tiles, int threads) noexc
             spin_pause()
         else:
             sched_yield()
+    atomic_set(&ended_at, now_ns())
     atomic_set(&busy, 0)
 
 
