@@ -37,7 +37,18 @@ SELECTED = {
 }
 # By the row of "Differences from NumPy" in docs/api.md that causes them.
 EXCLUDED = {
-    "Ufuncs": ["test_matmul_axes"],
+    "Ufuncs": ["test_matmul_axes", "TestUfunc::test_matvec"],
+    "`out`": ["*::test_dot_out_mem_overlap", "TestMatmul::test_out_arg"],
+    "int8 products": ["TestMatmul::test_result_types"],
+    "Single precision": ["TestDet::test_generalized_sq_cases", "*::test_mode_all_but_economic"],
+    "Floating-point warnings": ["*::test_dot_errstate*"],
+    "Rounding": ["TestLstsq::test_rcond"],
+    "Error messages": [
+        "test_pinv_rtol_arg",
+        "test_unsupported_commontype",
+        "TestLstsq::test_incompatible_dims",
+        "TestMatmul::test_empty_out",
+    ],
 }
 # These need 16 GB. test_sizes.py covers such lengths on untouched memory.
 TOO_LARGE = ["TestDot::test_huge_vectordot*", "test_blas64_dot"]

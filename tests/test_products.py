@@ -292,3 +292,15 @@ def test_booleans_of_any_density(density, rng):
     for m, k, n in [(9, 300, 20), (40, 15, 8), (3, 70, 50), (50, 1, 2), (8, 64, 8), (9, 0, 9)]:
         a, b = rng.random((2, m, k)) < density, rng.random((2, n, k)).mT < density
         assert_identical(pyblasops.matmul(a, b), a @ b)
+
+
+def test_objects_keep_the_order_of_their_factors():
+    class Word(str):
+        __mul__ = __add__ = lambda self, other: Word(f"({self}{other})")
+        conjugate = lambda self: Word(self.upper())  # noqa: E731
+
+    a, b = (np.array(list(map(Word, letters)), object).reshape(2, 2) for letters in ("abcd", "wxyz"))
+    for name in ("matmul", "dot", "vecdot"):
+        for x, y in [(a, b), (a[0], b), (a, b[0]), (a[None], b[None])]:
+            assert_array_equal(getattr(pyblasops, name)(x, y), getattr(np, name)(x, y))
+    assert_array_equal(pyblasops.dot(a.T, b[0, 0, ...]), np.dot(a.T, b[0, 0, ...]))

@@ -126,15 +126,16 @@ cdef object multiply(
     if task.dtype == NO_DTYPE:
         if call.copies is not None:
             describe(NULL, call.name, call.operand_names, call.copies)
-        np.matmul(
-            as_matrices(a, a_core), as_matrices(b.conj() if conjugates else b, b_core),
-            as_matrices(
-                target,
-                (SCALAR if columns == NO_AXIS else ROW) if rows == NO_AXIS
-                else COLUMN if columns == NO_AXIS else MATRIX,
-            ),
-            dtype=descr,
-        )
+        if conjugates:  # objects need not commute, and there b is the left factor
+            np.vecdot(b, a, target, dtype=descr)
+        else:
+            core = COLUMN if columns == NO_AXIS else MATRIX
+            if rows == NO_AXIS:
+                core = SCALAR if columns == NO_AXIS else ROW
+            np.matmul(
+                as_matrices(a, a_core), as_matrices(b, b_core), as_matrices(target, core),
+                dtype=descr,
+            )
         return call.result(target)
     if task.dtype == INT32 and are_int8(a, b) and (
         task.views[0].columns >= 2.0 ** (8 * descr.itemsize - 15)
