@@ -150,7 +150,7 @@ def qr(result, a, mode="reduced"):
 def eigvalsh(values, a, UPLO="L"):
     a = filled(a, UPLO == "L")
     yield exactly("ascending", np.diff(values) < 0)
-    yield values_match(values, np.linalg.eigvalsh(a), a)
+    yield values_match(values, np.linalg.eigh(a)[0], a)  # its eigvalsh can underflow
 
 
 def eigh(result, a, UPLO="L"):

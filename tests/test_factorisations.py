@@ -205,3 +205,34 @@ def test_stacked_lstsq_has_nan_where_residuals_are_undefined(everywhere):
     _, residuals, rank, _ = lstsq(a, [[1.0], [2], [3]])
     assert_allclose(residuals, [[9], [np.nan]])
     assert_array_equal(rank, [2, 1])
+
+
+HUGE, SMALL, EPS = 3.6893486e19, 1.1920929e-8, 2.0**-23
+GRADED = {
+    # LAPACK's values-only iteration underflows, and is wrong in the second digit.
+    "eigvalsh": [[-4 / HUGE], [1, 0], [HUGE, -1j * HUGE, 0], [-1j, 1, -1j, 0], [HUGE, -1j, 2, -2j, 0]],
+    # LAPACK does not converge.
+    "eigh": [
+        [0],
+        [1j * SMALL, EPS],
+        [EPS, EPS, EPS],
+        [HUGE / 2, 1j * SMALL, 1j * SMALL, HUGE / 2],
+        [0.5j * HUGE, 1j * SMALL, SMALL, 1j * EPS, SMALL],
+    ],
+}
+
+
+@pytest.mark.parametrize("name", GRADED)
+@pytest.mark.parametrize("side", [5, 70])
+def test_steeply_graded_hermitian_matrices(name, side, everywhere):
+    a = np.zeros((side, side), "complex64")
+    for row, values in zip(a, GRADED[name], strict=False):
+        row[: len(values)] = values
+    BY_NAME[name].check(getattr(pyblasops, name)(a), [a])
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_subnormal_complex_pivot(dtype, everywhere):
+    tiny = np.finfo(dtype).tiny / 1024
+    lu, _ = pyblasops.lu_factor(np.array([[1, 1, 0], [0, 2j * tiny, 0], [0, tiny, 1]], dtype))
+    assert lu[2].tolist() == [0, -0.5j, 1]

@@ -165,7 +165,8 @@ def test_special_values_spoil_only_their_own_matrix(operation, data, tuning, rng
     operation.check_residuals(
         mapped(lambda x: x[others], result), operation.select(operands, others)
     )
-    if operation.function in NEED_FINITE - {"cholesky"} and np.all(np.abs(operands[0]) < 10):
+    # The pseudo-inverse of a tiny matrix overflows.
+    if operation.function in NEED_FINITE - {"cholesky", "pinv"} and np.all(np.abs(operands[0]) < 10):
         assert np.isfinite(parts(result)[0][spoilt]).all() or len(operands) > 1
 
 

@@ -141,7 +141,11 @@ template <class T, int W> struct Complexes : Movable<Complexes<T, W>, T, W, 2> {
     SIMD_INLINE Complexes operator*(Complexes x) const {
         return {R::of(re * x.re - im * x.im), R::of(re * x.im + im * x.re)};
     }
-    SIMD_INLINE Complexes operator/(Complexes x) const { return *this * x.reciprocal(); }
+    SIMD_INLINE Complexes operator/(Complexes x) const {
+        R scale = x.abs1().binade().inverse_power();  // the reciprocal of a tiny x would overflow
+        x = x * scale;
+        return *this * scale * (x.conj() * x.abs2().reciprocal());
+    }
     SIMD_INLINE void operator+=(Complexes x) { *this = *this + x; }
     SIMD_INLINE void operator-=(Complexes x) { *this = *this - x; }
     template <class X> SIMD_INLINE void operator*=(X x) { *this = *this * x; }

@@ -1,6 +1,6 @@
 """Eigenvalues and singular values, and the pseudo-inverse and least squares that follow."""
 
-from libc.math cimport NAN, fabs
+from libc.math cimport INFINITY, NAN, cbrt, fabs
 from libc.stdint cimport int32_t
 
 from .._kernels.table cimport (
@@ -11,6 +11,7 @@ from .._kernels.table cimport (
     SVD,
     SVD_FAMILY,
     Magnitudes,
+    Options,
 )
 from .._runtime.fortran cimport blas_int
 from .._runtime.lapack cimport gelsd, gesdd, gesvd, syevd
@@ -39,6 +40,7 @@ from .._runtime.view cimport (
     real_at,
     real_type,
     rows_of,
+    tiny,
     transposed,
 )
 from .dense cimport (
@@ -49,14 +51,29 @@ from .dense cimport (
     moderate,
     scale,
     set_identity,
+    size_at,
     take_copy,
 )
+from .lone cimport run_within
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
 from .tiles cimport multiply
 
 cdef enum:
     LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
+
+
+cdef bint is_steeply_graded(View reduced) noexcept nogil:
+    """Whether the tridiagonal form, which syevd leaves behind, has vanishing elements.
+
+    Without vectors LAPACK iterates on their squares, which underflow and spoil every value.
+    """
+    cdef double largest = 0, smallest = INFINITY, size
+    cdef Index i
+    for i in range(2 * reduced.rows - 1):
+        size = size_at(reduced, (i + 1) // 2, i // 2)
+        largest, smallest = max(largest, size), min(smallest, size) if size else smallest
+    return smallest < largest * cbrt(tiny(reduced.dtype))
 
 
 cdef Status eigenpairs(
@@ -70,7 +87,20 @@ cdef Status eigenpairs(
         return NO_MEMORY
     keep_lower(a)
     vectors[0], factor[0] = a, moderate(a, &size)
-    return syevd(a, values.data, wanted, scratch) if is_finite(size) else NOT_FINITE
+    cdef Mark mark = scratch.used
+    cdef Status status = syevd(a, values.data, wanted, scratch) if is_finite(size) else NOT_FINITE
+    scratch.used = mark
+    if status == OK and not wanted and is_steeply_graded(a):
+        return eigenpairs(source, values, vectors, True, factor, dtype, scratch)
+    if status != NO_CONVERGENCE:
+        return status
+    copy(a, source)  # our kernel scales its rotations, and so converges where LAPACK does not
+    keep_lower(a)
+    scale(a, factor[0])
+    cdef View views[3]
+    cdef Options options
+    views[0], views[1], views[2] = a, values, a if wanted else absent()
+    return OK if run_within(EIGH_FAMILY, views, &options, scratch) else NO_CONVERGENCE
 
 
 cdef Status eigh_one(Problem* p) noexcept nogil:
