@@ -210,7 +210,13 @@ def test_stacked_lstsq_has_nan_where_residuals_are_undefined(everywhere):
 HUGE, SMALL, EPS = 3.6893486e19, 1.1920929e-8, 2.0**-23
 GRADED = {
     # LAPACK's values-only iteration underflows, and is wrong in the second digit.
-    "eigvalsh": [[-4 / HUGE], [1, 0], [HUGE, -1j * HUGE, 0], [-1j, 1, -1j, 0], [HUGE, -1j, 2, -2j, 0]],
+    "eigvalsh": [
+        [-4 / HUGE],
+        [1, 0],
+        [HUGE, -1j * HUGE, 0],
+        [-1j, 1, -1j, 0],
+        [HUGE, -1j, 2, -2j, 0],
+    ],
     # LAPACK does not converge.
     "eigh": [
         [0],

@@ -289,7 +289,14 @@ def test_one_long_side_and_two_short_ones(dtype, isa, rng):
 
 @pytest.mark.parametrize("density", [0, 0.02, 0.2, 0.9])
 def test_booleans_of_any_density(density, rng):
-    for m, k, n in [(9, 300, 20), (40, 15, 8), (3, 70, 50), (50, 1, 2), (8, 64, 8), (9, 0, 9)]:
+    for m, k, n in [
+        (19, 300, 20),
+        (40, 15, 16),
+        (3, 70, 50),
+        (50, 1, 2),
+        (16, 64, 16),
+        (19, 0, 19),
+    ]:
         a, b = rng.random((2, m, k)) < density, rng.random((2, n, k)).mT < density
         assert_identical(pyblasops.matmul(a, b), a @ b)
 
@@ -299,7 +306,9 @@ def test_objects_keep_the_order_of_their_factors():
         __mul__ = __add__ = lambda self, other: Word(f"({self}{other})")
         conjugate = lambda self: Word(self.upper())  # noqa: E731
 
-    a, b = (np.array(list(map(Word, letters)), object).reshape(2, 2) for letters in ("abcd", "wxyz"))
+    a, b = (
+        np.array(list(map(Word, letters)), object).reshape(2, 2) for letters in ("abcd", "wxyz")
+    )
     for name in ("matmul", "dot", "vecdot"):
         for x, y in [(a, b), (a[0], b), (a, b[0]), (a[None], b[None])]:
             assert_array_equal(getattr(pyblasops, name)(x, y), getattr(np, name)(x, y))

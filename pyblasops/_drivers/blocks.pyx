@@ -70,6 +70,8 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
     cdef Index rows = BLAS_LIMIT, columns = BLAS_LIMIT, depth = BLAS_LIMIT, i, j, p
     if route == TILES:
         columns, depth = block_size(4096 // itemsize(whole.dtype)), block_size(256)
+        if m == k == 1:  # nothing is used twice
+            columns = block_size(BLAS_LIMIT)
         if whole.b.conjugate or not has_rows(whole.b):  # its packed panels fit on the stack
             depth = block_size(2048 // active.bytes)
     elif route == INT8_TILES:

@@ -41,16 +41,20 @@ cdef inline bint multiply_as_bits(
     return True
 
 
-cdef inline void multiply_directly(View a, View b, View c) noexcept nogil:
+cdef inline void multiply_directly(View a, View b, View c, Index first) noexcept nogil:
+    """The first terms are taken together, since a branch on each could not be predicted."""
     cdef Index i, j, p
+    cdef bint is_true
     for j in range(c.columns):
-        for i in range(c.rows if a.columns == 1 else 0):
-            at(c, i, j)[0] = (at(a, i, 0)[0] != 0) & (at(b, 0, j)[0] != 0)
-        for i in range(c.rows if a.columns != 1 else 0):
-            p = 0
-            while p < a.columns and not (at(a, i, p)[0] and at(b, p, j)[0]):
+        for i in range(c.rows):
+            is_true = False
+            for p in range(first):
+                is_true |= (at(a, i, p)[0] != 0) & (at(b, p, j)[0] != 0)
+            p = first
+            while p < a.columns and not is_true:
+                is_true = at(a, i, p)[0] and at(b, p, j)[0]
                 p += 1
-            at(c, i, j)[0] = p < a.columns
+            at(c, i, j)[0] = is_true
 
 
 cdef void multiply_booleans(Run* run, void* tag) noexcept nogil:
@@ -60,7 +64,7 @@ cdef void multiply_booleans(Run* run, void* tag) noexcept nogil:
     if c.rows < c.columns and c.rows < 8:
         a, b, c = transposed(b), transposed(a), transposed(c)
     side = min(c.rows, c.columns)
-    if side >= 8 and a.columns:
+    if side >= 16 and a.columns:
         bits = <uint64_t*>take(run.scratch, (c.rows + c.columns) * ceiling_divide(a.columns, 64), 8)
         if run.scratch.failed:
             return
@@ -68,6 +72,8 @@ cdef void multiply_booleans(Run* run, void* tag) noexcept nogil:
         terms = 16
         while bits and not multiply_as_bits(a, b, c, min(terms, a.columns), bits):
             terms *= 4
-        if not bits:
-            multiply_directly(a, b, c)
+        if not bits and a.columns >= 2:
+            multiply_directly(a, b, c, 2)
+        elif not bits:
+            multiply_directly(a, b, c, a.columns)
         a.data, b.data, c.data = a.data + a.step, b.data + b.step, c.data + c.step

@@ -31,6 +31,7 @@ from .dense cimport (
     is_moderate,
     measure,
     moderate,
+    moderating_scale,
     scale,
     size_at,
     smallest_in,
@@ -187,12 +188,15 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     cdef Magnitudes size
     if p.scratch.failed:
         return NO_MEMORY
-    for j in range(a.columns):
+    cdef Index scaled = a.columns
+    if moderating_scale(measure(columns_of(a, steps, a.columns)).largest, a.dtype) == 1:
+        scaled = steps  # the others hold no pivots
+    for j in range(scaled):
         scales[j] = moderate(columns_of(a, j, j + 1), &size)
     factor(a, pivots, p.scratch, p.threads)
     if p.scratch.failed:
         return NO_MEMORY
-    for j in range(a.columns):
+    for j in range(scaled):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
     copy(p.views[1], a)
     for j in range(steps):

@@ -149,6 +149,8 @@ cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
     if m > 1 and n > 1 and views[1].column_stride != itemsize(views[1].dtype):
         return side <= 6
     if m == 1 or n == 1:
+        if side <= 4 and k > 1 and n == 1 and views[0].column_stride != itemsize(views[0].dtype):
+            return True
         return m == k == 3 and task.dtype <= FLOAT64
     return side <= 4 and (n * itemsize(task.dtype) < 32 or m == n == k and task.dtype == FLOAT32)
 

@@ -2,7 +2,16 @@
 
 from .._kernels.table cimport active
 from .._runtime.layout cimport suits_blas, takes_as_factor
-from .._runtime.view cimport COMPLEX128, INT8, INT32, Index, conjugated, is_complex, strided
+from .._runtime.view cimport (
+    COMPLEX128,
+    INT8,
+    INT32,
+    Index,
+    ceiling_divide,
+    conjugated,
+    is_complex,
+    strided,
+)
 from .task cimport DOTS, FILL, GEMM, GEMV, INT8_TILES, SYRK, TILES
 from .tuning cimport ALWAYS, NEVER, tuning
 
@@ -30,7 +39,9 @@ cdef inline Route vector_route(Product* p, bint has_blas) noexcept nogil:
     if p.c.columns > 1:
         transpose_product(p)
     cdef Index elements = p.a.rows * p.a.columns
-    cdef bint has_columns = has_rows(transposed(p.a)) or not has_rows(p.a) and elements >= 16384
+    cdef bint has_columns = has_rows(transposed(p.a)) or (
+        not has_rows(p.a) and p.a.rows >= 4 and elements >= 16384
+    )
     cdef bint is_interleaved = p.a.column_stride == p.a.rows * itemsize(p.a.dtype) and (
         p.a.rows <= 4 and p.a.columns >= 16 and has_rows(transposed(p.b))
     )
@@ -54,6 +65,14 @@ cdef bint has_int8_route(const Product* p) noexcept nogil:
     )
 
 
+cdef inline bint suits_columns(const Product* p) noexcept nogil:
+    """Whether vectors down the columns of a save more than it costs to scatter the result."""
+    cdef Index m = p.c.rows, n = p.c.columns, width = active.bytes // itemsize(p.dtype)
+    return n < width and has_rows(transposed(p.a)) and not has_rows(p.a) and (
+        p.a.columns * (m - n * ceiling_divide(m, width) * 2) > 3 * m * n
+    )
+
+
 cdef Route choose_route(Product* p) noexcept nogil:
     """It may transpose the product, to suit the route."""
     cdef Index k = p.a.columns
@@ -66,6 +85,8 @@ cdef Route choose_route(Product* p) noexcept nogil:
         return FILL
     if has_int8_route(p):
         return INT8_TILES
+    if suits_columns(p):
+        transpose_product(p)
     cdef Index m = p.c.rows, n = p.c.columns
     cdef Index size = itemsize(p.dtype), side = 64 if active.bytes > 16 else 8
     cdef bint is_thin = n * size <= 2 * side or m <= 4
@@ -83,7 +104,10 @@ cdef Route choose_route(Product* p) noexcept nogil:
         if m < 4 <= n:
             transpose_product(p)
         return DOTS
-    if has_rows(p.a) and m >= 64 and n <= 4 and n * (3 + k * size // active.bytes) < k // 2:
+    if m <= 4 and n >= 2 * m and not has_rows(p.b) and has_rows(transposed(p.b)) and k >= 64:
+        transpose_product(p)
+        return DOTS
+    if has_rows(p.a) and m >= 8 and n <= 4 and n * (3 + k * size // active.bytes) < k // 2:
         return DOTS  # a tile would use few of its lanes
     return GEMM if has_blas and k > side and not (is_thin or has_rows(p.b)) else TILES
 

@@ -294,7 +294,7 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
             task.converted |= (not is_single(task.dtype)) << i
     choose_kernel(
         task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
-        64 if task.views[2].data else 32,
+        64 if task.views[2].data else 24,
         n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
     )
 

@@ -1,6 +1,7 @@
 """Copying and converting strided matrices."""
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memcpy
 
 from .._runtime.view cimport (
     BOOL,
@@ -22,6 +23,7 @@ from .._runtime.view cimport (
     real_type,
     strided,
     transpose,
+    upside_down,
 )
 from .half cimport narrow, widen
 from .simd cimport C64, C128, F32, F64, ISA, Floating, Num
@@ -83,6 +85,9 @@ cdef void convert_rows(View to, View source, Target* target_type, Source* type) 
         elif Source is Target and to.column_stride == sizeof(Target) and not source.column_stride:
             for j in range(to.columns):
                 (<Source*>line)[j] = (<Source*>origin)[0]
+        elif Source is Target and to.column_stride == -source.column_stride == <Index>sizeof(Target):
+            for j in range(to.columns):
+                (<Source*>line)[j] = (<Source*>origin)[-j]
         else:
             for j in range(to.columns):
                 convert(
@@ -142,6 +147,13 @@ cdef inline View interleaved(View view) noexcept nogil:
     return view
 
 
+cdef inline void move_pairs(View to, View source, size_t size) noexcept nogil:
+    cdef Index i, j
+    for i in range(to.rows):
+        for j in range(to.columns):
+            memcpy(at(to, i, j), at(source, i, j), size)
+
+
 cdef void convert_numbers(View to, View source) noexcept nogil:
     cdef double zero = 0
     cdef Index i, j
@@ -152,6 +164,10 @@ cdef void convert_numbers(View to, View source) noexcept nogil:
         convert_reals(part(to, 1), strided(&zero, to.rows, to.columns, 0, 0, FLOAT64))
     elif to.column_stride == itemsize(to.dtype) and source.column_stride == itemsize(source.dtype):
         convert_reals(interleaved(to), interleaved(source))
+    elif to.dtype == source.dtype == COMPLEX64:
+        move_pairs(to, source, 8)
+    elif to.dtype == source.dtype:
+        move_pairs(to, source, 16)
     else:
         convert_reals(part(to, 0), part(source, 0))
         convert_reals(part(to, 1), part(source, 1))
@@ -191,6 +207,8 @@ cdef void transpose_numbers(View to, View source, Floating* tag) noexcept nogil:
 
 cdef void copy_matrix(View to, View source) noexcept nogil:
     cdef Index size = itemsize(to.dtype), left = 0
+    if source.row_stride < 0:
+        to, source = upside_down(to), upside_down(source)
     if (
         to.dtype == source.dtype and to.column_stride == source.row_stride == size
         and source.column_stride != size and to.rows >= 4
