@@ -85,7 +85,7 @@ cdef void convert_rows(View to, View source, Target* target_type, Source* type) 
         elif Source is Target and to.column_stride == sizeof(Target) and not source.column_stride:
             for j in range(to.columns):
                 (<Source*>line)[j] = (<Source*>origin)[0]
-        elif Source is Target and to.column_stride == -source.column_stride == <Index>sizeof(Target):
+        elif Source is Target and to.column_stride == -source.column_stride == sizeof(Target):
             for j in range(to.columns):
                 (<Source*>line)[j] = (<Source*>origin)[-j]
         else:
