@@ -40,8 +40,8 @@ from ._runtime.view cimport (
 
 cdef extern from "pyblasops/pyblasops.h" nogil:
     ctypedef struct Call "pyblasops_call":
-        Routine routine
-        DType dtype
+        int routine
+        int dtype
         ptrdiff_t m
         ptrdiff_t n
         ptrdiff_t k
@@ -120,7 +120,7 @@ cdef inline void add_product(
 
 
 cdef inline Planner add_operands(Task* task, const Call* call) noexcept nogil:
-    cdef Routine routine = call.routine
+    cdef Routine routine = <Routine>call.routine
     cdef Index n = call.n, m = call.m if routine == QR or routine == SVD else n, inner = min(m, n)
     if routine <= DOT:
         add_product(
@@ -198,7 +198,7 @@ cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
     ):
         return BAD_ARGUMENT
     start_task(&task)
-    task.dtype, task.thread_limit = <Code><int>call.dtype, 1
+    task.dtype, task.thread_limit = <Code>call.dtype, 1
     if stack:
         if stack.count == 0:
             return OK
@@ -207,7 +207,7 @@ cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
     cdef Planner planner = add_operands(&task, call)
     if task.failure:
         return BAD_ARGUMENT
-    if not stack and finish_alone(&task, call.routine):
+    if not stack and finish_alone(&task, <Routine>call.routine):
         return OK
     if task.ndim:
         task.axes[0].length = stack.count

@@ -91,7 +91,7 @@ def test_ctrl_c_stops_a_long_stack(function, side, count):
 @pytest.mark.parametrize("shape", [(20000, 8, 8), (400, 400)], ids=str)
 def test_exit_with_work_in_flight(shape):
     code = f"""
-import threading, numpy, pyblasops
+import threading, time, numpy, pyblasops
 pyblasops.set_num_threads(4)
 a, started = numpy.random.default_rng(0).standard_normal({shape}), threading.Event()
 def work():
@@ -101,6 +101,7 @@ def work():
         pyblasops.svd(a)
 threading.Thread(target=work, daemon=True).start()
 started.wait()
+time.sleep(0.005)
 print("leaving")
 """
     assert run_python("-c", code).strip() == "leaving"

@@ -71,8 +71,7 @@ typedef struct {
 
 /* What the routines below are made of. Other languages may call `run` directly. */
 typedef struct {
-    pyblasops_routine routine;
-    pyblasops_dtype dtype;
+    int routine, dtype; /* not the enums, so that a wild value can be refused */
     ptrdiff_t m, n, k;
     int flag;
     const void *alpha, *beta;

@@ -301,9 +301,9 @@ cdef void entry(Run* run, T* tag) noexcept nogil:
     if T is U32 and a.dtype == INT8:
         multiply_packed(run, <Num[U32]*>NULL)
     elif (
-        run.count == 1 and a.rows <= TILE_ROWS and 1 < b.columns <= type.width
+        run.count == 1 and a.rows < 16 and 1 < b.columns <= type.width
         and b.column_stride == type.itemsize and not b.conjugate
-    ):  # a single tile, for which setting up the loops would be most of the time
+    ):  # one narrow panel, for which setting up the loops would be most of the time
         begin_tiles(&tile, run, type)
         tile.factors = Factors(
             a.data, b.data, a.row_stride, a.column_stride, b.row_stride, a.columns, b.columns

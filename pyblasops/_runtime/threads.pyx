@@ -5,6 +5,7 @@ import os
 
 import scipy.linalg.cython_blas
 
+from cpython.pylifecycle cimport Py_AtExit
 from libc.stdint cimport int64_t
 from posix.dlfcn cimport RTLD_LAZY, dlopen, dlsym
 
@@ -134,6 +135,12 @@ cdef void before_fork() noexcept nogil:
         pthread_cond_wait(&changed, &lock)
 
 
+cdef void before_exit() noexcept nogil:
+    """Keep daemon threads out of the BLAS for good: its shutdown would hang on a call of theirs."""
+    before_fork()
+    pthread_mutex_unlock(&lock)
+
+
 cdef void after_fork() noexcept nogil:
     global forks
     forks -= 1
@@ -150,6 +157,7 @@ cdef void reset() noexcept nogil:
 
 reset()
 pthread_atfork(before_fork, after_fork, reset)
+Py_AtExit(before_exit)
 
 
 def get_num_threads():
