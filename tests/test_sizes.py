@@ -137,12 +137,12 @@ def test_workspace_is_per_thread_and_not_per_matrix(side, count):
     rng = np.random.default_rng(0)
     pyblasops.set_num_threads(1)
     for operation in (operation for operation in PLAIN if not operation.is_product):
-        single = operation.draw(rng, "float64", side)
+        single = operation.draw(rng, "float64", side, (1,))
         result_bytes = count * sum(x.nbytes for x in parts(operation.call(pyblasops, single)))
-        operands = [np.repeat(x[None], count, axis=0) for x in single]
+        operands = [np.repeat(x, count, axis=0) for x in single]
         with address_space_for(result_bytes + operands[0].nbytes // 4):
             result = operation.call(pyblasops, operands)
-        operation.check_residuals(mapped(lambda x: x[-1:], result), [x[None] for x in single])
+        operation.check_residuals(mapped(lambda x: x[-1:], result), single)
 
 
 @with_mallinfo

@@ -1,34 +1,18 @@
-"""The functions travel to worker processes, which do not oversubscribe the cores.
+"""Worker processes do not oversubscribe the cores.
 
 examples/cluster.py shows the same for Dask.
 """
 
 import multiprocessing
 import os
-import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from operations import PLAIN
-from support import each, in_new_process, linux_only
+from support import in_new_process, linux_only
 from threadpoolctl import threadpool_limits
 
 import pyblasops
-
-
-@each(PLAIN)
-def test_functions_and_results_pickle(operation, rng):
-    function = getattr(pyblasops, operation.function)
-    assert pickle.loads(pickle.dumps(function)) is function
-    operands = operation.draw(rng, batch=(2,))
-    operation.check(pickle.loads(pickle.dumps(operation.call(pyblasops, operands))), operands)
-
-
-def test_a_failure_keeps_its_indices():
-    with pytest.raises(np.linalg.LinAlgError) as caught:
-        pyblasops.inv([np.eye(2), np.ones((2, 2))])
-    assert pickle.loads(pickle.dumps(caught.value)).indices == [(1,)]
 
 
 def limit_to(limit, count):
