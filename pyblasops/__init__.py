@@ -6,11 +6,11 @@ from numpy.linalg import LinAlgError
 
 try:
     from ._kernels.table import use_default_isa
-except ModuleNotFoundError as error:
+except ModuleNotFoundError:
     raise ImportError(
         f"pyblasops is not built in {os.path.dirname(__file__)}. Run `pip install .` in the "
         "checkout and import it from another folder, or run `pip install -e .` to work on it."
-    ) from error
+    ) from None
 
 from ._config import get_include, show_config
 from ._host.bilinear import bilinear

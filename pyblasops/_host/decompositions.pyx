@@ -24,8 +24,8 @@ from .factoring cimport (
 
 cnp.import_array()
 
-INT32 = np.dtype(np.int32)
-NO_VALUE = np._NoValue
+cdef object INT32 = np.dtype(np.int32)
+cdef object NO_VALUE = np._NoValue
 
 
 def qr(a, mode="reduced"):

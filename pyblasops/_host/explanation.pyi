@@ -5,4 +5,6 @@ from .plan import Plan
 
 _P = ParamSpec("_P")
 
+class Planned(BaseException): ...
+
 def explain(function: Callable[_P, object], /, *args: _P.args, **kwargs: _P.kwargs) -> Plan: ...

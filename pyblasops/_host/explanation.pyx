@@ -16,7 +16,7 @@ cdef extern from *:
     """
     bint requested_here
 
-ROUTES = "empty fill lanes kernel tiles dots int8 logical gemv syrk gemm lapack".split()
+cdef list ROUTES = "empty fill lanes kernel tiles dots int8 logical gemv syrk gemm lapack".split()
 
 
 class Planned(BaseException):

@@ -39,8 +39,8 @@ cnp.import_array()
 
 ctypedef bint (*Test)(View matrix) noexcept nogil
 
-INT32 = np.dtype(np.int32)
-TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
+cdef object INT32 = np.dtype(np.int32)
+cdef dict TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
 
 
 cdef inline bint is_usual(out, errors) noexcept:

@@ -1,3 +1,4 @@
+MODULES: tuple[str, ...]
 AVAILABLE: tuple[str, ...]
 
 def use_isa(name: str) -> None: ...
