@@ -8,6 +8,7 @@ those calls was passed on to NumPy.
 
 import collections
 import functools
+import os
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -118,6 +119,6 @@ def pytest_sessionfinish(session):
 
 if __name__ == "__main__":
     root = Path(np.__file__).parent
-    options = ["-q", "-p", "no:cacheprovider", f"--rootdir={root}", *sys.argv[1:]]
+    options = ["-q", "-c", os.devnull, "-p", "no:cacheprovider", f"--rootdir={root}", *sys.argv[1:]]
     modules = [str(root / module) for module in SELECTED]
     sys.exit(pytest.main([*options, *modules], plugins=[sys.modules[__name__]]))
