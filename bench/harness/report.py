@@ -176,5 +176,5 @@ def write(results: list[Result], setting: dict[str, str], folder: Path) -> None:
     (folder / "results.md").write_text(markdown(results, setting), encoding="utf-8")
     for suite, group in by_suite(results).items():
         plot(group, f"{suite.capitalize()}: {setting['Processor']}", folder / f"{suite}.png")
-    if headline := [result for result in results if not result.case.tier]:
+    if headline := [r for r in results if not r.case.tier and main_target(r).over == "NumPy"]:
         plot(headline, f"{OURS}: {setting['Processor']}", folder / "headline.png")

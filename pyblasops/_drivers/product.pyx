@@ -152,6 +152,8 @@ cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
         if side <= 4 and k > 1 and n == 1 and views[0].column_stride != itemsize(views[0].dtype):
             return True
         return m == k == 3 and task.dtype <= FLOAT64
+    if task.dtype == FLOAT64 and m >= 3 and active.bytes == 64:  # masked rows cost nothing there
+        return False
     return side <= 4 and (n * itemsize(task.dtype) < 32 or m == n == k and task.dtype == FLOAT32)
 
 

@@ -17,7 +17,7 @@ from .rows cimport (
     pack_columns,
 )
 from .short_rows cimport are_short_rows, map_rows_of_length
-from .simd cimport ISA, U32, U64, Num
+from .simd cimport F64, ISA, U32, U64, Num
 from .table cimport TILE_PRODUCT_FAMILY, Run, tables
 from .words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
 
@@ -292,26 +292,44 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             left += vectors * width
 
 
+cdef inline void multiply_narrow(const Run* run, Index rows, Index depth, T* tag) noexcept nogil:
+    """Problems of one vector's width, for which setting up the loops would be most of the time."""
+    cdef const View* views = run.views
+    cdef Tile first, tile
+    cdef Index _
+    begin_tiles(&first, run, <Num[T]*>NULL)
+    first.factors = Factors(
+        views[0].data, views[1].data, views[0].row_stride, views[0].column_stride,
+        views[1].row_stride, depth, views[1].columns,
+    )
+    first.c, first.addend = views[3].data, views[2].data
+    for _ in range(run.count):
+        tile = first
+        multiply_panel(rows, 1, &tile, 1, <Num[T]*>NULL)
+        first.factors.a += views[0].step
+        first.factors.b += views[1].step
+        first.addend += views[2].step
+        first.c += views[3].step
+
+
 cdef void entry(Run* run, T* tag) noexcept nogil:
     """Only b and c may be conjugated."""
     cdef const View* a = &run.views[0]
     cdef const View* b = &run.views[1]
     cdef Num[T]* type = NULL
-    cdef Tile tile
     if T is U32 and a.dtype == INT8:
         multiply_packed(run, <Num[U32]*>NULL)
-    elif (
-        run.count == 1 and a.rows < 16 and 1 < b.columns <= type.width
+    elif not (
+        a.rows < 16 and 1 < b.columns <= type.width
         and b.column_stride == type.itemsize and not b.conjugate
-    ):  # one narrow panel, for which setting up the loops would be most of the time
-        begin_tiles(&tile, run, type)
-        tile.factors = Factors(
-            a.data, b.data, a.row_stride, a.column_stride, b.row_stride, a.columns, b.columns
-        )
-        tile.c, tile.addend = run.views[3].data, run.views[2].data
-        multiply_panel(a.rows, 1, &tile, 1, type)
-    else:
+    ):
         multiply_stack(run, tag)
+    elif T is F64 and a.rows == a.columns == 4:
+        multiply_narrow(run, 4, 4, tag)
+    elif T is F64 and a.rows == a.columns == 3:
+        multiply_narrow(run, 3, 3, tag)
+    else:
+        multiply_narrow(run, a.rows, a.columns, tag)
 
 
 cdef int FAMILY = TILE_PRODUCT_FAMILY
