@@ -300,10 +300,12 @@ def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise"):
     """
     cdef Task task
     cdef Call call = begin(&task, "cho_solve", ("factor",))
-    cdef ndarray x = None
-    if not (type(factor) is tuple and len(factor) == 2 and isinstance(factor[1], (int, np.bool_))):
-        factor, b = call.array(factor, "factor"), call.array(b, "b")
-        x = set_up(call, <ndarray>factor, <ndarray>b, out, errors)
+    if type(factor) is tuple:
+        from ..shapes._factorisations import refuse_scipy_pair
+
+        refuse_scipy_pair(factor)
+    factor, b = call.array(factor, "factor"), call.array(b, "b")
+    cdef ndarray x = set_up(call, <ndarray>factor, <ndarray>b, out, errors)
     if x is None:
         refuse("cho_solve", (factor, b), {"out": out, "errors": errors})
     if upper:

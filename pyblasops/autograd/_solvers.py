@@ -271,6 +271,5 @@ def cho_solve(
     factor: Any, b: Any, *, upper: bool = False, out: Any = None, errors: str = "raise"
 ) -> Any:
     """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`."""
-    if isinstance(factor, tuple) and len(factor) == 2 and isinstance(factor[1], int | np.bool_):
-        shapes.cho_solve(factor, b)  # Refuses SciPy's tuple before it is taken for two rows.
+    refuse_scipy_pair(factor)  # before it is taken for two rows
     return _cho_solve(factor, b, upper=upper, out=out, errors=errors)

@@ -246,14 +246,24 @@ def solve_triangular(
     return _solution(Call("solve_triangular", a=describe(a), b=describe(b)), "a", out, errors)
 
 
-def cho_solve(
-    factor: Any, b: Any, *, upper: bool = False, out: Any = None, errors: str = "raise"
-) -> Spec:
-    """As `solve`, with the Cholesky factor in place of the matrix."""
-    if isinstance(factor, tuple) and len(factor) == 2 and isinstance(factor[1], int | np.bool_):
+def refuse_scipy_pair(factor: Any) -> None:
+    """Its flag is a bool, or from SciPy 1.18 an array of them with the batch axes."""
+    if not (isinstance(factor, tuple) and len(factor) == 2):
+        return
+    matrices, flag = factor
+    if isinstance(flag, int | np.bool_) or (
+        isinstance(flag, np.ndarray) and flag.dtype == bool and flag.ndim == np.ndim(matrices) - 2
+    ):
         raise TypeError(
             "cho_solve: factor is the Cholesky factor itself, not SciPy's (c, lower) tuple; "
             "call cho_solve(c, b, upper=not lower)"
         )
+
+
+def cho_solve(
+    factor: Any, b: Any, *, upper: bool = False, out: Any = None, errors: str = "raise"
+) -> Spec:
+    """As `solve`, with the Cholesky factor in place of the matrix."""
+    refuse_scipy_pair(factor)
     call = Call("cho_solve", factor=describe(factor), b=describe(b))
     return _solution(call, "factor", out, errors)
