@@ -13,6 +13,7 @@ import numpy as np
 
 from pyblasops import shapes
 
+from ..shapes._factorisations import refuse_scipy_pair
 from ._backend import linalg, namespace
 from ._elementwise import where
 from ._engine import Backward, Recorded, Sources, first_recorded, operand, plain, primitive
