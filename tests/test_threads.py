@@ -124,9 +124,12 @@ def test_mixed_calls_while_the_settings_change():
 
     controller, before = threadpoolctl.ThreadpoolController(), blas_threads()
 
+    # OpenBLAS 0.3.28 crashes, under SciPy's own calls too, with more threads than it started with.
+    most = max(before.values()) if controller.select(version="0.3.28").info() else 4
+
     def change_settings():
         pyblasops.set_num_threads([None, 1, 2, 9][rng.integers(4)])
-        controller.limit(limits=int(rng.integers(2, 5)))
+        controller.limit(limits=min(int(rng.integers(2, 5)), most))
 
     with meanwhile(change_settings):
         in_threads(6, call_some)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
+from pyblasops.shapes._factorisations import refuse_scipy_pair
 
-from ..shapes._factorisations import refuse_scipy_pair
 from ._backend import linalg, namespace
 from ._elementwise import where
 from ._engine import Backward, Recorded, Sources, first_recorded, operand, plain, primitive
