@@ -1,6 +1,6 @@
 """Times pyblasops beside NumPy and SciPy, and beside PyTorch and JAX where they are installed.
 
-    python bench/run.py                          every suite, in about six minutes
+    python bench/run.py                          every suite, in about five minutes
     python bench/run.py --quick                  the headline cases
     python bench/run.py 'stacked inv' large/svd  cases whose "suite/name" holds a pattern
     python bench/run.py --all 'single/det 1?x'   also the sizes and types between the usual ones
