@@ -64,10 +64,12 @@ def draw_problem(operation, rng):
     """Sides and a stack length that are neither slow to time nor large to hold."""
     while True:
         size = [log_uniform(rng, rng.choice([8, 40, 400])) for _ in range(3)]
-        style = rng.choice(["square", "any", "one long side"], p=[0.45, 0.4, 0.15])
+        style = rng.choice(["square", "any", "one long side", "thin"], p=[0.4, 0.35, 0.15, 0.1])
+        if style == "thin":
+            size = [log_uniform(rng, 10) for _ in range(3)]
         if style == "square":
             size = size[:1] * 3
-        elif style == "one long side":
+        elif style != "any":
             size[rng.integers(3)] = log_uniform(rng, 1e5)
         sides = dict(zip("mnk", size, strict=True))
         shapes = [[int(sides.get(axis, axis)) for axis in o.core] for o in operation.operands]

@@ -8,6 +8,10 @@ from pathlib import Path
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
+# A CPU that stops at AVX2 stops there for every library.
+if os.environ.get("PYBLASOPS_ISA") == "avx2":
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+
 # Results are checked with the tests' residuals, on the tests' layouts.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
