@@ -23,6 +23,9 @@ class Status(enum.IntEnum):
     NOT_POSITIVE_DEFINITE = 3
     NOT_FINITE = 4
     NO_CONVERGENCE = 5
+    # These end the call.
+    NO_MEMORY = 6
+    TOO_LARGE = 7
 
 
 CAUSES = {
@@ -31,6 +34,8 @@ CAUSES = {
     Status.NOT_POSITIVE_DEFINITE: "Matrix is not positive definite",
     Status.NOT_FINITE: "Matrix contains NaN or inf",
     Status.NO_CONVERGENCE: "Iteration did not converge",
+    Status.NO_MEMORY: "no memory for the working copies",
+    Status.TOO_LARGE: "the matrix is too large for LAPACK's 32-bit integers",
 }
 
 
@@ -49,6 +54,12 @@ def _message(operation: str, statuses: NDArray[Any], mask: NDArray[np.bool_]) ->
                 cause += f" and {len(where) - _LISTED} more"
         causes.append(cause)
     return f"{operation}: {'; '.join(causes)}"
+
+
+def ending(operation: str, status: int) -> Exception:
+    """The error for a status that ends the call."""
+    kind = MemoryError if status == Status.NO_MEMORY else ValueError
+    return kind(f"{operation}: {CAUSES[Status(status)]}")
 
 
 def report(operation: str, statuses: NDArray[Any], raises: bool, stacklevel: int = 2) -> None:

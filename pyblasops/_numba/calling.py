@@ -32,7 +32,6 @@ class Routine(enum.IntEnum):
 
 
 DTYPES = (types.float32, types.float64, types.complex64, types.complex128)
-NO_MEMORY = 6
 INT, SIZE, POINTER = ir.IntType(32), cgutils.intp_t, cgutils.voidptr_t
 OPERAND = ir.LiteralStructType([POINTER, SIZE, SIZE, SIZE])
 CALL = ir.LiteralStructType([INT, INT, SIZE, SIZE, SIZE, INT, POINTER, POINTER, *[OPERAND] * 4])
@@ -133,24 +132,22 @@ def choose_run(problem: Any, arrays: Any) -> Any:
 def reporter(routine: Routine, raises: bool) -> Callable[[int], None]:
     """A compiled function that raises or warns for a status."""
     number = routine.value
-    messages = tuple(f"{routine.name}: {CAUSES.get(status)}" for status in Status)
-    doubtful, singular, indefinite, not_finite, diverged = messages[1:]
-    no_memory = f"{routine.name}: no memory for the working copies"
-    too_large = f"{routine.name}: the matrix is too large for LAPACK's 32-bit integers"
+    messages = (f"{routine.name}: {cause}" for cause in CAUSES.values())
+    doubtful, singular, indefinite, not_finite, diverged, no_memory, too_large = messages
 
     def report(status: int) -> None:
-        if status == 1 and warn_from_numba(number):
+        if status == Status.ILL_CONDITIONED and warn_from_numba(number):
             raise LinAlgWarning(doubtful)
-        if status == NO_MEMORY:
+        if status == Status.NO_MEMORY:
             raise MemoryError(no_memory)
-        if status > NO_MEMORY:
+        if status > Status.NO_MEMORY:
             raise ValueError(too_large)
-        if raises and status > 1:
-            if status == 2:
+        if raises and status > Status.ILL_CONDITIONED:
+            if status == Status.SINGULAR:
                 raise np.linalg.LinAlgError(singular)
-            if status == 3:
+            if status == Status.NOT_POSITIVE_DEFINITE:
                 raise np.linalg.LinAlgError(indefinite)
-            if status == 4:
+            if status == Status.NOT_FINITE:
                 raise np.linalg.LinAlgError(not_finite)
             raise np.linalg.LinAlgError(diverged)
 

@@ -12,6 +12,7 @@ from .. import shapes
 from .._failures import Status
 from ..shapes import Spec
 from ..shapes._dtypes import real_type
+from ..shapes._factorisations import refuse_scipy_pair
 from . import _routines
 from ._call import Call
 from ._device import OP_C, OP_N, OP_T, Array, cupy, launch
@@ -207,8 +208,7 @@ def cho_solve(
     factor: Array, b: Array, *, upper: bool = False, out: Array = None, errors: str = "raise"
 ) -> Array:
     """Solve `a @ x = b`, given `factor = cholesky(a, upper=upper)`."""
-    if isinstance(factor, tuple):
-        shapes.cho_solve(factor, b)  # words the refusal of SciPy's pair
+    refuse_scipy_pair(factor)
     call = Call("cho_solve", out, factor=factor, b=b)
     spec = shapes.cho_solve(*call.inputs, out=call.out, errors=errors)
     with call as (factor, b):
