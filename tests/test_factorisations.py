@@ -200,6 +200,19 @@ def test_lstsq_cutoffs_are_numpys(everywhere):
             assert_allclose(ours, theirs, strict=True)
 
 
+@each_float
+@pytest.mark.parametrize("shape", [(6, 900), (900, 6), (40, 90), (90, 40)], ids=str)
+def test_lstsq_of_long_matrices_of_low_rank(dtype, shape, route, rng):
+    a = general(rng, (shape[0], 4), dtype) @ general(rng, (4, shape[1]), dtype)
+    b = general(rng, (shape[0], 3), dtype)
+    for ours, theirs in zip(lstsq(a, b, 1e-4), np.linalg.lstsq(a, b, 1e-4), strict=True):
+        assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4, strict=True)
+    for operand in b, a:
+        operand[1, 1] = np.nan
+        with pytest.raises(np.linalg.LinAlgError, match="NaN"):
+            lstsq(a, b)
+
+
 def test_stacked_lstsq_has_nan_where_residuals_are_undefined(everywhere):
     a = np.stack([np.eye(3, 2), np.ones((3, 2))])
     _, residuals, rank, _ = lstsq(a, [[1.0], [2], [3]])

@@ -189,7 +189,10 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     if p.scratch.failed:
         return NO_MEMORY
     cdef Index scaled = a.columns
-    if moderating_scale(measure(columns_of(a, steps, a.columns)).largest, a.dtype) == 1:
+    cdef View rest = columns_of(a, steps, a.columns)
+    if rest.column_stride == rest.rows * rest.row_stride:  # short columns are slow to measure
+        rest.rows, rest.columns = rest.rows * rest.columns, 1
+    if moderating_scale(measure(rest).largest, a.dtype) == 1:
         scaled = steps  # the others hold no pivots
     for j in range(scaled):
         scales[j] = moderate(columns_of(a, j, j + 1), &size)

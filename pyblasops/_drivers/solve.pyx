@@ -31,6 +31,7 @@ from .._runtime.view cimport (
     columns_of,
     diagonal,
     epsilon,
+    is_complex,
     is_single,
     put,
     rows_of,
@@ -52,7 +53,7 @@ from .dense cimport (
 )
 from .lu cimport factor, swap_rows, take_measured
 from .ranges cimport share_columns, share_range
-from .task cimport POSITION, Axis, Problem, choose_kernel
+from .task cimport POSITION, Axis, Problem, choose_kernel, lane_count
 from .triangular cimport substitute
 from .tuning cimport NEVER, block_size, tuning
 
@@ -311,7 +312,11 @@ cdef void plan_solve(Task* task) noexcept nogil:
     cdef bint shared = task.ndim == 1 and task.axes[0].strides[0] == 0 and (
         task.options.operation != LU_SOLVE or task.axes[0].strides[2] == 0
     )
-    if n <= 16 and columns >= max(32, 4 * n) and tuning.kernels != NEVER:
+    # A lane waits for each term of its sums, so wide registers must make up for long ones.
+    cdef Index side = 16 if columns <= 128 else min(
+        (lane_count(task.dtype) + 1) * (1 + is_complex(task.dtype)), 16
+    )
+    if n <= side and columns >= max(32, 4 * n) and tuning.kernels != NEVER:
         columns_to_stack(task)
         shared, columns = True, 1
     elif n > 32 and columns == 1 and shared:

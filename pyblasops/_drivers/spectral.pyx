@@ -11,6 +11,7 @@ from .._kernels.table cimport (
     SVD,
     SVD_FAMILY,
     Magnitudes,
+    Operation,
     Options,
 )
 from .._runtime.fortran cimport blas_int
@@ -58,9 +59,22 @@ from .lone cimport run_within
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
 from .tiles cimport multiply
+from .tuning cimport NEVER, tuning
 
 cdef enum:
     LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
+
+
+cdef inline bint pays_to_reduce(Index rows, Index columns, DType dtype) noexcept nogil:
+    """Our QR is so much faster than LAPACK's that it pays from twice as many rows as columns."""
+    return is_tall(rows, columns, dtype) or (
+        columns < LENDING_SIDE and rows >= 2 * columns and rows * columns >= 1000
+    )
+
+
+cdef inline Index kernel_side(bint has_vectors) noexcept nogil:
+    """Up to which the kernel beats LAPACK on one matrix."""
+    return 64 if has_vectors else 16
 
 
 cdef bint is_steeply_graded(View reduced) noexcept nogil:
@@ -168,6 +182,16 @@ cdef Status decompose_directly(
     return status
 
 
+cdef bint finish_in_kernel(Operation operation, View* views, Scratch* scratch) noexcept nogil:
+    """On the small triangle that a long matrix was reduced to. False if it needs LAPACK."""
+    cdef Options options
+    options.operation, options.hermitian = operation, False
+    return (
+        views[0].rows <= kernel_side(views[2].data != NULL) and tuning.kernels != NEVER
+        and not scratch.failed and run_within(SVD_FAMILY, views, &options, scratch)
+    )
+
+
 cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) noexcept nogil:
     """The SVD of `factor` times the first operand, into contiguous values. u may be absent."""
     cdef View a = p.views[0], small
@@ -176,12 +200,16 @@ cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) 
         return decompose_hermitian(a, values, u, vh, factor, p.dtype, p.scratch)
     if a.rows < a.columns:
         a, u, vh = transposed(a), transposed(vh), transposed(u)
-    if u.columns <= a.columns and is_tall(a.rows, a.columns, p.dtype):
+    if u.columns <= a.columns and pays_to_reduce(a.rows, a.columns, p.dtype):
         tall = reduce_tall(a, absent(), p.dtype, u.data != NULL, p.scratch, p.threads)
     if tall == NULL:
         return decompose_directly(a, values, u, vh, factor, p.dtype, p.scratch)
     small = take_matrix(p.scratch, a.columns, a.columns, p.dtype) if u.data else absent()
-    cdef Status status = decompose_directly(tall.r, values, small, vh, factor, p.dtype, p.scratch)
+    cdef Status status = OK
+    cdef View views[4]
+    views[:] = [tall.r, values, small, vh]
+    if not finish_in_kernel(SVD, views, p.scratch):
+        status = decompose_directly(tall.r, values, small, vh, factor, p.dtype, p.scratch)
     if status == OK and u.data:
         multiply_by_q(tall, small, u, p.scratch, p.threads)
     return status
@@ -237,40 +265,63 @@ cdef void store_residuals(View target, View rest, double factor) noexcept nogil:
         put(at(target, j, 0), target.dtype, total, 0)
 
 
-cdef Status least_squares_one(Problem* p) noexcept nogil:
-    cdef View a = p.views[0], b = p.views[2]
-    cdef Index n = a.columns, k = b.columns
-    cdef Tall* tall = NULL
+cdef Status fit(View* views, Index rows, DType dtype, Scratch* scratch) noexcept nogil:
+    """The operands are those of LEAST_SQUARES. The original matrix had so many rows."""
+    cdef Index m = views[0].rows, n = views[0].columns, k = views[2].columns
     cdef Magnitudes a_size, b_size
     cdef blas_int rank = 0
     cdef Status status = OK
-    if n and is_tall(a.rows, n + k, p.dtype):
-        tall = reduce_tall(a, b, p.dtype, False, p.scratch, p.threads)
-    if tall:  # the R of [a, b] poses the same problem
-        a, b = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
-    cdef Index m = a.rows
-    cdef View values = take_matrix(p.scratch, min(m, n), 1, real_type(p.dtype))
-    cdef View x = take_matrix(p.scratch, max(m, n), max(k, 1), p.dtype)
-    a = take_copy(p.scratch, a, p.dtype)
-    if p.scratch.failed:
+    cdef View values = take_matrix(scratch, min(m, n), 1, real_type(dtype))
+    cdef View x = take_matrix(scratch, max(m, n), max(k, 1), dtype)
+    cdef View a = take_copy(scratch, views[0], dtype)
+    if scratch.failed:
         return NO_MEMORY
     fill(x, 0, 0)
-    copy(block(x, 0, 0, m, k), b)
+    copy(block(x, 0, 0, m, k), views[2])
     cdef double a_factor = moderate(a, &a_size), b_factor = moderate(x, &b_size)
     if not (is_finite(a_size) and is_finite(b_size)):
         return NOT_FINITE
     if values.rows:
-        status = gelsd(a, x, values.data, (<double*>p.views[1].data)[0], &rank, p.scratch)
-    if rank == n < p.views[0].rows:
-        store_residuals(p.views[4], rows_of(x, n, m), 1 / b_factor)
+        status = gelsd(a, x, values.data, (<double*>views[1].data)[0], &rank, scratch)
+    if rank == n < rows:
+        store_residuals(views[4], rows_of(x, n, m), 1 / b_factor)
     else:
-        fill(p.views[4], NAN, NAN)
+        fill(views[4], NAN, NAN)
     scale(rows_of(x, 0, n), a_factor / b_factor)
     scale(values, 1 / a_factor)
-    copy(p.views[3], block(x, 0, 0, n, k))
-    (<int32_t*>p.views[5].data)[0] = <int32_t>rank
-    copy(p.views[6], values)
+    copy(views[3], block(x, 0, 0, n, k))
+    (<int32_t*>views[5].data)[0] = <int32_t>rank
+    copy(views[6], values)
     return status
+
+
+cdef Status fit_wide(Problem* p, Tall* tall) noexcept nogil:
+    """With a^H = Q R, the shortest solution is Q times that for R^H."""
+    cdef View x = p.views[3], small = take_matrix(p.scratch, tall.r.rows, x.columns, p.dtype)
+    p.views[0], p.views[3] = adjoint(tall.r), small
+    cdef Status status = fit(p.views, tall.r.rows, p.dtype, p.scratch)
+    p.views[3] = x
+    if status == OK:
+        multiply_by_q(tall, small, x, p.scratch, p.threads)
+    return status
+
+
+cdef Status least_squares_one(Problem* p) noexcept nogil:
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns
+    cdef Tall* tall = NULL
+    if k and pays_to_reduce(n, m, p.dtype):
+        tall = reduce_tall(adjoint(p.views[0]), absent(), p.dtype, True, p.scratch, p.threads)
+        if tall:
+            return fit_wide(p, tall)
+    elif n and pays_to_reduce(m, n + k, p.dtype):
+        tall = reduce_tall(p.views[0], p.views[2], p.dtype, False, p.scratch, p.threads)
+    if tall:  # the R of [a, b] poses the same problem
+        p.views[0], p.views[2] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
+        if k and p.views[3].dtype == p.dtype and finish_in_kernel(
+            LEAST_SQUARES, p.views, p.scratch
+        ):
+            return OK
+    return fit(p.views, m, p.dtype, p.scratch)
 
 
 cdef void plan_eigh(Task* task) noexcept nogil:
@@ -294,14 +345,14 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
             task.converted |= (not is_single(task.dtype)) << i
     choose_kernel(
         task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
-        64 if task.views[2].data else 24,
+        0 if reduces else kernel_side(task.views[2].data != NULL),
         n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
     )
 
 
 cdef inline bint is_long(const Task* task) noexcept nogil:
     cdef Index m = task.views[0].rows, n = task.views[0].columns
-    return is_tall(max(m, n), min(m, n), task.dtype)
+    return pays_to_reduce(max(m, n), min(m, n), task.dtype)
 
 
 cdef void plan_svd(Task* task) noexcept nogil:
@@ -319,4 +370,5 @@ cdef void plan_pseudo_inverse(Task* task) noexcept nogil:
 cdef void plan_least_squares(Task* task) noexcept nogil:
     cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
     task.options.operation = LEAST_SQUARES
-    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, is_tall(m, n + k, task.dtype))
+    cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
+    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, reduces)

@@ -15,7 +15,7 @@ cdef void substitute(
     cdef Index n = a.rows, half = split_point(n)
     cdef View views[2]
     cdef Options options
-    if not (n and b.columns):
+    if n <= unit_diagonal or not b.columns:
         return
     if b.columns == 1:
         trsm(a, lower, unit_diagonal, b)
