@@ -163,14 +163,14 @@ cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
     if routine > CHOLESKY or not are_small(views[0].rows, views[0].columns, columns):
         return False
     if routine <= DOT:
-        return run_alone(TILE_PRODUCT_FAMILY, views, &task.options)
+        return run_alone(TILE_PRODUCT_FAMILY, views, 1, &task.options)
     if routine == DET:
         task.options.operation = DETERMINANT
     elif routine == INV:
         task.options.operation = INVERSE
     return run_alone(
         LU_FAMILY if routine == DET else CHOLESKY_FAMILY if routine == CHOLESKY else SOLVE_FAMILY,
-        views, &task.options,
+        views, 1, &task.options,
     )
 
 

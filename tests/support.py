@@ -23,10 +23,10 @@ ISAS = ["baseline", "avx2", "avx512"]
 ROUTES = {
     "default": {},
     "kernels": {"kernels": "always"},
-    "lapack": {"kernels": "never"},
-    "blocked": {"kernels": "never", "block": 4},
+    "lapack": {"kernels": "never", "own_gemm": "never"},
+    "blocked": {"kernels": "never", "own_gemm": "never", "block": 4},
     "threaded": {"parallel_ns": 0},
-    "threaded-blocks": {"kernels": "never", "parallel_ns": 0, "block": 4},
+    "threaded-blocks": {"kernels": "never", "own_gemm": "always", "parallel_ns": 0, "block": 4},
 }
 
 each_float = pytest.mark.parametrize("dtype", FLOATS)
@@ -86,14 +86,19 @@ def in_new_process(test):
     return run
 
 
-def allocated_by(call):
-    """The peak bytes of arrays that a call makes beyond its result, and its bytes of scratch."""
+def allocated_by(call, own_gemm="never"):
+    """The peak bytes of arrays that a call makes beyond its result, and its bytes of scratch.
+
+    Any gemm packs into a buffer of fixed size, which would hide a copy. The BLAS's is not counted.
+    """
+    from pyblasops._drivers import tuning
     from pyblasops._runtime import scratch
 
     before = scratch.bytes_requested()
     tracemalloc.start()
     try:
-        result = call()
+        with tuning.override(own_gemm=own_gemm):
+            result = call()
         kept, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -10,6 +10,7 @@ from layouts import BLAS_LAYOUTS, LAYOUTS
 from matrices import general
 from operations import BY_NAME, PLAIN
 from support import allocated_by, assert_identical, each, each_float
+from threadpoolctl import threadpool_limits
 
 import pyblasops
 from pyblasops import explain, matmul
@@ -93,6 +94,17 @@ def test_only_the_operand_that_blas_cannot_take_is_copied(layout, rng):
         assert list(plan.copies) == [name]
         assert plan.copies[name] and plan.copies[name] in str(plan)
         assert allocated_by(partial(matmul, *arguments)) < 2 * good.nbytes + SLACK
+
+
+@each_float
+def test_the_buffer_of_our_gemm_does_not_grow(dtype):
+    def allocated(k, n):
+        a, b = np.ones((128, k), dtype), np.ones((k, n), dtype)
+        return allocated_by(partial(matmul, a, b), own_gemm="always")
+
+    with threadpool_limits(1):
+        assert 0 < allocated(384, 1500) <= 3 << 20
+        assert allocated(1200, 6000) <= 3 << 20
 
 
 def test_the_measurement_sees_a_copy():

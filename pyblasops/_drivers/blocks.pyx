@@ -1,14 +1,34 @@
 """One product on one thread: in blocks that suit the cache, packing the operands that need it."""
 
-from .._kernels.table cimport INNER_PRODUCT_FAMILY, TILE_PRODUCT_FAMILY, Options, Run, active
+from .._kernels.table cimport Options, Run, active
 from .._runtime.blas cimport gemm, gemv, syrk
 from .._runtime.layout cimport BLAS_LIMIT
 from .._runtime.scratch cimport Mark
-from .._runtime.view cimport Scalar, block, is_complex, itemsize, rows_of
+from .._runtime.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
 from .dense cimport copy, fill
-from .routes cimport ADDEND, A, B, C, choose_route, has_rows, leans_to_rows, packed_operands
-from .task cimport DOTS, GEMM, GEMV, INT8_TILES, SYRK, TILES
+from .gemm cimport has_own_gemm, multiply_in_strips
+from .routes cimport (
+    ADDEND,
+    A,
+    B,
+    C,
+    choose_route,
+    has_rows,
+    kernel_of,
+    leans_to_rows,
+    packed_operands,
+)
+from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from .tuning cimport block_size
+
+cdef enum:
+    BAND = 64  # the fewest rows that a kernel is given at a time
+    CACHE_BYTES = 512 << 10
+
+cdef struct Blocks:
+    Index rows
+    Index columns
+    Index depth
 
 
 cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
@@ -17,10 +37,10 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
     cdef Options options
     cdef Run run
     cdef Mark mark = scratch.used
-    cdef Index top = 0, band = max(64, 4096 // (p.a.columns + p.c.columns) & -4)
+    cdef Index top = 0, band = max(<Index>BAND, 4096 // (p.a.columns + p.c.columns) & -4)
     if route == INT8_TILES:
         band = 256
-    elif route == DOTS:
+    elif route == DOTS or route == STRIDED_DOTS:
         band = p.c.rows
     options.alpha, options.beta = p.alpha, p.beta
     run.views, run.count, run.options, run.scratch = views, 1, &options, scratch
@@ -28,20 +48,21 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
         band = min(band, p.c.rows - top)
         views[0], views[1] = rows_of(p.a, top, top + band), p.b
         views[2], views[3] = rows_of(p.addend, top, top + band), rows_of(p.c, top, top + band)
-        active.kernels[<int>(INNER_PRODUCT_FAMILY if route == DOTS else TILE_PRODUCT_FAMILY)][
-            <int>p.dtype
-        ][0](&run, NULL)
+        kernel_of(route, p.dtype)(&run, NULL)
         scratch.used = mark
         top += band
 
 
 cdef void run_block(Route route, Product* p, Scratch* scratch) noexcept nogil:
     cdef Product addition
+    if route == GEMM and has_own_gemm():
+        multiply_in_strips(p, scratch)
+        return
     if route != GEMM and route != GEMV:
         run_kernel(route, p, scratch)
         return
     if not p.addend.data:
-        p.beta = Scalar(0, 0)
+        p.beta = Scalar(route == GEMV, 0)
         if route == GEMV:
             fill(p.c, 0, 0)  # some versions of OpenBLAS scale by a zero beta, and keep a NaN
     elif p.addend.data != p.c.data or is_complex(p.dtype) and (p.beta.real != 1 or p.beta.imag):
@@ -64,27 +85,39 @@ cdef inline View through(View panel, View part, bint packs) noexcept nogil:
     return panel
 
 
+cdef inline Blocks blocks_for(Route route, const Product* p, unsigned packed) noexcept nogil:
+    cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, size = itemsize(p.dtype)
+    cdef Index rows = (1024 if min(m, n) > 64 else 128) if packed & ~B else BLAS_LIMIT
+    cdef Index columns = 1024 if packed else BLAS_LIMIT
+    cdef Index depth = 512 if packed & (A | B) or route == INT8_TILES else BLAS_LIMIT
+    if route == TILES:
+        if m > BAND:  # b is used again by the next band
+            columns = 4096 // size
+        depth = 256 if m > BAND or packed else 1024
+        if m <= BAND and n * size > 1024 and <double>k * n * size > CACHE_BYTES and has_rows(p.c):
+            depth = 16 if m <= 4 else 32  # the prefetcher can follow only so many rows of b
+        if p.b.conjugate or not has_rows(p.b):  # its packed panels fit on the stack
+            depth = 2048 // active.bytes
+    elif route == DOTS or route == STRIDED_DOTS:
+        rows, columns = 1024 if packed & ~B else rows, 48
+        if packed & (A | B) or n > 1 and m > 4:  # b, and a packed a, stay in the nearest caches
+            depth = max(16384 // min(n, columns), 2048) // size
+        if packed & A:
+            rows = max(32768 // (size * min(k, depth)) & -4, 4)
+    depth = block_size(depth)
+    return Blocks(
+        min(block_size(rows), m), min(block_size(columns), n),
+        min(even_part(k, depth, block_size(16)), depth) if k > depth else k,
+    )
+
+
 cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch) noexcept nogil:
     cdef unsigned packed = packed_operands(whole, route)
-    cdef Index m = whole.c.rows, n = whole.c.columns, k = whole.a.columns
-    cdef Index rows = BLAS_LIMIT, columns = BLAS_LIMIT, depth = BLAS_LIMIT, i, j, p
-    if route == TILES:
-        columns, depth = block_size(4096 // itemsize(whole.dtype)), block_size(256)
-        if m == k == 1:  # nothing is used twice
-            columns = block_size(BLAS_LIMIT)
-        if whole.b.conjugate or not has_rows(whole.b):  # its packed panels fit on the stack
-            depth = block_size(2048 // active.bytes)
-    elif route == INT8_TILES:
-        depth = block_size(512)
-    elif route == DOTS and min(m, n) > 4:
-        columns, depth = block_size(48), block_size(4096 // itemsize(whole.dtype))
-    if packed & ~B:
-        rows = block_size(1024 if min(m, n) > 64 else 128)
-    if packed:
-        columns = min(columns, block_size(1024))
-    if packed & (A | B):
-        depth = block_size(2048 if m * n <= 16 or n == 1 and packed == B else 512)
-    rows, columns, depth = min(rows, m), min(columns, n), min(depth, k)
+    if route == GEMM and has_own_gemm():
+        packed &= ~(A | B)
+    cdef Blocks blocks = blocks_for(route, whole, packed)
+    cdef Index m = whole.c.rows, n = whole.c.columns, k = whole.a.columns, i, j, p
+    cdef Index rows = blocks.rows, columns = blocks.columns, depth = blocks.depth
     cdef Product part = whole[0], panels = whole[0]
     cdef Mark mark = scratch.used
     cdef View target

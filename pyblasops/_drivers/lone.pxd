@@ -1,13 +1,14 @@
-# Runs a kernel on one matrix: a small problem, for which planning would take longer than the
-# arithmetic, or a piece of a large one.
+# Runs a kernel without a plan: on a small problem, for which planning would take longer than the
+# arithmetic, or on a piece of a large one.
 
 from .._kernels.table cimport Family, Options, Run, active
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, open_scratch
-from .._runtime.view cimport Index, View, ceiling_divide
+from .._runtime.view cimport Index, View, ceiling_divide, itemsize
 from .tuning cimport NEVER, block_size, tuning
 
 cdef enum:
     LONE_SIDE = 16
+    QUICK_SIDE = 48
     NARROW_COLUMNS = 8  # wider panels are halved, so that most of their work is in products
 
 
@@ -16,26 +17,49 @@ cdef inline bint are_small(Index m, Index n, Index k) noexcept nogil:
     return <size_t>((m - 1) | (n - 1) | (k - 1)) < <size_t>LONE_SIDE and tuning.kernels != NEVER
 
 
+cdef inline bint is_quick_product(const View* a, const View* b, Index count) noexcept nogil:
+    """Whether the tiles should take it, because comparing routes costs more than any could save."""
+    cdef Index m = a.rows, k = a.columns, n = b.columns, size = itemsize(b.dtype)
+    if tuning.kernels == NEVER or tuning.candidate:
+        return False
+    if count == 1 and are_small(m, n, k):
+        return True
+    if b.column_stride != size or n < 2 or min(m, k) < 1 or max(m, n, k) > QUICK_SIDE:
+        return False
+    if count == 1:
+        return m >= 4 and n * size >= 64 and size <= 8
+    return count <= 64 and n * size <= 32 and count * m * k * size <= 8192
+
+
 cdef inline Index split_point(Index side) noexcept nogil:
     """Near the middle, and a whole number of vectors."""
     return ceiling_divide(side // 2, block_size(8)) * block_size(8)
 
 
-cdef inline bint run_within(
-    Family family, View* views, const Options* options, Scratch* scratch
+cdef inline bint run_stack_within(
+    Family family, View* views, Index count, const Options* options, Scratch* scratch
 ) noexcept nogil:
-    """False if the matrix needs the careful route after all."""
+    """False if a matrix needs the careful route after all."""
     cdef Mark mark = scratch.used
     cdef Run run
-    run.views, run.count, run.options, run.scratch, run.redo_count = views, 1, options, scratch, 0
+    run.views, run.count, run.redo_count = views, count, 0
+    run.options, run.scratch = options, scratch
     active.kernels[<int>family][<int>views[0].dtype][0](&run, NULL)
     scratch.used = mark
     return not (run.redo_count or scratch.failed)
 
 
-cdef inline bint run_alone(Family family, View* views, const Options* options) noexcept nogil:
+cdef inline bint run_within(
+    Family family, View* views, const Options* options, Scratch* scratch
+) noexcept nogil:
+    return run_stack_within(family, views, 1, options, scratch)
+
+
+cdef inline bint run_alone(
+    Family family, View* views, Index count, const Options* options
+) noexcept nogil:
     cdef Scratch scratch
     open_scratch(&scratch)
-    cdef bint is_done = run_within(family, views, options, &scratch)
+    cdef bint is_done = run_stack_within(family, views, count, options, &scratch)
     close_scratch(&scratch)
     return is_done

@@ -1,7 +1,7 @@
 from .._runtime.view cimport DType
 from .routes cimport Product
-from .task cimport Task
+from .task cimport Route, Task
 
 cdef void plan_product(Task* task) noexcept nogil
-cdef DType sum_type(const Product* product) noexcept nogil
+cdef Route settle(Product* product, Route planned) noexcept nogil
 cdef Product product_of(const Task* task) noexcept nogil

@@ -1,10 +1,8 @@
 """Plans stacks of products. The operands are a, b, an addend or an absent view, and the result."""
 
 from .._kernels.table cimport (
-    INNER_PRODUCT_FAMILY,
-    LANE_PRODUCT_FAMILY,
+    LOGICAL_FAMILY,
     PRODUCT,
-    TILE_PRODUCT_FAMILY,
     Options,
     active,
 )
@@ -20,27 +18,23 @@ from .._runtime.view cimport (
     Scalar,
     Status,
     View,
-    itemsize,
+    magnitude,
     transpose,
 )
 from .dense cimport measure
-from .logical cimport multiply_booleans
-from .lone cimport are_small
-from .routes cimport B, choose_route, has_int8_route, packed_operands, product_cost
+from .routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_rows, packed_operands
 from .task cimport (
     DOTS,
     EMPTY,
-    FILL,
     LANES,
     LOGICAL,
-    TILES,
+    LONG_RUN,
+    STRIDED_DOTS,
     Axis,
     Problem,
-    lane_count,
-    problem_count,
 )
 from .tiles cimport multiply_on
-from .tuning cimport ALWAYS, NEVER, tuning
+from .tuning cimport tuning
 
 cdef enum:
     SMALL_ELEMENTS = 16384  # larger operands need the blocks and panels of the general route
@@ -50,7 +44,7 @@ cdef inline Product make_product(
     const View* views, const Options* options, DType dtype
 ) noexcept nogil:
     return Product(
-        views[0], views[1], views[2], views[3], options.alpha, options.beta, dtype, False
+        views[0], views[1], views[2], views[3], options.alpha, options.beta, dtype, False, 1, 0
     )
 
 
@@ -74,10 +68,19 @@ cdef DType sum_type(const Product* p) noexcept nogil:
     return FLOAT64 if bound < 2.0 ** 53 else p.dtype
 
 
+cdef Route settle(Product* p, Route planned) noexcept nogil:
+    """The route for one problem, whose values may allow a faster type than was planned."""
+    cdef DType dtype = sum_type(p)
+    if dtype == p.dtype:
+        return planned
+    p.dtype = dtype
+    return choose_route(p)
+
+
 cdef Status multiply_one(Problem* problem) noexcept nogil:
     cdef Product product = make_product(problem.views, problem.options, problem.dtype)
-    product.dtype = sum_type(&product)
-    multiply_on(choose_route(&product), &product, problem.scratch, problem.threads)
+    product.cost = problem.cost
+    multiply_on(settle(&product, problem.route), &product, problem.scratch, problem.threads)
     return OK
 
 
@@ -121,46 +124,64 @@ cdef void fold_into_rows(Task* task) noexcept nogil:
             task.axes[i] = task.axes[i + 1]
 
 
+cdef void sort_axes(Task* task) noexcept nogil:
+    """By the result's strides, so that it is written in order."""
+    cdef Axis* axes = task.axes
+    cdef int axis, i
+    for axis in range(1, task.ndim):
+        i = axis
+        while i and magnitude(axes[i - 1].strides[3]) < magnitude(axes[i].strides[3]):
+            axes[i - 1], axes[i] = axes[i], axes[i - 1]
+            i -= 1
+
+
 cdef void fold(Task* task) noexcept nogil:
+    sort_axes(task)
     fold_into_rows(task)
-    if task.ndim:
+    if task.ndim and not task.axes[task.ndim - 1].strides[0] or task.ndim > 1:
         transpose_task(task)
         fold_into_rows(task)
         transpose_task(task)
 
 
-cdef inline bint is_batch_last(const Task* task, int operand) noexcept nogil:
-    return task.axes[task.ndim - 1].strides[operand] == itemsize(task.views[operand].dtype)
+cdef Index choose_run(Task* task) noexcept nogil:
+    """Put a long batch axis last, for the kernels to run along, and return its length."""
+    cdef Axis* axes = task.axes
+    cdef int axis, last = task.ndim - 1, i
+    for axis in range(last - 1, -1, -1):
+        if axes[last].length < min(axes[axis].length, <Index>LONG_RUN):
+            axes[axis], axes[last] = axes[last], axes[axis]
+    for i in range(4):
+        task.views[i].step = axes[last].strides[i]
+    return axes[last].length
 
 
-cdef bint suits_lanes(const Task* task, Index count) noexcept nogil:
-    cdef View* views = <View*>task.views
-    cdef Index m = views[3].rows, n = views[3].columns, k = views[0].columns
-    cdef Index side = max(m, n, k)
-    if task.dtype > COMPLEX128 or k == 0 or count < lane_count(task.dtype):
-        return False
-    if tuning.kernels == NEVER:
-        return False
-    if tuning.kernels == ALWAYS:
-        return side <= 8 and count % 2
-    # Lanes pay where they load without shuffles, or where rows would fill little of a register.
-    if side > 8 or is_batch_last(task, 0) and is_batch_last(task, 1):
-        return side <= 8
-    if m > 1 and n > 1 and views[1].column_stride != itemsize(views[1].dtype):
-        return side <= 6
-    if m == 1 or n == 1:
-        if side <= 4 and k > 1 and n == 1 and views[0].column_stride != itemsize(views[0].dtype):
-            return True
-        return m == k == 3 and task.dtype <= FLOAT64
-    if task.dtype == FLOAT64 and m >= 3 and active.bytes == 64:  # masked rows cost nothing there
-        return False
-    return side <= 4 and (n * itemsize(task.dtype) < 32 or m == n == k and task.dtype == FLOAT32)
+cdef inline bint suits_kernel(const Task* task, const Product* p) noexcept nogil:
+    """Whether the kernel can take whole problems, with no blocks and on one thread each."""
+    cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns
+    return task.route == LANES or (
+        task.route <= STRIDED_DOTS and max(m * k, k * n, m * n) <= SMALL_ELEMENTS
+        and not p.a.conjugate and (task.ndim or task.cost < tuning.parallel_ns)
+        and (task.dtype <= COMPLEX128 or min(m, n) < 32)
+    )
+
+
+cdef void hand_to_kernel(Task* task, const Product* p) noexcept nogil:
+    cdef View* views = task.views
+    cdef int i
+    for i in range(4):
+        if views[i].dtype != task.dtype and views[i].data:
+            task.converted |= 1 << i
+            task.by_columns |= (not leans_to_rows(views[i])) << i
+    if task.route == DOTS:
+        task.converted |= packed_operands(p, DOTS) & (A | B)
+        task.by_columns = task.by_columns & ~A | B
+    task.kernel = kernel_of(task.route, task.dtype)
 
 
 cdef void plan_product(Task* task) noexcept nogil:
     cdef View* views = task.views
     cdef Index count = 1
-    cdef int i
     task.options.operation = PRODUCT
     if not (views[3].rows and views[3].columns):
         task.route, task.cost = EMPTY, 0
@@ -169,43 +190,20 @@ cdef void plan_product(Task* task) noexcept nogil:
         task.options.alpha = Scalar(1, 0)
     if task.ndim:
         fold(task)
-        count = problem_count(task)
+    if task.ndim:
+        count = choose_run(task)
     if views[0].dtype == views[1].dtype == views[3].dtype == BOOL:
-        task.route, task.kernel = LOGICAL, multiply_booleans
+        task.route, task.kernel = LOGICAL, active.kernels[<int>LOGICAL_FAMILY][0][0]
         task.cost = 3 + views[3].rows * (1 + views[0].columns / 64.0) * views[3].columns
         return
-    for i in range(4):
-        if views[i].dtype != task.dtype and views[i].data:
-            task.converted |= 1 << i
-    if not (task.ndim or task.converted) and are_small(
-        views[3].rows, views[3].columns, views[0].columns
-    ):
-        task.route, task.cost = TILES, 100
-        task.kernel = active.kernels[<int>TILE_PRODUCT_FAMILY][<int>task.dtype][0]
-        return
     cdef Product product = product_of(task)
-    task.cost = product_cost(&product)
-    if count > 1 and suits_lanes(task, count):
-        task.route = LANES
-        task.kernel = active.kernels[<int>LANE_PRODUCT_FAMILY][<int>task.dtype][1]
-        task.cost *= 0.5
-        return
+    product.count = count
     task.route = choose_route(&product)
-    cdef Index m = product.c.rows, n = product.c.columns, k = product.a.columns
-    if (
-        (task.route == TILES or task.route == DOTS or task.route == FILL)
-        and max(m * k, k * n, m * n) <= SMALL_ELEMENTS and not product.a.conjugate
-        and (count > 1 or task.cost < tuning.parallel_ns)
-        and (task.dtype <= COMPLEX128 or min(m, n) < 32)
-        and (task.converted or not packed_operands(&product, task.route) & B)
-    ):
-        views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
-        if product.transposed:
-            swap_factors(task)
-            if (task.converted & 3) % 3:  # one factor is converted, and now it is the other
-                task.converted ^= 3
-        task.kernel = active.kernels[
-            <int>(INNER_PRODUCT_FAMILY if task.route == DOTS else TILE_PRODUCT_FAMILY)
-        ][<int>task.dtype][0]
+    task.cost = product.cost
+    views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
+    if product.transposed:
+        swap_factors(task)
+    if suits_kernel(task, &product):
+        hand_to_kernel(task, &product)
     else:
         task.solver, task.splits = multiply_one, True

@@ -1,5 +1,13 @@
-from .._runtime.view cimport DType, Scalar, View, itemsize, magnitude, transposed
-from .task cimport Route
+from .._kernels.table cimport (
+    INNER_PRODUCT_FAMILY,
+    LANE_PRODUCT_FAMILY,
+    TILE_PRODUCT_FAMILY,
+    Family,
+    Kernel,
+    active,
+)
+from .._runtime.view cimport DType, Index, Scalar, View, itemsize, magnitude, transposed
+from .task cimport DOTS, LANES, STRIDED_DOTS, Route
 
 cdef enum:  # the bits of `packed_operands`
     A = 1
@@ -17,11 +25,19 @@ cdef struct Product:
     Scalar beta
     DType dtype
     bint transposed  # it has been turned into c^T = b^T a^T
+    Index count  # of the problems that follow at the views' steps
+    double cost  # of one, in rough nanoseconds
 
 cdef bint has_int8_route(const Product* product) noexcept nogil
 cdef Route choose_route(Product* product) noexcept nogil
 cdef unsigned packed_operands(const Product* product, Route route) noexcept nogil
-cdef double product_cost(const Product* product) noexcept nogil
+
+
+cdef inline Kernel kernel_of(Route route, DType dtype) noexcept nogil:
+    cdef Family family = LANE_PRODUCT_FAMILY if route == LANES else TILE_PRODUCT_FAMILY
+    if route == DOTS or route == STRIDED_DOTS:
+        family = INNER_PRODUCT_FAMILY
+    return active.kernels[<int>family][<int>dtype][0]
 
 
 cdef inline void transpose_product(Product* p) noexcept nogil:
@@ -36,4 +52,6 @@ cdef inline bint has_rows(View view) noexcept nogil:
 
 
 cdef inline bint leans_to_rows(View view) noexcept nogil:
+    if view.rows == 1 or view.columns == 1:
+        return view.rows == 1
     return magnitude(view.column_stride) <= magnitude(view.row_stride)

@@ -1,19 +1,26 @@
 """Chooses how one product is computed, and which of its operands must be packed for that."""
 
+from libc.math cimport INFINITY
+
 from .._kernels.table cimport active
 from .._runtime.layout cimport suits_blas, takes_as_factor
-from .._runtime.view cimport (
-    COMPLEX128,
-    INT8,
-    INT32,
-    Index,
-    ceiling_divide,
-    conjugated,
-    is_complex,
-    strided,
-)
-from .task cimport DOTS, FILL, GEMM, GEMV, INT8_TILES, SYRK, TILES
+from .._runtime.view cimport COMPLEX128, INT8, INT32, conjugated, is_complex, is_single, strided
+from .costs cimport duration, estimate
+from .lone cimport is_quick_product
+from .task cimport DOTS, FILL, GEMM, GEMV, INT8_TILES, LANES, STRIDED_DOTS, SYRK, TILES, lane_count
 from .tuning cimport ALWAYS, NEVER, tuning
+
+cdef enum:
+    LARGE_SIDE = 128
+    MIDDLE_SIDE = 32
+    LONG_SUM = 65536
+    LANE_ELEMENTS = 2048  # in the matrices of one problem, for a group of them to stay in cache
+
+cdef struct Choice:
+    Route route
+    bint transposed
+    double cost
+    int candidates  # so far
 
 
 cdef inline bint is_gram(const Product* p) noexcept nogil:
@@ -25,39 +32,6 @@ cdef inline bint is_gram(const Product* p) noexcept nogil:
     )
 
 
-cdef inline bint gemv_is_faster(View a) noexcept nogil:
-    cdef Index size = itemsize(a.dtype)
-    if has_rows(a):  # our sums of short rows need them to follow without gaps
-        return (
-            a.rows >= 1024 and 2 <= a.columns <= 4 and a.row_stride != a.columns * size
-            and suits_blas(a) and not is_complex(a.dtype)
-        )
-    return a.columns > 16 and a.rows * size > 4 * active.bytes and a.rows * a.columns > 16384
-
-
-cdef inline Route vector_route(Product* p, bint has_blas) noexcept nogil:
-    if p.c.columns > 1:
-        transpose_product(p)
-    cdef Index elements = p.a.rows * p.a.columns
-    cdef bint has_columns = has_rows(transposed(p.a)) or (
-        not has_rows(p.a) and p.a.rows >= 4 and elements >= 16384
-    )
-    cdef bint is_interleaved = p.a.column_stride == p.a.rows * itemsize(p.a.dtype) and (
-        p.a.rows <= 4 and p.a.columns >= 16 and has_rows(transposed(p.b))
-    )
-    has_columns &= p.a.rows >= 2 and elements > 16 and not is_interleaved
-    if has_blas and not (p.a.conjugate or p.b.conjugate) and p.a.dtype == p.dtype and (
-        has_columns if tuning.kernels == NEVER else gemv_is_faster(p.a)
-    ):
-        return GEMV
-    if has_columns:
-        transpose_product(p)
-        return TILES
-    if p.a.conjugate and not p.addend.data:
-        p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
-    return DOTS
-
-
 cdef bint has_int8_route(const Product* p) noexcept nogil:
     return p.a.dtype == p.b.dtype == INT8 and p.dtype == INT32 and tuning.kernels != NEVER and (
         tuning.kernels == ALWAYS
@@ -65,51 +39,114 @@ cdef bint has_int8_route(const Product* p) noexcept nogil:
     )
 
 
-cdef inline bint suits_columns(const Product* p) noexcept nogil:
-    """Whether vectors down the columns of a save more than it costs to scatter the result."""
-    cdef Index m = p.c.rows, n = p.c.columns, width = active.bytes // itemsize(p.dtype)
-    return n < width and has_rows(transposed(p.a)) and not has_rows(p.a) and (
-        p.a.columns * (m - n * ceiling_divide(m, width) * 2) > 3 * m * n
-    )
+cdef inline void consider(Choice* best, Route route, const Product* p) noexcept nogil:
+    cdef double cost = estimate(route, p)
+    best.candidates += 1
+    if best.candidates == tuning.candidate:
+        cost = 0
+    if cost < best.cost:
+        best.route, best.transposed, best.cost = route, p.transposed, cost
+
+
+cdef inline void conjugate_for_dots(Product* p) noexcept nogil:
+    """They conjugate b and c as they go, but not a."""
+    if p.a.conjugate and not p.addend.data:
+        p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
+
+
+cdef inline void consider_kernels(Choice* best, Product p) noexcept nogil:
+    if p.c.columns > 1 or p.c.rows == 1 == p.a.columns:
+        consider(best, TILES, &p)
+    if p.c.rows < p.c.columns and p.c.rows < 4:  # their tiles hold four rows
+        return
+    conjugate_for_dots(&p)
+    cdef bint are_lines = has_rows(p.a) and has_rows(transposed(p.b))
+    # Packed blocks would be added up in single precision; an unbroken sum moves on to double.
+    cdef bint stays_whole = is_single(p.dtype) and p.c.columns == 1 and p.a.columns > LONG_SUM
+    if p.a.columns > 1 and (are_lines or not stays_whole):
+        consider(best, DOTS, &p)
+    if not are_lines:
+        consider(best, STRIDED_DOTS, &p)
+
+
+cdef inline void consider_blas(Choice* best, Product p) noexcept nogil:
+    if p.c.rows > 1 and p.c.columns > 1:
+        consider(best, GEMM, &p)
+        return
+    if p.c.columns > 1:
+        transpose_product(&p)
+    if p.c.rows > 1 and not (p.a.conjugate or p.b.conjugate):
+        consider(best, GEMV, &p)
+
+
+cdef inline bint is_large(const Product* p) noexcept nogil:
+    """Then only packed blocks keep the arithmetic fed, or syrk's half of it beats our tiles."""
+    cdef Index side = min(p.c.rows, p.c.columns, p.a.columns)
+    cdef double terms = <double>p.c.rows * p.c.columns * p.a.columns
+    cdef View matrix = p.a if p.c.columns == 1 else transposed(p.b)
+    if side == 1 < p.a.columns:  # gemv streams long columns, which tiles would cross
+        return terms * itemsize(p.dtype) > 262144 and matrix.rows * itemsize(p.dtype) >= 256 and (
+            has_rows(transposed(matrix)) and suits_blas(matrix)
+        )
+    if is_complex(p.dtype) and side > 8 and terms > 4e6:
+        return True
+    return side >= LARGE_SIDE or side > MIDDLE_SIDE and (terms > 1e7 or is_gram(p))
+
+
+cdef inline bint fits_lanes(const Product* p) noexcept nogil:
+    cdef double m = p.c.rows, n = p.c.columns, k = p.a.columns
+    return 2 * p.count > lane_count(p.dtype) and m * k + k * n + m * n <= LANE_ELEMENTS
+
+
+cdef inline View as_staged(View view, DType dtype) noexcept nogil:
+    """How an operand of another type will lie, once converted."""
+    if view.dtype == dtype or not view.data:
+        return view
+    cdef Index size = itemsize(dtype)
+    cdef bint by_rows = leans_to_rows(view)
+    view.row_stride = view.columns * size if by_rows else size
+    view.column_stride = size if by_rows else view.rows * size
+    view.step = view.rows * view.columns * size if view.step else 0
+    return view
+
+
+cdef Choice cheapest_route(Product p) noexcept nogil:
+    cdef Choice best = Choice(TILES, p.transposed, INFINITY, 0)
+    cdef bint has_blas = p.dtype <= COMPLEX128 and tuning.kernels != ALWAYS
+    p.a, p.b, p.c = as_staged(p.a, p.dtype), as_staged(p.b, p.dtype), as_staged(p.c, p.dtype)
+    if has_blas:
+        consider_blas(&best, p)
+    if best.candidates and (tuning.kernels == NEVER or is_large(&p)):
+        return best
+    if tuning.kernels != NEVER and fits_lanes(&p):
+        consider(&best, LANES, &p)
+        if tuning.kernels == ALWAYS and p.count % 2:
+            return best
+    consider_kernels(&best, p)
+    transpose_product(&p)
+    consider_kernels(&best, p)
+    return best
 
 
 cdef Route choose_route(Product* p) noexcept nogil:
-    """It may transpose the product, to suit the route."""
-    cdef Index k = p.a.columns
-    cdef bint has_blas = p.dtype <= COMPLEX128 and tuning.kernels != ALWAYS
-    if k and (p.c.rows == 1 or p.c.columns == 1):
-        return vector_route(p, has_blas)
-    if not leans_to_rows(p.c) and p.c.rows > 1 or p.c.columns == 1:
+    """It sets the cost, and may transpose the product to suit the route."""
+    if not leans_to_rows(p.c):
         transpose_product(p)
-    if k == 0:
+    p.cost = duration(p, 0)
+    if p.a.columns == 0:
         return FILL
     if has_int8_route(p):
+        p.cost *= 0.3
         return INT8_TILES
-    if suits_columns(p):
+    if has_rows(p.c) and is_quick_product(&p.a, &p.b, p.count):
+        return TILES
+    cdef Choice best = cheapest_route(p[0])
+    p.cost = duration(p, best.cost)
+    if best.transposed != p.transposed:
         transpose_product(p)
-    cdef Index m = p.c.rows, n = p.c.columns
-    cdef Index size = itemsize(p.dtype), side = 64 if active.bytes > 16 else 8
-    cdef bint is_thin = n * size <= 2 * side or m <= 4
-    cdef bint is_small = k <= side // 2 or max(m, n, k) * size <= 16 * side or 2 * max(m, n) <= side
-    if is_complex(p.dtype) and active.bytes < 64:  # with 16 registers its tiles only equal BLAS's
-        is_thin, is_small = min(m, n) <= 4, k <= 12 or m * n * k <= 8192
-    if has_blas and (
-        tuning.kernels == NEVER or not (is_thin or is_small) or is_gram(p) and n > side // 2
-    ):
-        return SYRK if is_gram(p) else GEMM
-    # Sums along contiguous lines need no packing, but each ends in a sum across its lanes.
-    if has_rows(p.a) and has_rows(transposed(p.b)) and not has_rows(p.b) and (
-        k * size >= 2 * active.bytes * min(m, n) and (min(m, n) <= 4 or not is_complex(p.dtype))
-    ):
-        if m < 4 <= n:
-            transpose_product(p)
-        return DOTS
-    if m <= 4 and n >= 2 * m and not has_rows(p.b) and has_rows(transposed(p.b)) and k >= 64:
-        transpose_product(p)
-        return DOTS
-    if has_rows(p.a) and m >= 8 and n <= 4 and n * (3 + k * size // active.bytes) < k // 2:
-        return DOTS  # a tile would use few of its lanes
-    return GEMM if has_blas and k > side and not (is_thin or has_rows(p.b)) else TILES
+    if best.route == DOTS or best.route == STRIDED_DOTS:
+        conjugate_for_dots(p)
+    return SYRK if best.route == GEMM and is_gram(p) else best.route
 
 
 cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
@@ -129,10 +166,8 @@ cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
         return packed
     if route == INT8_TILES:
         return packed & ~(A | B)
-    if route == DOTS and has_rows(p.a) and not has_rows(transposed(p.b)) and (
-        p.a.rows >= 2 and p.a.columns > 8 and p.a.rows * p.a.columns > 256
-    ):
-        packed |= B
+    if route == DOTS:
+        packed |= A * (not has_rows(p.a)) | B * (not has_rows(transposed(p.b)))
     return packed | A * p.a.conjugate
 
 
@@ -142,12 +177,3 @@ cdef inline View result_layout(const Product* p, Route route, bint packed) noexc
     if route == GEMV:
         return strided(NULL, 2, 1, size, size, p.dtype)
     return strided(NULL, 2, 2, 2 * size, size, p.dtype) if packed else p.c
-
-
-cdef double product_cost(const Product* p) noexcept nogil:
-    cdef double m = p.c.rows, n = p.c.columns, k = p.a.columns, size = itemsize(p.dtype)
-    cdef double products = m * k * max(n * size, <double>active.bytes if n > 1 else 0)
-    return (
-        3 + products * (0.3 if is_complex(p.dtype) else 0.15) / active.bytes
-        + 0.015 * size * (m * k + k * n + m * n)
-    )

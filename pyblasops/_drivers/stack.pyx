@@ -6,7 +6,7 @@ from libc.stdlib cimport calloc, free, malloc
 
 from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
-from .._runtime.pool cimport parallel, worth_waking
+from .._runtime.pool cimport parallel
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch, take
 from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
 from .._runtime.view cimport (
@@ -24,12 +24,11 @@ from .._runtime.view cimport (
     strided,
 )
 from .dense cimport fill
-from .task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_count, problem_count
-from .tuning cimport tuning
+from .task cimport EMPTY, LANES, LONG_RUN, POSITION, Axis, Problem, lane_count, problem_count
+from .tuning cimport threads_for, tuning
 
 cdef enum:
-    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
-    STAGE_BYTES = 16384  # per converted operand, to stay in the first-level cache
+    STAGE_BYTES = 8192  # per converted operand, to stay in the first-level cache
     TILES_PER_THREAD = 8
 
 cdef struct Worker:
@@ -138,7 +137,7 @@ cdef void solve_one(
         problem.views[i] = views[i]
         problem.views[i].data += index * views[i].step
     problem.options, problem.dtype, problem.route = &task.options, task.dtype, task.route
-    problem.scratch, problem.threads = &worker.scratch, threads
+    problem.scratch, problem.threads, problem.cost = &worker.scratch, threads, task.cost
     problem.repeats = problem.views[0].data == worker.last_matrix
     worker.last_matrix = problem.views[0].data
     worker.scratch.used = Mark(0, 0)
@@ -150,7 +149,7 @@ cdef void solve_one(
 
 
 cdef void run_converted(Task* task, Run* run) noexcept nogil:
-    """Run the kernel on copies of the operands that have another type than it computes in."""
+    """Run the kernel on copies of the operands that it needs in another type or layout."""
     cdef View* views = run.views
     cdef View copies[<int>MAX_OPERANDS]
     cdef View* copy
@@ -168,6 +167,8 @@ cdef void run_converted(Task* task, Run* run) noexcept nogil:
             copy.dtype, copy.column_stride = dtype, itemsize(dtype)
             copy.row_stride = copy.columns * copy.column_stride
             copy.step = copy.rows * copy.row_stride if copy.step else 0
+            if task.by_columns >> i & 1:
+                copy.row_stride, copy.column_stride = itemsize(dtype), copy.rows * itemsize(dtype)
             copy.data = <char*>take(run.scratch, count * copy.rows * copy.columns, itemsize(dtype))
             if run.scratch.failed:
                 return
@@ -209,7 +210,8 @@ cdef Index longest_run(const Task* task) noexcept nogil:
     for i in range(task.operands if task.converted else 0):
         if task.converted >> i & 1 and task.views[i].step:
             size = max(size, task.views[i].rows * task.views[i].columns * itemsize(task.dtype))
-    return min(max(STAGE_BYTES // size & -16, 16 if task.route == LANES else 1), <Index>MAX_RUN)
+    cdef Index count = min(STAGE_BYTES // size, <Index>MAX_RUN)
+    return max(count & -16, 16 if task.route == LANES else count & 15, 1)
 
 
 cdef void walk(Task* task, Index start, Index stop, Worker* worker, int threads) noexcept nogil:
@@ -263,9 +265,7 @@ cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nog
     # The problems that would leave threads idle at the end are each split instead.
     cdef Index left_over = count % task.threads if task.splits and count < tiles // 2 else 0
     job.stop -= left_over
-    cdef int threads = task.threads
-    if tuning.parallel_ns:
-        threads = worth_waking(threads, count * task.cost)
+    cdef int threads = threads_for(task.threads, count * task.cost)
     parallel(walk_tile, &job, ceiling_divide(job.stop - start, job.tile), threads)
     walk(task, job.stop, stop, <Worker*>task.workers, task.threads)
 

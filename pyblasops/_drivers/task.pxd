@@ -11,6 +11,7 @@ from .tuning cimport ALWAYS, NEVER, tuning
 
 cdef enum:
     MAX_AXES = 65  # NumPy's limit, and one that a planner may add
+    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
     POSITION = 7  # the strides that give a problem's place among the statuses
 
 cdef enum Route:
@@ -20,6 +21,7 @@ cdef enum Route:
     KERNEL
     TILES
     DOTS
+    STRIDED_DOTS
     INT8_TILES
     LOGICAL
     GEMV
@@ -36,6 +38,7 @@ cdef struct Problem:
     const Options* options
     DType dtype  # that it is computed in
     Route route
+    double cost
     Scratch* scratch
     int threads
     bint repeats  # the first operand, and the scratch memory, are as the last problem left them
@@ -59,7 +62,8 @@ cdef struct Task:
     Kernel kernel  # NULL if `solver` takes every problem
     Solver solver  # the careful route, for what the kernel leaves
     double cost  # of one problem, in rough nanoseconds
-    unsigned converted  # the operands that the kernel needs in another type
+    unsigned converted  # the operands that the kernel needs in another type or layout
+    unsigned by_columns  # those among them whose copies are column-major
     bint keeps_first  # reusing the first operand saves work
     bint shares_status  # the whole stack has become one problem
     bint swapped  # the product has been transposed, so its factors changed places
@@ -77,7 +81,7 @@ ctypedef void (*Planner)(Task* task) noexcept nogil
 
 
 cdef inline void start_task(Task* task) noexcept nogil:
-    task.operands = task.ndim = task.outputs = task.converted = 0
+    task.operands = task.ndim = task.outputs = task.converted = task.by_columns = 0
     task.options.lower = task.options.unit_diagonal = False
     task.options.transposed = task.options.hermitian = False
     task.swapped = task.keeps_first = task.shares_status = task.splits = task.lends = False

@@ -11,7 +11,7 @@ cdef inline void multiply(
 ) noexcept nogil:
     """c = alpha a b + beta c, under the caller's hold on the BLAS. It may fail the scratch."""
     cdef Product product = Product(
-        a, b, c if beta else absent(), c, Scalar(alpha, 0), Scalar(beta, 0), a.dtype, False
+        a, b, c if beta else absent(), c, Scalar(alpha, 0), Scalar(beta, 0), a.dtype, False, 1, 0
     )
     if c.rows and c.columns:
         multiply_on(choose_route(&product), &product, scratch, threads)

@@ -2,7 +2,6 @@
 
 from libc.math cimport sqrt
 
-from .._runtime.pool cimport worth_waking
 from .._runtime.scratch cimport Mark
 from .._runtime.view cimport (
     Index,
@@ -17,9 +16,9 @@ from .._runtime.view cimport (
 from .blocks cimport multiply_part, take_panel
 from .dense cimport copy, fill
 from .ranges cimport share_range
-from .routes cimport product_cost, transpose_product
-from .task cimport DOTS, GEMM, GEMV, INT8_TILES, SYRK, TILES
-from .tuning cimport block_size, tuning
+from .routes cimport transpose_product
+from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
+from .tuning cimport block_size, threads_for, tuning
 
 cdef enum:
     TIME_SLICE_NS = 2000000  # a shorter tile usually ends before the scheduler interrupts it
@@ -86,9 +85,7 @@ cdef inline Index triangle_row(Index tile, Index side) noexcept nogil:
 
 
 cdef inline void share_tiles(Job* job, Index tiles, int threads) noexcept nogil:
-    if tuning.parallel_ns:
-        threads = worth_waking(threads, product_cost(job.product))
-    share_range(multiply_tile, job, tiles, 1, job.scratch, threads)
+    share_range(multiply_tile, job, tiles, 1, job.scratch, threads_for(threads, job.product.cost))
 
 
 cdef void multiply_in_slices(Job* job, int threads) noexcept nogil:
@@ -145,12 +142,12 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
     cdef Job job = Job(p, route, scratch, 1, 1, 0, 0, absent())
     cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, tiles
     if threads > 1 and tuning.parallel_ns:
-        threads = <int>min(threads, 1 + product_cost(p) / tuning.parallel_ns)
+        threads = <int>min(threads, 1 + p.cost / tuning.parallel_ns)
     if threads <= 1:
         multiply_part(route, p, scratch)
         return
     if m * n <= 65536 and k > (16 * threads if route == GEMV else 8 * max(m, n)) and (
-        route != DOTS or m < 8 * threads
+        route != DOTS and route != STRIDED_DOTS or m < 8 * threads
     ):
         multiply_in_slices(&job, threads)
     else:
@@ -160,6 +157,6 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
             tiles = tiles * (tiles + 1) // 2
         else:
             tiles *= ceiling_divide(n, job.columns)
-        if route == GEMM and (tuning.block or product_cost(p) > threads * TIME_SLICE_NS):
+        if route == GEMM and (tuning.block or p.cost > threads * TIME_SLICE_NS):
             job.pairs = tiles
         share_tiles(&job, tiles + job.pairs, threads)

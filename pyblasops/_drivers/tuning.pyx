@@ -4,20 +4,25 @@ import contextlib
 
 from .._kernels.table import use_isa  # no-cython-lint
 
-tuning = Tuning(WHERE_FASTER, 12000, 0)
+tuning = Tuning(WHERE_FASTER, WHERE_FASTER, 12000, 0, 0)
 
 
 @contextlib.contextmanager
-def override(kernels=None, parallel_ns=None, block=None):
-    """`kernels` is "always" or "never". Not for use while other threads are in a call."""
+def override(kernels=None, own_gemm=None, parallel_ns=None, block=None, candidate=None):
+    """The first two are "always" or "never". Not for use while other threads are in a call."""
     global tuning
     cdef Tuning before = tuning
+    policies = {"always": ALWAYS, "never": NEVER}
     if kernels is not None:
-        tuning.kernels = {"always": ALWAYS, "never": NEVER}[kernels]
+        tuning.kernels = policies[kernels]
+    if own_gemm is not None:
+        tuning.own_gemm = policies[own_gemm]
     if parallel_ns is not None:
         tuning.parallel_ns = parallel_ns
     if block is not None:
         tuning.block = block
+    if candidate is not None:
+        tuning.candidate = candidate
     try:
         yield
     finally:

@@ -32,7 +32,7 @@ from .numpy_api cimport new_array
 cnp.import_array()
 
 cdef Descr BYTE = np.dtype(np.uint8)
-cdef Index BLOCK_BYTES = 4 << 20  # of the intermediate product, to stay in cache
+cdef Index BLOCK_BYTES = 2 << 20  # of the intermediate product, to stay in cache
 
 # values[b, o] = x[b] @ weight[o] @ y[b] + bias[o]
 cdef struct Forms:

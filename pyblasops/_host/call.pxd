@@ -29,6 +29,7 @@ cdef class Call:
     cdef PyObject* arrays[<int>MAX_OPERANDS]  # owned; what the task's views point into
     cdef int held
     cdef int batch_ndim
+    cdef ndarray follows  # the operand whose order in memory a new result takes, if any
     cdef object out
     cdef bint out_overlaps
 

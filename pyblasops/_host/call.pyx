@@ -25,12 +25,11 @@ from .._runtime.view cimport (
     INT32,
     INT64,
     NO_DTYPE,
-    NO_MEMORY,
     absent,
     transpose,
 )
 from .explanation cimport describe, take_request
-from .numpy_api cimport array_or_scalar, cast_array, new_array
+from .numpy_api cimport array_or_scalar, cast_array, new_array, new_array_like
 from .overlap cimport is_same_view, may_overlap, overlaps_itself
 
 cnp.import_array()
@@ -241,7 +240,9 @@ cdef class Call:
                         else arguments.reason_to_convert(target, descr)
                     )
                 target = None
-        if target is None:
+        if target is None and self.follows is not None:
+            target = <ndarray>new_array_like(self.follows, descr)
+        elif target is None:
             target = <ndarray>new_array(descr, ndim, shape)
         task.outputs |= 1 << task.operands
         self.read_like_result(target, rows, columns)
@@ -261,13 +262,11 @@ cdef class Call:
                 PyErr_CheckSignals()
 
     cdef int _report(self) except -1:
-        from .._failures import report
+        from .._failures import ending, report
 
         cdef Task* task = self.task
-        if task.failure == NO_MEMORY:
-            raise MemoryError(f"{self.name}: no memory for the working copies")
         if task.failure:
-            raise ValueError(f"{self.name}: the matrix is too large for LAPACK's 32-bit integers")
+            raise ending(self.name, task.failure)
         cdef int last = self.held - 1
         while not (task.outputs >> last & 1):
             last -= 1

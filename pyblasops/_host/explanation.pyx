@@ -2,8 +2,8 @@
 
 from .plan import Plan
 
-from .._drivers.product cimport product_of, sum_type
-from .._drivers.routes cimport Product, choose_route, packed_operands
+from .._drivers.product cimport product_of, settle
+from .._drivers.routes cimport Product, packed_operands
 from .._drivers.task cimport EMPTY, GEMM, GEMV, SYRK, Route
 from .._kernels.table cimport PRODUCT
 from .._runtime.layout cimport leading_dimension
@@ -16,7 +16,9 @@ cdef extern from *:
     """
     bint requested_here
 
-cdef list ROUTES = "empty fill lanes kernel tiles dots int8 logical gemv syrk gemm lapack".split()
+cdef list ROUTES = (
+    "empty fill lanes kernel tiles dots dots int8 logical gemv syrk gemm lapack".split()
+)
 
 
 class Planned(BaseException):
@@ -43,11 +45,12 @@ cdef tuple describe_product(Task* task, tuple names, dict copies):
     """The route and BLAS's flags, as the driver will find them."""
     cdef Product product = product_of(task)
     cdef Route route = task.route
-    cdef unsigned packed = task.converted
+    cdef unsigned packed = 0
     cdef int i
+    for i in range(4):  # rearranging a few numbers in cache is part of a kernel's work
+        packed |= task.converted & (task.views[i].dtype != task.dtype) << i
     if not task.kernel:
-        product.dtype = sum_type(&product)
-        route = choose_route(&product)
+        route = settle(&product, route)
         packed = packed_operands(&product, route)
     cdef View views[4]
     views[:] = [product.a, product.b, product.addend, product.c]

@@ -7,7 +7,7 @@ from numpy cimport dtype as Descr, ndarray
 
 from .._drivers.product cimport plan_product
 from .._drivers.task cimport Task
-from .._runtime.view cimport NO_DTYPE, Index, Scalar, magnitude
+from .._runtime.view cimport NO_DTYPE, Index, Scalar
 from .call cimport (
     COLUMN,
     MATRIX,
@@ -61,7 +61,7 @@ def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False,
     The flags swap the last two axes. `dtype` is the result's type; int8 factors give int32.
     """
     if out is None and dtype is None and not (transpose_a or transpose_b):
-        if (result := quick_product(a, b)) is not None:
+        if (result := quick_product(a, b, True)) is not None:
             return result
     return matrix_product("matmul", a, b, out, transpose_a, transpose_b, dtype, False)
 
@@ -73,13 +73,6 @@ def batched_matmul(
     As `matmul`, for operands of equal rank, 3 or more, whose batch axes are equal.
     """
     return matrix_product("batched_matmul", a, b, out, transpose_a, transpose_b, dtype, True)
-
-
-cdef inline bint leans_to_columns(ndarray array) noexcept:
-    cdef int last = array.ndim - 1
-    return last > 0 and min(array.shape[0], array.shape[last]) > 1 and (
-        magnitude(array.strides[0]) < magnitude(array.strides[last])
-    )
 
 
 cdef ndarray with_unit_axes(ndarray array, int count):
@@ -100,7 +93,7 @@ def dot(a, b, out=None, *, bint broadcast=False):
 
     With `broadcast`, a vector of length 1 broadcasts against the other vector.
     """
-    if out is None and (result := quick_product(a, b)) is not None:
+    if out is None and (result := quick_product(a, b, False)) is not None:
         return result
     cdef Task task
     cdef Call call = begin(&task, "dot", ("a", "b", "", "out"))
@@ -110,10 +103,7 @@ def dot(a, b, out=None, *, bint broadcast=False):
     a, b = left, right
     if left_ndim == 0 or right_ndim == 0:
         left_core = right_core = SCALAR
-        if out is None and call.wrapper is None and call.copies is None and (
-            leans_to_columns(left) or leans_to_columns(right)
-        ):
-            return dot(a.T, b.T).T
+        call.follows = right if right_ndim else left
     elif right_ndim > 2:
         left, left_core = with_unit_axes(left, right_ndim - 2), ROW
     elif broadcast and left_ndim == right_ndim == 1 and 1 in (a.size, b.size):

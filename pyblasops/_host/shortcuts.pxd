@@ -4,7 +4,7 @@
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
-from .._drivers.lone cimport are_small, run_alone
+from .._drivers.lone cimport are_small, is_quick_product, run_alone
 from .._kernels.table cimport (
     DETERMINANT,
     LU_FAMILY,
@@ -21,56 +21,68 @@ from .numpy_api cimport new_array, new_scalar
 
 
 cdef inline int read_plain(argument, View* view, bint vector_is_row) noexcept:
-    """The number of axes, 1 or 2; or 0 if the argument does not qualify."""
+    """The number of axes, 1 to 3; or 0 if the argument does not qualify."""
     if requests or not cnp.PyArray_CheckExact(argument):
         return 0
-    cdef int ndim = cnp.PyArray_NDIM(<ndarray>argument), last = ndim - 1
+    cdef int ndim = cnp.PyArray_NDIM(<ndarray>argument), last = ndim - 1, first = ndim == 3
     cdef int number = cnp.PyArray_TYPE(<ndarray>argument)
     cdef bint is_complex = number >= cnp.NPY_CFLOAT
     cdef unsigned precision = number - (cnp.NPY_CFLOAT if is_complex else cnp.NPY_FLOAT)
-    if precision > 1 or <unsigned>last > 1 or not cnp.PyArray_ISBEHAVED_RO(<ndarray>argument):
+    if precision > 1 or <unsigned>last > 2 or not cnp.PyArray_ISBEHAVED_RO(<ndarray>argument):
         return 0
     cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<ndarray>argument)
     cdef cnp.npy_intp* strides = cnp.PyArray_STRIDES(<ndarray>argument)
     view[0] = strided(
         cnp.PyArray_DATA(<ndarray>argument),
-        shape[0] if last or not vector_is_row else 1, shape[last] if last or vector_is_row else 1,
-        strides[0], strides[last], <DType>(2 * is_complex + precision),
+        shape[first] if last or not vector_is_row else 1,
+        shape[last] if last or vector_is_row else 1,
+        strides[first], strides[last], <DType>(2 * is_complex + precision),
     )
+    view.step = strides[0] if first else 0
     return ndim
 
 
-cdef inline object new_result(
-    like, View* view, DType dtype, Index rows, Index columns, bint has_rows, bint has_columns
-):
-    cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = rows if has_rows else columns, columns
-    result = new_array(<Descr>cnp.PyArray_DESCR(<ndarray>like), has_rows + has_columns, shape)
+cdef inline object new_like(array, const View* its_view, View* view):
+    result = new_array(
+        <Descr>cnp.PyArray_DESCR(<ndarray>array), cnp.PyArray_NDIM(<ndarray>array),
+        cnp.PyArray_DIMS(<ndarray>array),
+    )
+    cdef Index size = itemsize(its_view.dtype)
     view[0] = strided(
-        cnp.PyArray_DATA(<ndarray>result), rows, columns, columns * itemsize(dtype),
-        itemsize(dtype), dtype,
+        cnp.PyArray_DATA(<ndarray>result), its_view.rows, its_view.columns,
+        its_view.columns * size, size, its_view.dtype,
     )
     return result
 
 
-cdef inline object quick_product(a, b):
+cdef inline object quick_product(a, b, bint takes_stacks):
     cdef View views[4]
     cdef Options options
     cdef Scalar value
     cdef int a_axes = read_plain(a, &views[0], True), b_axes = read_plain(b, &views[1], False)
+    cdef cnp.npy_intp shape[3]
+    cdef Index count = 1, size
+    if a_axes == 3 or b_axes == 3:
+        count = cnp.PyArray_DIM(<ndarray>a, 0) if takes_stacks and a_axes == b_axes else 0
+        if not (count and count == cnp.PyArray_DIM(<ndarray>b, 0)):
+            return None
     if not (
         a_axes and b_axes and views[0].dtype == views[1].dtype
-        and views[0].columns == views[1].rows
-        and are_small(views[0].rows, views[1].rows, views[1].columns)
+        and views[0].columns == views[1].rows and is_quick_product(&views[0], &views[1], count)
     ):
         return None
     options.alpha = options.beta = Scalar(1, 0)
-    views[2], views[3], result = absent(), strided(&value, 1, 1, 0, 0, views[0].dtype), None
+    size, shape[:] = itemsize(views[0].dtype), [count, views[0].rows, views[1].columns]
+    views[2], result = absent(), None
+    views[3] = strided(&value, shape[1], shape[2], shape[2] * size, size, views[0].dtype)
+    views[3].step = shape[1] * views[3].row_stride
     if a_axes + b_axes > 2:
-        result = new_result(
-            a, &views[3], views[0].dtype, views[0].rows, views[1].columns, a_axes - 1, b_axes - 1
+        result = new_array(
+            <Descr>cnp.PyArray_DESCR(<ndarray>a), min(a_axes, b_axes),
+            shape + (0 if a_axes == 3 else 3 - a_axes),
         )
-    if run_alone(TILE_PRODUCT_FAMILY, views, &options):
+        views[3].data = cnp.PyArray_BYTES(<ndarray>result)
+    if run_alone(TILE_PRODUCT_FAMILY, views, count, &options):
         return new_scalar(&value, <ndarray>a) if result is None else result
 
 
@@ -86,8 +98,8 @@ cdef inline object quick_square(Family family, Operation operation, a):
     cdef Options options
     if read_square(a, &views[0]):
         options.operation = operation
-        result = new_result(a, &views[1], views[0].dtype, views[0].rows, views[0].rows, True, True)
-        if run_alone(family, views, &options):
+        result = new_like(a, &views[0], &views[1])
+        if run_alone(family, views, 1, &options):
             return result
 
 
@@ -98,7 +110,7 @@ cdef inline object quick_determinant(a):
     if read_square(a, &views[0]):
         options.operation = DETERMINANT
         views[1], views[2] = strided(&value, 1, 1, 0, 0, views[0].dtype), absent()
-        if run_alone(LU_FAMILY, views, &options):
+        if run_alone(LU_FAMILY, views, 1, &options):
             return new_scalar(&value, <ndarray>a)
 
 
@@ -107,12 +119,10 @@ cdef inline object quick_solution(a, b):
     cdef Options options
     cdef int b_axes = read_plain(b, &views[1], False)
     if (
-        b_axes and read_square(a, &views[0]) and views[0].dtype == views[1].dtype
+        0 < b_axes < 3 and read_square(a, &views[0]) and views[0].dtype == views[1].dtype
         and views[0].rows == views[1].rows and are_small(views[1].columns, 1, 1)
     ):
         options.operation, options.transposed, options.unit_diagonal = SOLVE, False, False
-        result = new_result(
-            a, &views[3], views[0].dtype, views[1].rows, views[1].columns, True, b_axes - 1
-        )
-        if run_alone(SOLVE_FAMILY, views, &options):
+        result = new_like(b, &views[1], &views[3])
+        if run_alone(SOLVE_FAMILY, views, 1, &options):
             return result

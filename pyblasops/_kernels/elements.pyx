@@ -23,11 +23,13 @@ from .._runtime.view cimport (
     real_type,
     strided,
     transpose,
+    transposed,
     upside_down,
 )
 from .half cimport narrow, widen
-from .simd cimport C64, C128, F32, F64, ISA, Floating, Num
+from .simd cimport C64, C128, F32, F64, ISA
 from .table cimport tables
+from .transposing cimport BAND, transpose_numbers
 
 ctypedef uint8_t Boolean
 ctypedef uint16_t Half
@@ -53,7 +55,7 @@ ctypedef fused Target:
     Half
 
 cdef enum:
-    BAND = 64  # columns copied at a time from a source whose rows are scattered
+    SHORT_LINE = 4  # for one so short, a loop would be mostly set-up
 
 
 cdef inline void convert(Target* target, Source value) noexcept nogil:
@@ -82,12 +84,6 @@ cdef void convert_rows(View to, View source, Target* target_type, Source* type) 
         if to.column_stride == sizeof(Target) and source.column_stride == sizeof(Source):
             for j in range(to.columns):
                 convert(<Target*>line + j, (<Source*>origin)[j])
-        elif Source is Target and to.column_stride == sizeof(Target) and not source.column_stride:
-            for j in range(to.columns):
-                (<Source*>line)[j] = (<Source*>origin)[0]
-        elif Source is Target and to.column_stride == -source.column_stride == sizeof(Target):
-            for j in range(to.columns):
-                (<Source*>line)[j] = (<Source*>origin)[-j]
         else:
             for j in range(to.columns):
                 convert(
@@ -147,27 +143,51 @@ cdef inline View interleaved(View view) noexcept nogil:
     return view
 
 
-cdef inline void move_pairs(View to, View source, size_t size) noexcept nogil:
-    cdef Index i, j
+cdef inline void move_line(
+    char* to, Index to_stride, char* source, Index stride, Index length, Index size
+) noexcept nogil:
+    cdef Index j
+    for j in range(length):
+        memcpy(to + j * to_stride, source + j * stride, size)
+
+
+cdef inline void move_rows(View to, View source, Index size) noexcept nogil:
+    """The compiler uses vectors for the strides that it is given as constants."""
+    cdef Index i, stride = source.column_stride, length = to.columns
+    cdef char* line
+    cdef char* origin
     for i in range(to.rows):
-        for j in range(to.columns):
-            memcpy(at(to, i, j), at(source, i, j), size)
+        line, origin = at(to, i, 0), at(source, i, 0)
+        if to.column_stride != size:
+            move_line(line, to.column_stride, origin, stride, length, size)
+        elif stride == size:
+            move_line(line, size, origin, size, length, size)
+        elif stride == 0:
+            move_line(line, size, origin, 0, length, size)
+        elif stride == -size:
+            move_line(line, size, origin, -size, length, size)
+        elif stride == 2 * size:
+            move_line(line, size, origin, 2 * size, length, size)
+        else:
+            move_line(line, size, origin, stride, length, size)
 
 
 cdef void convert_numbers(View to, View source) noexcept nogil:
     cdef double zero = 0
-    cdef Index i, j
-    if not is_complex(to.dtype):
+    cdef Index i, j, size = itemsize(to.dtype) if to.dtype == source.dtype else 0
+    if size == 4:
+        move_rows(to, source, 4)
+    elif size == 8:
+        move_rows(to, source, 8)
+    elif size == 16:
+        move_rows(to, source, 16)
+    elif not is_complex(to.dtype):
         convert_reals(to, source)
     elif not is_complex(source.dtype):
         convert_reals(part(to, 0), source)
         convert_reals(part(to, 1), strided(&zero, to.rows, to.columns, 0, 0, FLOAT64))
     elif to.column_stride == itemsize(to.dtype) and source.column_stride == itemsize(source.dtype):
         convert_reals(interleaved(to), interleaved(source))
-    elif to.dtype == source.dtype == COMPLEX64:
-        move_pairs(to, source, 8)
-    elif to.dtype == source.dtype:
-        move_pairs(to, source, 16)
     else:
         convert_reals(part(to, 0), part(source, 0))
         convert_reals(part(to, 1), part(source, 1))
@@ -180,54 +200,41 @@ cdef void convert_numbers(View to, View source) noexcept nogil:
                     (<double*>at(to, i, j))[1] = -(<double*>at(to, i, j))[1]
 
 
-cdef void transpose_numbers(View to, View source, Floating* tag) noexcept nogil:
-    """From contiguous columns to contiguous rows: each lane reads one column."""
-    cdef Num[Floating] rows[4]
-    cdef char* places[16]
-    cdef Index width = rows[0].width, chunk = rows[0].chunk, size = rows[0].itemsize
-    cdef Index band = 0, left, top, i, row, count
-    while band < to.rows:
-        left = 0
-        while left < to.columns:
-            count = min(to.columns - left, width)
-            for i in range(width):
-                places[i] = at(source, 0, left + min(i, count - 1))
-            top = band
-            while top < min(band + BAND, to.rows):
-                row = min(top, to.rows - chunk)
-                rows[0].load_chunk(1, places, row * size)
-                for i in range(chunk):
-                    if to.conjugate != source.conjugate:
-                        rows[i] = rows[i].conj()
-                    rows[i].store(at(to, row + i, left), count)
-                top += chunk
-            left += width
-        band += BAND
+cdef bint transposes_in_vectors(View to, View source) noexcept nogil:
+    if to.dtype == COMPLEX128:
+        return transpose_numbers(to, source, <C128*>NULL)
+    if to.dtype == COMPLEX64:
+        return transpose_numbers(to, source, <C64*>NULL)
+    if itemsize(to.dtype) == 8:
+        return transpose_numbers(to, source, <F64*>NULL)
+    return transpose_numbers(to, source, <F32*>NULL)
+
+
+cdef inline bint is_scattered(View view) noexcept nogil:
+    return view.rows > 1 and 0 < magnitude(view.row_stride) < magnitude(view.column_stride)
 
 
 cdef void copy_matrix(View to, View source) noexcept nogil:
-    cdef Index size = itemsize(to.dtype), left = 0
+    cdef Index size = itemsize(to.dtype), left = 0, right
     if source.row_stride < 0:
         to, source = upside_down(to), upside_down(source)
     if (
         to.dtype == source.dtype and to.column_stride == source.row_stride == size
-        and source.column_stride != size and to.rows >= 4
+        and source.column_stride != size and transposes_in_vectors(to, source)
     ):
-        if to.dtype == COMPLEX128:
-            transpose_numbers(to, source, <C128*>NULL)
-        elif to.dtype == COMPLEX64:
-            transpose_numbers(to, source, <C64*>NULL)
-        elif size == 8:
-            transpose_numbers(to, source, <F64*>NULL)
-        else:
-            transpose_numbers(to, source, <F32*>NULL)
-    elif to.rows > 1 and 0 < magnitude(source.row_stride) < magnitude(source.column_stride):
-        while left < to.columns:
-            size = min(left + BAND, to.columns)
-            convert_numbers(columns_of(to, left, size), columns_of(source, left, size))
-            left = size
-    else:
-        convert_numbers(to, source)
+        return
+    if to.columns <= SHORT_LINE and to.rows > 2 * to.columns:
+        to, source = transposed(to), transposed(source)
+    while left < to.columns:
+        right = to.columns
+        if is_scattered(to) or is_scattered(source):
+            right = min(left + (4 * BAND if to.rows <= SHORT_LINE else BAND), right)
+        convert_numbers(columns_of(to, left, right), columns_of(source, left, right))
+        left = right
+
+
+cdef inline void swap_rows_and_stack(View* view, Index count) noexcept nogil:
+    view.rows, view.row_stride, view.step = count, view.step, view.row_stride
 
 
 cdef inline bint rows_follow(View view, Index count, Index stride) noexcept nogil:
@@ -237,7 +244,7 @@ cdef inline bint rows_follow(View view, Index count, Index stride) noexcept nogi
 cdef void copy(const View* target, const View* origin, Index count) noexcept nogil:
     """Copy `count` matrices, converting their type, and conjugating if one view says so."""
     cdef View to = target[0], source = origin[0]
-    cdef Index _
+    cdef Index rows, _
     source.rows, source.columns = to.rows, to.columns
     if to.columns == 1 or to.rows > 1 and magnitude(to.row_stride) < magnitude(to.column_stride):
         transpose(&to)
@@ -248,6 +255,15 @@ cdef void copy(const View* target, const View* origin, Index count) noexcept nog
         if rows_follow(to, count, to.step) and rows_follow(source, count, source.step):
             to.rows, to.columns = 1, count * to.columns
         source.rows, source.columns, count = to.rows, to.columns, 1
+    elif count > 1 and (
+        count > to.rows and to.columns <= 2 * SHORT_LINE
+        or 0 < magnitude(source.step) < magnitude(source.row_stride)
+        and magnitude(source.step) < magnitude(source.column_stride)
+    ):
+        rows = to.rows
+        swap_rows_and_stack(&to, count)
+        swap_rows_and_stack(&source, count)
+        count = rows
     for _ in range(count):
         copy_matrix(to, source)
         to.data += to.step

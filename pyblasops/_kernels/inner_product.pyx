@@ -5,7 +5,8 @@ number at a time.
 """
 
 from .._runtime.view cimport Index, Scalar, View, at
-from .rows cimport MAX_VECTORS, TILE_ROWS, T
+from .layouts cimport TILE_ROWS, are_short_sums, is_weighted_sum, lanes_hold_rows
+from .rows cimport MAX_VECTORS, T
 from .short_sums cimport Series, sum_series
 from .simd cimport (
     C64,
@@ -41,7 +42,6 @@ ctypedef fused S:
 
 cdef enum:
     MAX_SUMS = 16
-    SHORT_BYTES = 1024  # of a line for which the final sum across lanes is much of the work
     CHAINS = 4  # of a lone sum, to hide the latency of an addition
     BLOCK_VECTORS = 64  # a single-precision sum moves on to double after this many terms per lane
 
@@ -76,6 +76,8 @@ cdef inline void add_terms(
         terms[j].load_unordered(b + j * lines.b_column_stride, count)
         if sums.is_complex and lines.conjugates:
             terms[j] = terms[j].conj()
+        if rows > 1:
+            terms[j].keep_in_register()
     if sums.width > 1 and lines.interleaved:
         terms[0].load(b, count)
         for i in range(rows):
@@ -138,22 +140,56 @@ cdef void finish(
             value.store_lane(0, to + i * c.row_stride + j * c.column_stride)
 
 
+cdef inline Num[S] totals_of(Num[S]* sums, Index count) noexcept nogil:
+    """Of 1, 2 or 4 vectors, in as many lanes. Merging costs less than summing across each."""
+    cdef Num[S] totals = sums[0].merged(sums[count > 1], 1)
+    if count > 2:
+        totals = totals.merged(sums[2].merged(sums[3], 1), 2)
+    elif sums.width > 2:
+        totals = totals.merged(totals, 2)
+    if sums.width > 4:
+        totals = totals.merged(totals, 4)
+    if sums.width > 8:
+        totals = totals.merged(totals, 8)
+    return totals
+
+
 cdef inline void sum_in_double(
     Scalar* totals, Index rows, Index columns, const Lines* lines, Index block, S* tag
 ) noexcept nogil:
     cdef Num[S] sums[<int>MAX_SUMS]
+    cdef Num[S] total
     cdef Index i, start = 0
     for i in range(rows * columns):
         totals[i] = Scalar(0, 0)
     while start < lines.length:
         sum_range(&sums[0], rows, columns, lines, start, min(start + block, lines.length))
         for i in range(rows * columns):
-            totals[i].real += sums[i].real().sum()
-            totals[i].imag += sums[i].imag().sum()
+            total = totals_of(&sums[i], 1)
+            totals[i].real += total.real().lane(0)
+            totals[i].imag += total.imag().lane(0)
         start += block
     for i in range(rows * columns):
-        sums[0].set(totals[i].real, totals[i].imag)
-        sums[0].store_lane(0, <char*>&totals[i])
+        total.set(totals[i].real, totals[i].imag)
+        total.store_lane(0, <char*>&totals[i])
+
+
+cdef inline void store_plainly(
+    Num[S]* sums, Index first, Index count, Index columns, const Lines* lines
+) noexcept nogil:
+    """The sums from `first` on, in row-major order."""
+    cdef Num[S] totals = totals_of(sums + first, count)
+    cdef Index i
+    if count > 1 and lines.c_row_stride == columns * sums.itemsize and (
+        columns == 1 or lines.c_column_stride == sums.itemsize
+    ):
+        totals.store(lines.c + first * sums.itemsize, count)
+        return
+    for i in range(first, first + count):
+        totals.store_lane(
+            i - first,
+            lines.c + i // columns * lines.c_row_stride + i % columns * lines.c_column_stride,
+        )
 
 
 cdef inline void sum_tile(
@@ -161,7 +197,8 @@ cdef inline void sum_tile(
 ) noexcept nogil:
     cdef Num[S] sums[<int>MAX_SUMS]
     cdef Scalar totals[<int>MAX_SUMS]
-    cdef Index i, j, block = BLOCK_VECTORS * sums[0].width * (CHAINS if rows * columns == 1 else 1)
+    cdef Index i, block = BLOCK_VECTORS * sums[0].width * (CHAINS if rows * columns == 1 else 1)
+    cdef Index group = 1 if rows == 3 else min(rows * columns, sums[0].width, 4)
     lines.a += row * lines.a_row_stride
     lines.b += column * lines.b_column_stride
     lines.c += row * lines.c_row_stride + column * lines.c_column_stride
@@ -170,14 +207,11 @@ cdef inline void sum_tile(
     else:
         sum_range(&sums[0], rows, columns, &lines, 0, lines.length)
         if lines.plain:
-            for i in range(rows):
-                for j in range(columns):
-                    sums[i * columns + j].store_sum(
-                        lines.c + i * lines.c_row_stride + j * lines.c_column_stride
-                    )
+            for i in range(rows * columns // group):
+                store_plainly(&sums[0], i * group, group, columns, &lines)
             return
         for i in range(rows * columns):
-            sums[i].store_sum(<char*>&totals[i])
+            totals_of(&sums[i], 1).store_lane(0, <char*>&totals[i])
     lines.addend += row * run.views[2].row_stride + column * run.views[2].column_stride
     finish(totals, rows, columns, lines.c, lines.addend, run, tag)
 
@@ -237,7 +271,6 @@ cdef void sum_stack(const Run* run, S* tag) noexcept nogil:
 
 
 cdef void sum_interleaved(const Run* run, T* tag) noexcept nogil:
-    """A weighted sum of many short vectors."""
     cdef Lines lines = first_lines(run, True)
     cdef Index _
     for _ in range(run.count):
@@ -251,7 +284,6 @@ cdef void sum_interleaved(const Run* run, T* tag) noexcept nogil:
 
 
 cdef void sum_side_by_side(const Run* run, bint by_rows, T* tag) noexcept nogil:
-    """The lanes hold the rows of one problem, or else one row of several problems."""
     cdef View* views = run.views
     cdef Series lines[4]
     cdef Index line, column, count = views[0].rows if by_rows else run.count
@@ -272,19 +304,16 @@ cdef void entry(Run* run, T* tag) noexcept nogil:
     cdef const View* views = run.views
     cdef Num[T]* type = NULL
     cdef Index length = views[0].columns, rows = views[0].rows
-    cdef bint by_rows = 4 * rows >= 3 * type.width and rows > 2 or rows >= run.count
-    if views[0].column_stride == views[1].row_stride == type.itemsize and (
-        views[1].columns <= 4 and (rows if by_rows else run.count) >= type.width
-        and length * type.itemsize * views[1].columns <= SHORT_BYTES
+    cdef bint are_lines = length == 1 or (
+        views[0].column_stride == views[1].row_stride == type.itemsize
+    )
+    if are_lines and are_short_sums(
+        rows, length, views[1].columns, run.count, type.width, type.itemsize
     ):
-        sum_side_by_side(run, by_rows, tag)
-    elif views[0].column_stride == views[1].row_stride == type.itemsize and length >= 6:
+        sum_side_by_side(run, lanes_hold_rows(rows, run.count, type.width), tag)
+    elif are_lines and length >= 6:
         sum_stack(run, tag)
-    elif (
-        views[1].columns == 1 and 2 <= rows <= TILE_ROWS and length >= type.width
-        and views[0].row_stride == views[1].row_stride == type.itemsize
-        and views[0].column_stride == rows * type.itemsize
-    ):
+    elif is_weighted_sum(&views[0], &views[1], type.width, type.itemsize):
         sum_interleaved(run, tag)
     elif T is F32:
         sum_stack(run, <OneF32*>NULL)

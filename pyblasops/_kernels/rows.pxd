@@ -1,6 +1,7 @@
 # For kernels whose vectors run along the rows of one matrix, not across a stack.
 
 from .._runtime.view cimport Index, View
+from .layouts cimport TILE_ROWS
 from .simd cimport C64, C128, F32, F64, REGISTERS, U32, U64, Num, is_constant
 
 ctypedef fused T:
@@ -12,7 +13,6 @@ ctypedef fused T:
     U64
 
 cdef enum:
-    TILE_ROWS = 4
     MAX_VECTORS = 4
 
 # The rows of a and the panel of b that make one tile of their product.
@@ -54,6 +54,8 @@ cdef inline void add_layer(
             f.b + p * f.b_row_stride + first_column(j, vectors, f, sums) * sums.itemsize,
             lanes_used(vectors, f, sums),
         )
+        if rows > 1:
+            line[j].keep_in_register()
     for i in range(rows):
         element.broadcast(f.a + i * f.a_row_stride + p * f.a_column_stride)
         for j in range(vectors):
@@ -69,16 +71,18 @@ cdef inline void accumulate(
     Num[T]* sums, Index rows, Index vectors, const Factors* f, int packing
 ) noexcept nogil:
     """sums += a b, unordered. `packing` is 1, or the number of small integers in each word."""
-    cdef Num[T] chains[4]  # a lone sum would wait for each addition
-    cdef Index i, p = 0
-    if is_constant(rows * vectors) and rows * vectors == 1 and f.depth >= 16:
-        for i in range(4):
-            chains[i] = 0.0
-        while p + 4 <= f.depth:
-            for i in range(4):
-                add_layer(&chains[i], 1, 1, f, p + i, packing)
-            p += 4
-        sums[0] += (chains[0] + chains[1]) + (chains[2] + chains[3])
+    cdef Num[T] others[4]  # a few sums would each wait for their last addition
+    cdef Index count = rows * vectors, chains = 4 if count == 1 else 2, i, p = 0
+    if is_constant(count) and count * (1 + sums.is_complex) <= 4 and f.depth >= 16:
+        for i in range((chains - 1) * count):
+            others[i] = 0.0
+        while p + chains <= f.depth:
+            add_layer(sums, rows, vectors, f, p, packing)
+            for i in range(1, chains):
+                add_layer(&others[(i - 1) * count], rows, vectors, f, p + i, packing)
+            p += chains
+        for i in range((chains - 1) * count):
+            sums[i % count] += others[i]
     for p in range(p, f.depth):
         add_layer(sums, rows, vectors, f, p, packing)
 

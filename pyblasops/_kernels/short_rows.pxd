@@ -1,18 +1,9 @@
 # Many short rows times one tiny matrix, as when points are rotated: one row in each lane.
 
 from .._runtime.view cimport Index, View, at
+from .layouts cimport SHORT_ROW
 from .rows cimport T
 from .simd cimport Num
-
-cdef enum:
-    SHORT_ROW = 4
-
-
-cdef inline bint are_short_rows(const View* view, Num[T]* type) noexcept nogil:
-    return (
-        2 <= view.columns <= min(<int>SHORT_ROW, type.width - 1) and view.rows >= 2 * type.width
-        and view.column_stride == type.itemsize and view.row_stride == view.columns * type.itemsize
-    )
 
 
 cdef inline void map_rows(View a, View b, View c, Index k, Index n, T* tag) noexcept nogil:
@@ -26,9 +17,13 @@ cdef inline void map_rows(View a, View b, View c, Index k, Index n, T* tag) noex
             weights[p * n + j].broadcast(at(b, p, j))
     for group in range((a.rows + width - 1) // width):
         top = min(group * width, a.rows - width)
-        for p in range(k):
-            x[p].load(a.data + (top * k + p * width) * size, width)
-        x[0].regroup(k, False)
+        if a.row_stride == size:
+            for p in range(k):
+                x[p].load(a.data + top * size + p * a.column_stride, width)
+        else:
+            for p in range(k):
+                x[p].load(a.data + (top * k + p * width) * size, width)
+            x[0].regroup(k, False)
         for j in range(n):
             y[j] = 0.0
             for p in range(k):

@@ -4,7 +4,8 @@
 from libc.string cimport memcpy
 
 from .._runtime.view cimport Index, Scalar
-from .rows cimport TILE_ROWS, T, load_strided
+from .layouts cimport TILE_ROWS, sums_densely
+from .rows cimport T, load_strided
 from .simd cimport Num
 from .table cimport Run
 
@@ -113,17 +114,27 @@ cdef inline Index sum_dense(
     cdef Num[T] terms[<int>DENSE_LENGTH]
     cdef char pattern[<int>DENSE_LENGTH * 128]
     cdef Index i, index = 0, width = terms[0].width, size = terms[0].itemsize
-    cdef char* y = b.first if b.step else pattern
+    cdef bint is_plain = c.step == size and not (
+        addend.first or run.views[3].conjugate or run.options.alpha.real != 1
+        or run.options.alpha.imag
+    )
+    cdef Num[T] sums
+    cdef char* y
     for i in range(0 if b.step else width):
         memcpy(&pattern[i * length * size], b.first, length * size)
     while index + width <= count:
+        if b.step or index == 0:
+            y = b.first + index * b.step if b.step else pattern
+            for i in range(length):
+                factors[i].load(y + i * width * size, width)
         for i in range(length):
-            factors[i].load(y + index * b.step + i * width * size, width)
-            if terms[0].is_complex and run.views[1].conjugate:
-                factors[i] = factors[i].conj()
             terms[i].load(a.first + (index * length + i * width) * size, width)
-            terms[i] = terms[i] * factors[i]
-        store_sums(sum_runs(&terms[0], length), addend, c, index, width, run, tag)
+            terms[i] = terms[i] * (factors[i].conj() if run.views[1].conjugate else factors[i])
+        sums = sum_runs(&terms[0], length)
+        if is_plain:
+            sums.store(c.first + index * size, width)
+        else:
+            store_sums(sums, addend, c, index, width, run, tag)
         index += width
     return index
 
@@ -141,11 +152,11 @@ cdef inline void sum_series(
             index = sum_dense(a, b, addend, c, count, 3, run, tag)
         elif length == 4:
             index = sum_dense(a, b, addend, c, count, 4, run, tag)
-        elif length == 5 and width == 16:
+        elif length == 5 and sums_densely(5, width):
             index = sum_dense(a, b, addend, c, count, 5, run, tag)
-        elif length == 6 and width >= 8:
+        elif length == 6 and sums_densely(6, width):
             index = sum_dense(a, b, addend, c, count, 6, run, tag)
-        elif length == 8 and width == 16:
+        elif length == 8 and sums_densely(8, width):
             index = sum_dense(a, b, addend, c, count, 8, run, tag)
         a.first, b.first = a.first + index * a.step, b.first + index * b.step
     while index < count:

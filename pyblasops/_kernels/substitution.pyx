@@ -2,7 +2,8 @@
 
 from .._runtime.scratch cimport take
 from .._runtime.view cimport Index, View, at, columns_of, strided, transposed, upside_down
-from .rows cimport MAX_VECTORS, TILE_ROWS, Factors, accumulate, most_vectors, pack_columns
+from .layouts cimport TILE_ROWS
+from .rows cimport MAX_VECTORS, Factors, accumulate, most_vectors, pack_columns
 from .simd cimport ISA, Floating, Num
 from .table cimport SUBSTITUTION_FAMILY, Run, tables
 

@@ -21,6 +21,7 @@ cdef enum Family:
     INNER_PRODUCT_FAMILY
     SUBSTITUTION_FAMILY
     NARROW_FAMILY
+    LOGICAL_FAMILY
     FAMILIES
 
 cdef enum Operation:  # with its operands, in order; those in brackets may be absent
@@ -72,6 +73,8 @@ cdef struct Magnitudes:
 
 cdef struct KernelTable:
     int bytes  # in a register
+    int tile_bytes[2]  # in a row of the widest real and complex tiles
+    bint outruns_blas  # large products are faster in those tiles than in the BLAS
     int int8_packing  # the numbers in each word that its integer dot product takes
     Kernel kernels[<int>FAMILIES][6][2]  # by family, type, and whether lanes are used
     Mover movers[4][2]  # by type: to load, and to store

@@ -8,8 +8,10 @@ cdef extern from *:
     """
     #if defined(__x86_64__)
     #define cpu_has(feature) __builtin_cpu_supports(feature)
+    #define is_amd() __builtin_cpu_is("amd")
     #else
     #define cpu_has(feature) 0
+    #define is_amd() 0
     #endif
     static int widest_isa(void) {
         if (!(cpu_has("avx2") && cpu_has("fma"))) return 0;
@@ -20,10 +22,11 @@ cdef extern from *:
     """
     int widest_isa()
     bint has_vnni()
+    bint is_amd()
 
 MODULES = (
     "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product",
-    "substitution", "narrow", "lu", "solve", "cholesky", "qr", "eigh", "svd",
+    "substitution", "narrow", "logical", "lu", "solve", "cholesky", "qr", "eigh", "svd",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
 
@@ -39,6 +42,7 @@ def use_isa(name):
     tables[index].bytes = 16 << index
     # The baseline imitates VNNI, so that any CPU can test that packing.
     tables[index].int8_packing = 4 if index == 0 or index == 2 and has_vnni() else 2
+    tables[index].outruns_blas = index == 2 and is_amd()
     active = &tables[index]
 
 

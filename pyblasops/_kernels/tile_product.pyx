@@ -4,9 +4,9 @@ from libc.stdint cimport uint32_t
 
 from .._runtime.scratch cimport LOCAL_BYTES, take
 from .._runtime.view cimport INT8, Index, Scalar, View, at, ceiling_divide, columns_of
+from .layouts cimport TILE_ROWS, are_long_rows, maps_points
 from .rows cimport (
     MAX_VECTORS,
-    TILE_ROWS,
     Factors,
     T,
     accumulate,
@@ -16,8 +16,8 @@ from .rows cimport (
     most_vectors,
     pack_columns,
 )
-from .short_rows cimport are_short_rows, map_rows_of_length
-from .simd cimport F64, ISA, U32, U64, Num
+from .short_rows cimport map_rows_of_length
+from .simd cimport C128, F64, ISA, U32, U64, Num
 from .table cimport TILE_PRODUCT_FAMILY, Run, tables
 from .words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
 
@@ -36,6 +36,14 @@ cdef struct Tile:
     Finish finish
     const Run* run
 
+# Equal panels at even steps: across one problem, or along a stack.
+cdef struct Panels:
+    Index count
+    Index a_step
+    Index b_step
+    Index addend_step
+    Index c_step
+
 
 cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept nogil:
     cdef const View* addend = &run.views[2]
@@ -53,6 +61,42 @@ cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept 
         tile.finish = FUSED if addend.data or run.options.alpha.real != 1 else PLAIN
 
 
+cdef inline void store_runs(Num[T]* sums, Index pitch, char* to, Index rows) noexcept nogil:
+    cdef Num[T] runs[<int>TILE_ROWS + 1]
+    cdef Index i
+    for i in range(rows):
+        runs[i] = sums[i * pitch]
+    runs[0].regroup(rows, True)
+    for i in range(rows):
+        runs[i].store(to + i * sizeof(Num[T]), sums.width)
+
+
+cdef inline void scatter(
+    Num[T]* sums, Index pitch, View c, Index rows, Index count
+) noexcept nogil:
+    """Store one vector of each row, where the rows of c are not contiguous."""
+    cdef char* places[16]
+    cdef Index i, width = sums.width, size = sums.itemsize
+    cdef bint are_runs = c.row_stride == size and c.column_stride == rows * size and count == width
+    cdef int lane
+    if are_runs and rows == 2:
+        store_runs(sums, pitch, c.data, 2)
+    elif are_runs and rows == 3:
+        store_runs(sums, pitch, c.data, 3)
+    elif are_runs and rows == 4:
+        store_runs(sums, pitch, c.data, 4)
+    elif c.row_stride == size and rows >= sums.chunk and count == width:
+        for lane in range(width):
+            places[lane] = at(c, 0, lane)
+        for i in range((rows + sums.chunk - 1) // sums.chunk):
+            i = min(i * sums.chunk, rows - sums.chunk)
+            sums[i * pitch].store_chunk(pitch, places, i * size)
+    else:
+        for i in range(rows):
+            for lane in range(count):
+                sums[i * pitch].store_lane(lane, at(c, i, lane))
+
+
 cdef void finish_generally(
     Num[T]* sums, Index rows, Index vectors, const Tile* tile
 ) noexcept nogil:
@@ -61,9 +105,8 @@ cdef void finish_generally(
     cdef View addend = tile.run.views[2], c = tile.run.views[3]
     cdef Num[T] value
     cdef Index i, j, left, count = lanes_used(vectors, &tile.factors, sums)
-    cdef int lane
     addend.data, c.data = tile.addend, tile.c
-    for j in range(vectors):
+    for j in range(vectors if sums.is_complex or addend.data or alpha.real != 1 else 0):
         left = first_column(j, vectors, &tile.factors, sums)
         for i in range(rows):
             value.load(<char*>&sums[i * vectors + j], sums.width)
@@ -75,12 +118,11 @@ cdef void finish_generally(
             sums[i * vectors + j] = value.conj() if c.conjugate else value
     for j in range(vectors):
         left = first_column(j, vectors, &tile.factors, sums)
+        if c.column_stride != sums.itemsize:
+            scatter(sums + j, vectors, columns_of(c, left, c.columns), rows, count)
+            continue
         for i in range(rows):
-            if c.column_stride == sums.itemsize:
-                sums[i * vectors + j].store(at(c, i, left), count)
-            else:
-                for lane in range(count):
-                    sums[i * vectors + j].store_lane(lane, at(c, i, left + lane))
+            sums[i * vectors + j].store(at(c, i, left), count)
 
 
 cdef inline void finish(Num[T]* sums, Index rows, Index vectors, const Tile* tile) noexcept nogil:
@@ -139,30 +181,50 @@ cdef inline void multiply_panel(
         accumulate(&start[0], 1, vectors, &biases, packing)
         for j in range(vectors):
             start[j] = -start[j]
+    while vectors == 1 and not type.is_complex and rows >= 2 * TILE_ROWS:
+        multiply_tile(2 * TILE_ROWS, vectors, tile, packing, &start[0])
+        rows -= 2 * TILE_ROWS
     while rows >= TILE_ROWS:
         multiply_tile(TILE_ROWS, vectors, tile, packing, &start[0])
         rows -= TILE_ROWS
-    if rows == 3 and vectors == 1:
+    if rows == 3:
         multiply_tile(3, vectors, tile, packing, &start[0])
-        return
-    if rows & 2:
+    elif rows == 2:
         multiply_tile(2, vectors, tile, packing, &start[0])
-    if rows & 1:
+    elif rows == 1:
         multiply_tile(1, vectors, tile, packing, &start[0])
 
 
-cdef inline void multiply_any_panel(
-    Index rows, Index vectors, Tile* tile, int packing, Num[T]* type
+cdef inline void multiply_panels(
+    Index rows, Index vectors, Tile first, Panels panels, int packing, Num[T]* type
+) noexcept nogil:
+    cdef Tile tile
+    cdef Index _
+    for _ in range(panels.count):
+        tile = first
+        multiply_panel(rows, vectors, &tile, packing, type)
+        first.factors.a += panels.a_step
+        first.factors.b += panels.b_step
+        first.addend += panels.addend_step
+        first.c += panels.c_step
+
+
+cdef inline void multiply_any_panels(
+    Index rows, Index vectors, Tile tile, Panels panels, int packing, Num[T]* type
 ) noexcept nogil:
     cdef Index most = most_vectors(type)
     if vectors == 1:
-        multiply_panel(rows, 1, tile, packing, type)
+        multiply_panels(rows, 1, tile, panels, packing, type)
     elif most >= 2 and vectors == 2:
-        multiply_panel(rows, 2, tile, packing, type)
+        multiply_panels(rows, 2, tile, panels, packing, type)
     elif most >= 3 and vectors == 3:
-        multiply_panel(rows, 3, tile, packing, type)
+        multiply_panels(rows, 3, tile, panels, packing, type)
     elif most >= 4:
-        multiply_panel(rows, 4, tile, packing, type)
+        multiply_panels(rows, 4, tile, panels, packing, type)
+
+
+cdef inline Panels along_stack(const Run* run, Index b_step) noexcept nogil:
+    return Panels(run.count, run.views[0].step, b_step, run.views[2].step, run.views[3].step)
 
 
 cdef inline Index place_panel(Tile* tile, Index problem, Index left, Num[T]* type) noexcept nogil:
@@ -196,7 +258,7 @@ cdef inline void multiply_bytes(Run* run, int packing, Num[U32]* type) noexcept 
         tile.factors = Factors(<char*>rows, <char*>panel, 4 * (depth + 16), 4, 4 * pitch, depth, 0)
         vectors = place_panel(&tile, 0, left, type)
         pack_panel_of_b(panel, pitch, columns_of(b, left, min(left + pitch, b.columns)), packing)
-        multiply_any_panel(a.rows, vectors, &tile, packing, type)
+        multiply_any_panels(a.rows, vectors, tile, Panels(1, 0, 0, 0, 0), packing, type)
         left += vectors * width
 
 
@@ -222,21 +284,6 @@ cdef void pack_panel(
         left += type.width
 
 
-cdef Index multiply_along(Index columns, Tile tile, Num[T]* type) noexcept nogil:
-    """One long row, up to its last two panels. Returns the columns done."""
-    cdef Index most = most_vectors(type), panel = most * type.width, _
-    cdef Index c_stride = panel * tile.run.views[3].column_stride
-    cdef Index addend_stride = panel * tile.run.views[2].column_stride
-    tile.factors.a_row_stride = tile.c_row_stride = tile.addend_row_stride = 0
-    tile.factors.columns = panel
-    for _ in range(columns // panel - 1):
-        multiply_panel(1, most, &tile, 1, type)
-        tile.factors.b += panel * type.itemsize
-        tile.c += c_stride
-        tile.addend += addend_stride
-    return (columns // panel - 1) * panel
-
-
 cdef void map_stack(const Run* run, T* tag) noexcept nogil:
     cdef View a = run.views[0], b = run.views[1], c = run.views[3]
     cdef Index _
@@ -258,12 +305,13 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
     cdef const View* b = &run.views[1]
     cdef Num[T]* type = NULL
     cdef Index problem, left, vectors, width = type.width, columns = run.views[3].columns
-    cdef Index pitch = most_vectors(type) * sizeof(Num[T])
+    cdef Index pitch = most_vectors(type) * sizeof(Num[T]), panel = most_vectors(type) * width
     cdef char* packed = NULL
+    cdef Panels panels
     cdef Tile tile
     begin_tiles(&tile, run, type)
     if not (T is U32 or T is U64) and tile.finish == PLAIN and not b.conjugate and (
-        are_short_rows(a, type) and are_short_rows(&run.views[3], type)
+        maps_points(a, &run.views[3], width, type.itemsize)
     ):
         map_stack(run, tag)
         return
@@ -277,39 +325,62 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             return
     tile.factors.a_row_stride, tile.factors.a_column_stride = a.row_stride, a.column_stride
     tile.factors.b_row_stride, tile.factors.depth = pitch if packed else b.row_stride, a.columns
-    for problem in range(run.count):
+    cdef bint is_one_panel = columns <= panel and not (packed and b.step)
+    for problem in range(1 if is_one_panel else run.count):
         left = 0
         while left < columns:
             vectors = place_panel(&tile, problem, left, type)
             tile.factors.a = a.data + problem * a.step
             tile.factors.b = packed if packed else b.data + problem * b.step + left * type.itemsize
-            if packed and (problem == 0 or b.step or columns > vectors * width):
+            panels = along_stack(run, b.step) if is_one_panel else Panels(
+                1 if packed else max(<Index>(<size_t>(columns - left) // panel) - 1, 1), 0,
+                panel * type.itemsize, panel * run.views[2].column_stride,
+                panel * run.views[3].column_stride,
+            )
+            if packed:
                 pack_panel(packed, b, problem, left, min(left + vectors * width, columns), tag)
-            if a.rows == 1 and not packed and columns - left > 4 * vectors * width:
-                left += multiply_along(columns - left, tile, type)
-                continue
-            multiply_any_panel(a.rows, vectors, &tile, 1, type)
-            left += vectors * width
+            multiply_any_panels(a.rows, vectors, tile, panels, 1, type)
+            left += columns if is_one_panel else panels.count * vectors * width
+
+
+cdef void multiply_in_pieces(const Run* run, Index length, T* tag) noexcept nogil:
+    """A b of a few long, scattered rows is copied `length` columns at a time."""
+    cdef Num[T]* type = NULL
+    cdef View views[4]
+    cdef View piece = run.views[1]
+    cdef Run part
+    cdef Index problem, left, i, columns = piece.columns
+    piece.data = <char*>take(run.scratch, piece.rows * length, type.itemsize)
+    piece.row_stride, piece.column_stride = length * type.itemsize, type.itemsize
+    piece.conjugate = False
+    part.views, part.count, part.options, part.scratch = views, 1, run.options, run.scratch
+    for problem in range(0 if run.scratch.failed else run.count):
+        left = 0
+        while left < columns:
+            piece.columns = min(length, columns - left)
+            for i in range(4):
+                views[i] = run.views[i]
+                if i:
+                    views[i] = columns_of(views[i], left, left + piece.columns)
+                views[i].data += problem * views[i].step
+            if problem == 0 or piece.step or columns > length:
+                tables[ISA].copy(&piece, &views[1], 1)
+            views[1] = piece
+            multiply_stack(&part, tag)
+            left += length
 
 
 cdef inline void multiply_narrow(const Run* run, Index rows, Index depth, T* tag) noexcept nogil:
     """Problems of one vector's width, for which setting up the loops would be most of the time."""
     cdef const View* views = run.views
-    cdef Tile first, tile
-    cdef Index _
+    cdef Tile first
     begin_tiles(&first, run, <Num[T]*>NULL)
     first.factors = Factors(
         views[0].data, views[1].data, views[0].row_stride, views[0].column_stride,
         views[1].row_stride, depth, views[1].columns,
     )
     first.c, first.addend = views[3].data, views[2].data
-    for _ in range(run.count):
-        tile = first
-        multiply_panel(rows, 1, &tile, 1, <Num[T]*>NULL)
-        first.factors.a += views[0].step
-        first.factors.b += views[1].step
-        first.addend += views[2].step
-        first.c += views[3].step
+    multiply_panels(rows, 1, first, along_stack(run, views[1].step), 1, <Num[T]*>NULL)
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
@@ -319,6 +390,8 @@ cdef void entry(Run* run, T* tag) noexcept nogil:
     cdef Num[T]* type = NULL
     if T is U32 and a.dtype == INT8:
         multiply_packed(run, <Num[U32]*>NULL)
+    elif (b.conjugate or b.column_stride != type.itemsize) and are_long_rows(b, type.itemsize):
+        multiply_in_pieces(run, LOCAL_BYTES // b.rows // 256 * 256 // type.itemsize, tag)
     elif not (
         a.rows < 16 and 1 < b.columns <= type.width
         and b.column_stride == type.itemsize and not b.conjugate
@@ -332,5 +405,7 @@ cdef void entry(Run* run, T* tag) noexcept nogil:
         multiply_narrow(run, a.rows, a.columns, tag)
 
 
+tables[ISA].tile_bytes[0] = most_vectors(<Num[F64]*>NULL) * sizeof(Num[F64])
+tables[ISA].tile_bytes[1] = most_vectors(<Num[C128]*>NULL) * sizeof(Num[C128])
 cdef int FAMILY = TILE_PRODUCT_FAMILY
 include "register_rows.pxi"

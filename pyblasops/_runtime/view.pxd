@@ -167,5 +167,10 @@ cdef inline Index ceiling_divide(Index total, Index size) noexcept nogil:
     return (total + size - 1) // size
 
 
+cdef inline Index even_part(Index total, Index most, Index unit) noexcept nogil:
+    """The size of equal parts, in whole units, of about `most` or less."""
+    return ceiling_divide(total, ceiling_divide(total, most) * unit) * unit
+
+
 cdef inline Index magnitude(Index stride) noexcept nogil:
     return -stride if stride < 0 else stride
