@@ -42,7 +42,8 @@ def main():
     for number in range(options.cases):
         case = replace(draw_case(options.seed, number, ["matmul"]), sample_seconds=0.0002)
         call = case.contenders[OURS](*case.draw(None))
-        times = [time_candidate(case, call, candidate) for candidate in CANDIDATES]
+        rounds = [[time_candidate(case, call, n) for n in CANDIDATES] for _ in range(3)]
+        times = list(map(min, *rounds))
         (seconds, chosen), (least, best) = times[0], min(times)
         losses[f"{case.name}: {chosen}, not {best}"] = seconds / least
     print(f"Seed: {options.seed}\nThe worst, as the chosen route's time over the best one's:")

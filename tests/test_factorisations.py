@@ -213,6 +213,23 @@ def test_lstsq_of_long_matrices_of_low_rank(dtype, shape, route, rng):
             lstsq(a, b)
 
 
+@each_float
+@pytest.mark.parametrize("shape", [(3, 7), (7, 3), (250, 5), (5, 250)], ids=str)
+@pytest.mark.parametrize("rank", [0, 2, 5])
+def test_lstsq_with_many_right_hand_sides(dtype, shape, rank, route, rng):
+    a = general(rng, (shape[0], rank), dtype) @ general(rng, (rank, shape[1]), dtype)
+    b = general(rng, (shape[0], 2000), dtype)
+    x, *others = np.linalg.lstsq(a, b, 1e-4)
+    for ours, theirs in zip(lstsq(a, b, 1e-4), (x, *others), strict=True):
+        assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4, strict=True)
+    huge = np.finfo(dtype).max / 1e4
+    assert_allclose(lstsq(a * huge, b, 1e-4)[0] * huge, x, rtol=1e-3, atol=1e-3)
+    assert_allclose(lstsq(a * huge, b * huge, 1e-4)[0], x, rtol=1e-3, atol=1e-3)
+    b[1, -1] = np.inf
+    with pytest.raises(np.linalg.LinAlgError, match="inf"):
+        lstsq(a, b)
+
+
 def test_stacked_lstsq_has_nan_where_residuals_are_undefined(everywhere):
     a = np.stack([np.eye(3, 2), np.ones((3, 2))])
     _, residuals, rank, _ = lstsq(a, [[1.0], [2], [3]])

@@ -74,7 +74,7 @@ cdef double copy_ns(View view, Sizes s) noexcept nogil:
     """To make its rows contiguous."""
     cdef double registers = view.rows * vectors_in(view.columns, s) * s.parts
     cdef double numbers = <double>view.rows * view.columns
-    if view.columns >= s.width and view.column_stride in (s.size, -s.size, 2 * s.size):
+    if view.columns >= s.width and view.column_stride in (0, s.size, -s.size, 2 * s.size):
         return 2.7 * view.rows + 0.44 * registers
     if view.row_stride == s.size and view.columns >= s.width and (
         view.rows <= 4 and view.column_stride == view.rows * s.size
@@ -199,7 +199,7 @@ cdef inline double blas_ns(Route route, const Product* p, Sizes s) noexcept nogi
     if not suits_blas(p.b):
         ns += min(copy_ns(p.b, s), copy_ns(transposed(p.b), s))
     if route == GEMV and has_rows(p.a):
-        return ns + m * vectors_in(s.k, s) * (0.64 if s.parts == 1 else 2.8)
+        return ns + m * (1.5 * s.parts + vectors_in(s.k, s) * (0.6 if s.parts == 1 else 2.5))
     if route == GEMV:
         return ns + k * (0.59 + vectors_in(s.m, s) * (1.4 if s.parts == 1 else 0.71))
     return (

@@ -24,11 +24,15 @@ cdef inline bint is_quick_product(const View* a, const View* b, Index count) noe
         return False
     if count == 1 and are_small(m, n, k):
         return True
-    if b.column_stride != size or n < 2 or min(m, k) < 1 or max(m, n, k) > QUICK_SIDE:
+    if min(m, n, k) < 1 or max(m, n, k) > 512 or count > 64:
         return False
-    if count == 1:
-        return m >= 4 and n * size >= 64 and size <= 8
-    return count <= 64 and n * size <= 32 and count * m * k * size <= 8192
+    if b.column_stride != size and n > 1:
+        return count * m * k * n <= 64
+    if count > 1:
+        return 1 < n and n * size <= 32 and count * m * k * size <= 8192
+    return (m + 3) // 4 * k * (n * size // 64 + 1) <= 100 or (
+        max(m, n, k) <= QUICK_SIDE and m >= 4 and n * size >= 64 and size <= 8
+    )
 
 
 cdef inline Index split_point(Index side) noexcept nogil:

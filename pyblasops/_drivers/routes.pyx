@@ -13,7 +13,7 @@ from .tuning cimport ALWAYS, NEVER, tuning
 cdef enum:
     LARGE_SIDE = 128
     MIDDLE_SIDE = 32
-    LONG_SUM = 65536
+    LONG_SUM = 1 << 19
     LANE_ELEMENTS = 2048  # in the matrices of one problem, for a group of them to stay in cache
 
 cdef struct Choice:

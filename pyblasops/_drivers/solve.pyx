@@ -53,6 +53,7 @@ from .dense cimport (
 )
 from .lu cimport factor, swap_rows, take_measured
 from .ranges cimport share_columns, share_range
+from .routes cimport leans_to_rows
 from .task cimport POSITION, Axis, Problem, choose_kernel, lane_count
 from .triangular cimport substitute
 from .tuning cimport NEVER, block_size, tuning
@@ -175,13 +176,17 @@ cdef View scaled_triangle(
 
 
 cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
-    """Use given factors where they lie, or else copies that are checked and scaled."""
+    """Use given factors as they are, or for extreme pivots copies that are checked and scaled."""
     cdef Operation operation = p.options.operation
     cdef View a = p.views[0], pivots = diagonal(p.views[0])
     cdef bint unit = p.options.unit_diagonal
     cdef Index i
     f.transposed, f.status, f.scale = p.options.transposed, OK, 1
     f.pivots = NULL
+    if not suits_blas(a):
+        a = take_copy(p.scratch, a, a.dtype) if not leans_to_rows(a) else transposed(
+            take_copy(p.scratch, transposed(a), a.dtype)
+        )
     f.unit_lower = unit or operation == LU_SOLVE and not f.transposed
     f.unit_upper = unit or f.transposed
     f.lower, f.upper = a, adjoint(a) if operation == CHOLESKY_SOLVE else a
@@ -193,7 +198,7 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
             f.pivots[i] = (<int32_t*>at(p.views[2], i, 0))[0]
     if not unit and smallest_in(pivots) == 0:
         f.status = SINGULAR
-    f.copied = not suits_blas(a) or not unit and not (
+    f.copied = not (unit or p.scratch.failed) and not (
         is_moderate(smallest_in(pivots), a.dtype) and is_moderate(measure(pivots).largest, a.dtype)
     )
     if f.copied and f.lower.data:

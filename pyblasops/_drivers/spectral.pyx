@@ -1,21 +1,9 @@
-"""Eigenvalues and singular values, and the pseudo-inverse and least squares that follow."""
+"""Eigenvalues and singular values."""
 
-from libc.math cimport INFINITY, NAN, cbrt, fabs
-from libc.stdint cimport int32_t
+from libc.math cimport INFINITY, cbrt, fabs
 
-from .._kernels.table cimport (
-    EIGH,
-    EIGH_FAMILY,
-    LEAST_SQUARES,
-    PSEUDO_INVERSE,
-    SVD,
-    SVD_FAMILY,
-    Magnitudes,
-    Operation,
-    Options,
-)
-from .._runtime.fortran cimport blas_int
-from .._runtime.lapack cimport gelsd, gesdd, gesvd, syevd
+from .._kernels.table cimport EIGH, EIGH_FAMILY, SVD, SVD_FAMILY, Magnitudes, Operation, Options
+from .._runtime.lapack cimport gesdd, gesvd, syevd
 from .._runtime.layout cimport leading_dimension
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
@@ -33,9 +21,7 @@ from .._runtime.view cimport (
     absent,
     adjoint,
     at,
-    block,
     columns_of,
-    imag_at,
     is_single,
     put,
     real_at,
@@ -44,28 +30,17 @@ from .._runtime.view cimport (
     tiny,
     transposed,
 )
-from .dense cimport (
-    copy,
-    fill,
-    is_finite,
-    keep_lower,
-    moderate,
-    scale,
-    set_identity,
-    size_at,
-    take_copy,
-)
+from .dense cimport copy, is_finite, keep_lower, moderate, scale, set_identity, size_at, take_copy
 from .lone cimport run_within
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
-from .tiles cimport multiply
 from .tuning cimport NEVER, tuning
 
 cdef enum:
     LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
 
 
-cdef inline bint pays_to_reduce(Index rows, Index columns, DType dtype) noexcept nogil:
+cdef bint pays_to_reduce(Index rows, Index columns, DType dtype) noexcept nogil:
     """Our QR is so much faster than LAPACK's that it pays from twice as many rows as columns."""
     return is_tall(rows, columns, dtype) or (
         columns < LENDING_SIDE and rows >= 2 * columns and rows * columns >= 1000
@@ -229,101 +204,6 @@ cdef Status svd_one(Problem* p) noexcept nogil:
     return status
 
 
-cdef Status pseudo_invert_one(Problem* p) noexcept nogil:
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, count = min(m, n), rank = 0
-    cdef View values = take_matrix(p.scratch, count, 1, real_type(p.dtype))
-    cdef View u = take_matrix(p.scratch, m, count, p.dtype)
-    cdef View vh = transposed(take_matrix(p.scratch, n, count, p.dtype))
-    cdef double factor = 1, cutoff = (<double*>p.views[1].data)[0]
-    if p.scratch.failed or not count:
-        return OK
-    cdef Status status = decompose(p, values, u, vh, &factor)
-    if status != OK:
-        return status
-    while rank < count and real_at(values, rank, 0) > cutoff * real_at(values, 0, 0):
-        scale(
-            rows_of(vh, rank, rank + 1) if n <= m else columns_of(u, rank, rank + 1),
-            1 / real_at(values, rank, 0),
-        )
-        rank += 1
-    multiply(
-        1, adjoint(rows_of(vh, 0, rank)), adjoint(columns_of(u, 0, rank)), 0, p.views[2],
-        p.scratch, p.threads,
-    )
-    scale(p.views[2], factor)
-    return OK
-
-
-cdef void store_residuals(View target, View rest, double factor) noexcept nogil:
-    cdef double total, real, imag
-    cdef Index i, j
-    for j in range(target.rows):
-        total = 0
-        for i in range(rest.rows):
-            real, imag = real_at(rest, i, j) * factor, imag_at(rest, i, j) * factor
-            total += real * real + imag * imag
-        put(at(target, j, 0), target.dtype, total, 0)
-
-
-cdef Status fit(View* views, Index rows, DType dtype, Scratch* scratch) noexcept nogil:
-    """The operands are those of LEAST_SQUARES. The original matrix had so many rows."""
-    cdef Index m = views[0].rows, n = views[0].columns, k = views[2].columns
-    cdef Magnitudes a_size, b_size
-    cdef blas_int rank = 0
-    cdef Status status = OK
-    cdef View values = take_matrix(scratch, min(m, n), 1, real_type(dtype))
-    cdef View x = take_matrix(scratch, max(m, n), max(k, 1), dtype)
-    cdef View a = take_copy(scratch, views[0], dtype)
-    if scratch.failed:
-        return NO_MEMORY
-    fill(x, 0, 0)
-    copy(block(x, 0, 0, m, k), views[2])
-    cdef double a_factor = moderate(a, &a_size), b_factor = moderate(x, &b_size)
-    if not (is_finite(a_size) and is_finite(b_size)):
-        return NOT_FINITE
-    if values.rows:
-        status = gelsd(a, x, values.data, (<double*>views[1].data)[0], &rank, scratch)
-    if rank == n < rows:
-        store_residuals(views[4], rows_of(x, n, m), 1 / b_factor)
-    else:
-        fill(views[4], NAN, NAN)
-    scale(rows_of(x, 0, n), a_factor / b_factor)
-    scale(values, 1 / a_factor)
-    copy(views[3], block(x, 0, 0, n, k))
-    (<int32_t*>views[5].data)[0] = <int32_t>rank
-    copy(views[6], values)
-    return status
-
-
-cdef Status fit_wide(Problem* p, Tall* tall) noexcept nogil:
-    """With a^H = Q R, the shortest solution is Q times that for R^H."""
-    cdef View x = p.views[3], small = take_matrix(p.scratch, tall.r.rows, x.columns, p.dtype)
-    p.views[0], p.views[3] = adjoint(tall.r), small
-    cdef Status status = fit(p.views, tall.r.rows, p.dtype, p.scratch)
-    p.views[3] = x
-    if status == OK:
-        multiply_by_q(tall, small, x, p.scratch, p.threads)
-    return status
-
-
-cdef Status least_squares_one(Problem* p) noexcept nogil:
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns
-    cdef Tall* tall = NULL
-    if k and pays_to_reduce(n, m, p.dtype):
-        tall = reduce_tall(adjoint(p.views[0]), absent(), p.dtype, True, p.scratch, p.threads)
-        if tall:
-            return fit_wide(p, tall)
-    elif n and pays_to_reduce(m, n + k, p.dtype):
-        tall = reduce_tall(p.views[0], p.views[2], p.dtype, False, p.scratch, p.threads)
-    if tall:  # the R of [a, b] poses the same problem
-        p.views[0], p.views[2] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
-        if k and p.views[3].dtype == p.dtype and finish_in_kernel(
-            LEAST_SQUARES, p.views, p.scratch
-        ):
-            return OK
-    return fit(p.views, m, p.dtype, p.scratch)
-
-
 cdef void plan_eigh(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
@@ -350,7 +230,7 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
     )
 
 
-cdef inline bint is_long(const Task* task) noexcept nogil:
+cdef bint is_long(const Task* task) noexcept nogil:
     cdef Index m = task.views[0].rows, n = task.views[0].columns
     return pays_to_reduce(max(m, n), min(m, n), task.dtype)
 
@@ -360,15 +240,3 @@ cdef void plan_svd(Task* task) noexcept nogil:
     more -= task.views[1].rows
     task.options.operation = SVD
     plan_on_svd(task, svd_one, more, not more and is_long(task))
-
-
-cdef void plan_pseudo_inverse(Task* task) noexcept nogil:
-    task.options.operation = PSEUDO_INVERSE
-    plan_on_svd(task, pseudo_invert_one, 0, is_long(task))
-
-
-cdef void plan_least_squares(Task* task) noexcept nogil:
-    cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
-    task.options.operation = LEAST_SQUARES
-    cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
-    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, reduces)

@@ -6,8 +6,9 @@ from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 cimport numpy as cnp
 from numpy cimport ndarray
 
+from .._drivers.least_squares cimport plan_least_squares, plan_pseudo_inverse
 from .._drivers.qr cimport plan_qr
-from .._drivers.spectral cimport plan_eigh, plan_least_squares, plan_pseudo_inverse, plan_svd
+from .._drivers.spectral cimport plan_eigh, plan_svd
 from .._drivers.task cimport Task
 from .._kernels.table cimport QR, RAW_QR
 from .._runtime.view cimport FLOAT64, DType, Index, epsilon, strided, transpose

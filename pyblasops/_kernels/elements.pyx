@@ -16,6 +16,8 @@ from .._runtime.view cimport (
     Index,
     View,
     at,
+    block,
+    column_major,
     columns_of,
     is_complex,
     itemsize,
@@ -210,6 +212,26 @@ cdef bint transposes_in_vectors(View to, View source) noexcept nogil:
     return transpose_numbers(to, source, <F32*>NULL)
 
 
+cdef void convert_and_transpose(View to, View source) noexcept nogil:
+    """In two steps that each use vectors, a block at a time."""
+    cdef double numbers[1024]
+    cdef Index top = 0, left, height = 512 // itemsize(to.dtype)
+    cdef View between
+    while top < to.rows:
+        left = 0
+        while left < to.columns:
+            between = column_major(
+                numbers, min(height, to.rows - top), min(16, to.columns - left), to.dtype
+            )
+            convert_numbers(
+                transposed(between),
+                transposed(block(source, top, left, between.rows, between.columns)),
+            )
+            copy_matrix(block(to, top, left, between.rows, between.columns), between)
+            left += 16
+        top += height
+
+
 cdef inline bint is_scattered(View view) noexcept nogil:
     return view.rows > 1 and 0 < magnitude(view.row_stride) < magnitude(view.column_stride)
 
@@ -218,11 +240,14 @@ cdef void copy_matrix(View to, View source) noexcept nogil:
     cdef Index size = itemsize(to.dtype), left = 0, right
     if source.row_stride < 0:
         to, source = upside_down(to), upside_down(source)
-    if (
-        to.dtype == source.dtype and to.column_stride == source.row_stride == size
-        and source.column_stride != size and transposes_in_vectors(to, source)
+    if to.column_stride == size and source.row_stride == itemsize(source.dtype) and (
+        source.column_stride != source.row_stride and size >= 4
     ):
-        return
+        if to.dtype == source.dtype and transposes_in_vectors(to, source):
+            return
+        if to.dtype != source.dtype and min(to.rows, to.columns) >= 16:
+            convert_and_transpose(to, source)
+            return
     if to.columns <= SHORT_LINE and to.rows > 2 * to.columns:
         to, source = transposed(to), transposed(source)
     while left < to.columns:

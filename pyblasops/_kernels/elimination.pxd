@@ -138,12 +138,12 @@ cdef inline void substitute(
 ) noexcept nogil:
     """Overwrite b with the solution of a triangular system."""
     cdef Num[L] scale
-    cdef Index done, i, j, start
-    for done in range(n):
-        i = done if lower else n - 1 - done
-        start = 0 if lower else i + 1
+    cdef Index done, i, j, start = 0 if lower else n - 1, way = 1 if lower else -1
+    for done in range(n):  # the newest row comes last in each sum, so the sums can overlap
+        i = start + way * done
         subtract_lines(
-            columns, b + i * pitch, b + start * pitch, 1, pitch, a + i * a_pitch + start, 1, done
+            columns, b + i * pitch, b + start * pitch, 1, way * pitch, a + i * a_pitch + start, way,
+            done,
         )
         if unit_diagonal:
             continue

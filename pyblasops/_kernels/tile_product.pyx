@@ -284,6 +284,16 @@ cdef void pack_panel(
         left += type.width
 
 
+cdef void multiply_row(Tile tile, Panels panels, Num[T]* type) noexcept nogil:
+    """The widest tiles of one row do so little that a general loop would double their time."""
+    if tile.factors.depth == 1 and tile.finish == PLAIN:  # scaling; the compiler is told so
+        tile.factors.depth, tile.finish, panels.addend_step = 1, PLAIN, 0
+        tile.addend = NULL
+        multiply_panels(1, most_vectors(type), tile, panels, 1, type)
+    else:
+        multiply_panels(1, most_vectors(type), tile, panels, 1, type)
+
+
 cdef void map_stack(const Run* run, T* tag) noexcept nogil:
     cdef View a = run.views[0], b = run.views[1], c = run.views[3]
     cdef Index _
@@ -339,7 +349,10 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             )
             if packed:
                 pack_panel(packed, b, problem, left, min(left + vectors * width, columns), tag)
-            multiply_any_panels(a.rows, vectors, tile, panels, 1, type)
+            if a.rows == 1 and vectors == most_vectors(type):
+                multiply_row(tile, panels, type)
+            else:
+                multiply_any_panels(a.rows, vectors, tile, panels, 1, type)
             left += columns if is_one_panel else panels.count * vectors * width
 
 

@@ -1,6 +1,6 @@
 # Copies from contiguous columns to contiguous rows, in vectors.
 
-from .._runtime.view cimport Index, View, at
+from .._runtime.view cimport Index, View, at, transposed
 from .simd cimport Floating, Num
 
 cdef enum:
@@ -32,35 +32,46 @@ cdef inline void transpose_chunks(View to, View source, Floating* tag) noexcept 
         band += BAND
 
 
-cdef inline void transpose_runs(View to, View source, Index rows, Floating* tag) noexcept nogil:
-    """Short columns with no gaps between them. The last group overlaps the one before."""
-    cdef Num[Floating] lines[4]
-    cdef Index width = lines[0].width, size = lines[0].itemsize, group, left, i
-    for group in range((to.columns + width - 1) // width):
-        left = min(group * width, to.columns - width)
-        for i in range(rows):
-            lines[i].load(source.data + (left * rows + i * width) * size, width)
-        lines[0].regroup(rows, False)
-        for i in range(rows):
-            if to.conjugate != source.conjugate:
-                lines[i] = lines[i].conj()
-            lines[i].store(to.data + i * to.row_stride + left * size, width)
+cdef inline void regroup_runs(
+    View lines, char* runs, Index count, bint joins, bint conjugates, Floating* tag
+) noexcept nogil:
+    """Between `count` long rows and their columns, which follow each other without gaps."""
+    cdef Num[Floating] x[4]
+    cdef Index width = x[0].width, size = x[0].itemsize, group, left, i
+    cdef char* places[2][4]
+    for group in range((lines.columns + width - 1) // width):
+        left = min(group * width, lines.columns - width)  # the last group overlaps another
+        for i in range(count):
+            places[0][i] = runs + (left * count + i * width) * size
+            places[1][i] = lines.data + i * lines.row_stride + left * size
+            x[i].load(places[joins][i], width)
+        x[0].regroup(count, joins)
+        for i in range(count):
+            (x[i].conj() if conjugates else x[i]).store(places[not joins][i], width)
+
+
+cdef inline bint transpose_runs(View lines, View runs, bint joins, Floating* tag) noexcept nogil:
+    cdef Num[Floating]* type = NULL
+    cdef bint conjugates = lines.conjugate != runs.conjugate
+    if runs.column_stride != lines.rows * type.itemsize or lines.columns < type.width:
+        return False
+    if lines.rows == 2:
+        regroup_runs(lines, runs.data, 2, joins, conjugates, tag)
+    elif lines.rows == 3:
+        regroup_runs(lines, runs.data, 3, joins, conjugates, tag)
+    elif lines.rows == 4:
+        regroup_runs(lines, runs.data, 4, joins, conjugates, tag)
+    return 2 <= lines.rows <= 4
 
 
 cdef inline bint transpose_numbers(View to, View source, Floating* tag) noexcept nogil:
     """False if the matrix is too small for vectors."""
     cdef Num[Floating]* type = NULL
-    cdef bint are_runs = (
-        source.column_stride == to.rows * type.itemsize and to.columns >= type.width
-    )
-    if are_runs and to.rows == 2:
-        transpose_runs(to, source, 2, tag)
-    elif are_runs and to.rows == 3:
-        transpose_runs(to, source, 3, tag)
-    elif are_runs and to.rows == 4:
-        transpose_runs(to, source, 4, tag)
-    elif to.rows >= 4 and 2 * to.columns >= type.width:
-        transpose_chunks(to, source, tag)
-    else:
+    if transpose_runs(to, source, False, tag):
+        return True
+    if transpose_runs(transposed(source), transposed(to), True, tag):
+        return True
+    if to.rows < 4 or 2 * to.columns < type.width:
         return False
+    transpose_chunks(to, source, tag)
     return True

@@ -42,13 +42,15 @@ cdef inline void begin_query(Workspace* work) noexcept nogil:
     work.data, work.size = &work.answer, -1
 
 
-cdef inline bint answer_query(Workspace* work, DType dtype, Scratch* scratch) noexcept nogil:
-    """Take what was asked for. False after the second call, or if memory ran out."""
+cdef inline bint answer_query(
+    Workspace* work, DType dtype, Scratch* scratch, Index more=0
+) noexcept nogil:
+    """Take what was asked for, and `more`. False after the second call, or if memory ran out."""
     if work.size >= 0:
         return False
     # The answer is a floating-point number, which may have been rounded down.
     cdef double size = real_at(column_major(work.data, 1, 1, dtype), 0, 0) * (1 + epsilon(dtype))
-    work.size = <Index>min(size + 1, <double>BLAS_LIMIT)
+    work.size = <Index>min(size + 1 + more, <double>BLAS_LIMIT)
     work.data = take(scratch, work.size, itemsize(dtype))
     return not scratch.failed
 
@@ -108,7 +110,8 @@ cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept
                 a.dtype, ssyevd, dsyevd, job, c'L', n, a.data, ld(a), values, work.data, work.size,
                 integers, 3 + 5 * n, &info,
             )
-        if not answer_query(&work, a.dtype, scratch):
+        # It asks for too little to apply its reflectors in blocks.
+        if not answer_query(&work, a.dtype, scratch, 64 * (n + 65) if vectors else 0):
             break
     return status_of(info, scratch)
 
