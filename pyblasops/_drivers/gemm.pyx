@@ -23,9 +23,9 @@ from .routes cimport has_rows, leans_to_rows
 from .tuning cimport block_size
 
 cdef enum:
-    DEPTH = 384  # terms of a sum between its visits to c
+    DEPTH = 128  # a strip of so many rows stays in the first-level cache
     BLOCK_BYTES = 2 << 20  # of b
-    BAND = 96  # rows of a, which stay in the second-level cache while the strips pass
+    BAND = 384  # rows of a, which stay in the second-level cache while the strips pass
 
 
 cdef inline View strips_of(View view, Index width) noexcept nogil:

@@ -5,11 +5,21 @@ V is stored with its ones and zeros, so that all the work is plain products.
 
 from .._kernels.table cimport NARROW_FAMILY, QR, Options
 from .._runtime.scratch cimport Mark, take_matrix
-from .._runtime.view cimport Index, adjoint, block, columns_of, rows_of, transposed
-from .dense cimport copy, fill
+from .._runtime.threads cimport blas_is_serial
+from .._runtime.view cimport Index, adjoint, block, columns_of, diagonal, rows_of, transposed
+from .dense cimport clear_upper, copy, fill
 from .lone cimport NARROW_COLUMNS, run_within, split_point
+from .ranges cimport share_columns, share_range
 from .tiles cimport multiply
+from .triangular cimport substitute
 from .tuning cimport block_size
+
+cdef struct Expansion:
+    View v
+    View taus
+    View t  # of each block, side by side
+    View x
+    View target
 
 
 cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil:
@@ -54,3 +64,65 @@ cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) 
     fill(t, 0, 0)
     fill(r, 0, 0)
     recurse(a, t, r, needs_t, scratch)
+
+
+cdef void prepare_blocks(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    """T = (I + D U)^-1 D, where D holds the taus and U is V^H V above its diagonal."""
+    cdef Expansion* job = <Expansion*>context
+    cdef Index width = stop - start
+    cdef View v = block(job.v, start, start, job.v.rows - start, width)
+    cdef View t = block(job.t, 0, start, width, width)
+    cdef View gram = take_matrix(scratch, width, width, v.dtype)
+    cdef View scaled = take_matrix(scratch, width, width, v.dtype)
+    if scratch.failed:
+        return
+    clear_upper(rows_of(v, 0, width))
+    fill(diagonal(v), 1, 0)
+    fill(t, 0, 0)
+    copy(diagonal(t), rows_of(job.taus, start, stop))
+    multiply(1, adjoint(v), v, 0, gram, scratch, 1)
+    multiply(1, t, gram, 0, scaled, scratch, 1)
+    substitute(scaled, False, True, t, scratch)
+
+
+cdef void expand_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
+    cdef Expansion* job = <Expansion*>context
+    cdef Index m = job.target.rows, n = job.x.rows, count = job.v.columns, width = job.t.rows
+    cdef Index start = (count - 1) // width * width, given = max(min(right, n) - left, 0), stop
+    cdef View c = take_matrix(scratch, m, right - left, job.v.dtype)
+    if scratch.failed:
+        return
+    copy(block(c, 0, 0, n, given), block(job.x, 0, left, n, given))
+    fill(rows_of(c, n, m), 0, 0)
+    fill(block(c, 0, given, n, c.columns - given), 0, 0)
+    fill(diagonal(block(c, left + given, given, m - left - given, c.columns - given)), 1, 0)
+    while start >= 0 and count:
+        stop = min(start + width, count)
+        reflect(
+            block(job.v, start, start, job.v.rows - start, stop - start),
+            block(job.t, 0, start, stop - start, stop - start),
+            rows_of(c, m - job.v.rows + start, m), scratch,
+        )
+        start -= width
+    copy(columns_of(job.target, left, right), c)
+
+
+cdef void expand(
+    View v, View taus, View x, View target, Scratch* scratch, int threads
+) noexcept nogil:
+    """target = Q x, where the square x is continued by the identity.
+
+    Q is the product of LAPACK's reflectors, which act on the last rows and lie below the diagonal
+    of v. What lies above may be overwritten.
+    """
+    cdef Mark mark = scratch.used
+    cdef Index width = block_size(16 if v.rows < 128 else 32 if v.rows < 600 else 64)
+    cdef Expansion job = Expansion(
+        v, taus, take_matrix(scratch, width, v.columns, v.dtype), x, target
+    )
+    if not scratch.failed:
+        share_range(prepare_blocks, &job, v.columns, width, scratch, threads)
+    if not scratch.failed:
+        width = 128 if blas_is_serial() else 2048  # the BLAS's threads need wide products
+        share_columns(expand_columns, &job, target.columns, width, scratch, threads)
+    scratch.used = mark

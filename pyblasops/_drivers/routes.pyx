@@ -112,9 +112,11 @@ cdef inline View as_staged(View view, DType dtype) noexcept nogil:
 
 cdef Choice cheapest_route(Product p) noexcept nogil:
     cdef Choice best = Choice(TILES, p.transposed, INFINITY, 0)
-    cdef bint has_blas = p.dtype <= COMPLEX128 and tuning.kernels != ALWAYS
+    cdef bint is_tiny = <double>p.c.rows * p.c.columns * p.a.columns <= 512
     p.a, p.b, p.c = as_staged(p.a, p.dtype), as_staged(p.b, p.dtype), as_staged(p.c, p.dtype)
-    if has_blas:
+    if p.dtype <= COMPLEX128 and (
+        tuning.kernels == NEVER or tuning.kernels != ALWAYS and not is_tiny
+    ):
         consider_blas(&best, p)
     if best.candidates and (tuning.kernels == NEVER or is_large(&p)):
         return best

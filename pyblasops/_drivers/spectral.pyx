@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, cbrt, fabs
 
 from .._kernels.table cimport EIGH, EIGH_FAMILY, SVD, SVD_FAMILY, Magnitudes, Operation, Options
-from .._runtime.lapack cimport gesdd, gesvd, syevd
+from .._runtime.lapack cimport BDSDC_SIDE, STEDC_SIDE, bdsdc, gebrd, gesdd, gesvd, stedc, sytrd
 from .._runtime.layout cimport leading_dimension
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
@@ -21,6 +21,7 @@ from .._runtime.view cimport (
     absent,
     adjoint,
     at,
+    block,
     columns_of,
     is_single,
     put,
@@ -32,6 +33,7 @@ from .._runtime.view cimport (
 )
 from .dense cimport copy, is_finite, keep_lower, moderate, scale, set_identity, size_at, take_copy
 from .lone cimport run_within
+from .reflectors cimport expand
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
 from .tuning cimport NEVER, tuning
@@ -52,71 +54,72 @@ cdef inline Index kernel_side(bint has_vectors) noexcept nogil:
     return 64 if has_vectors else 16
 
 
-cdef bint is_steeply_graded(View reduced) noexcept nogil:
-    """Whether the tridiagonal form, which syevd leaves behind, has vanishing elements.
+cdef bint is_steeply_graded(View bands) noexcept nogil:
+    """Whether a tridiagonal form has vanishing elements.
 
     Without vectors LAPACK iterates on their squares, which underflow and spoil every value.
     """
     cdef double largest = 0, smallest = INFINITY, size
     cdef Index i
-    for i in range(2 * reduced.rows - 1):
-        size = size_at(reduced, (i + 1) // 2, i // 2)
+    for i in range(2 * bands.rows - 1):
+        size = size_at(bands, i // 2, i % 2)
         largest, smallest = max(largest, size), min(smallest, size) if size else smallest
-    return smallest < largest * cbrt(tiny(reduced.dtype))
+    return smallest < largest * cbrt(tiny(bands.dtype))
 
 
-cdef Status eigenpairs(
-    View source, View values, View* vectors, bint wanted, double* factor, DType dtype,
-    Scratch* scratch,
-) noexcept nogil:
-    """Of `factor` times the matrix. The vectors are left in scratch memory."""
-    cdef View a = take_copy(scratch, source, dtype)
+cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) noexcept nogil:
+    """Of `factor` times the first operand. The vectors may be absent."""
+    cdef Index n = p.views[0].rows
+    if vectors.data and n > STEDC_SIDE:
+        return TOO_LARGE
+    cdef View a = take_copy(p.scratch, p.views[0], p.dtype), small = absent()
+    cdef View bands = take_matrix(p.scratch, n, 2, values.dtype)
+    cdef View taus = take_matrix(p.scratch, n, 1, p.dtype)
     cdef Magnitudes size
-    if scratch.failed:
+    if p.scratch.failed:
         return NO_MEMORY
     keep_lower(a)
-    vectors[0], factor[0] = a, moderate(a, &size)
-    cdef Mark mark = scratch.used
-    cdef Status status = syevd(a, values.data, wanted, scratch) if is_finite(size) else NOT_FINITE
-    scratch.used = mark
-    if status == OK and not wanted and is_steeply_graded(a):
-        return eigenpairs(source, values, vectors, True, factor, dtype, scratch)
+    factor[0] = moderate(a, &size)
+    if not is_finite(size):
+        return NOT_FINITE
+    sytrd(a, bands, taus, p.scratch)
+    if vectors.data or not p.scratch.failed and is_steeply_graded(bands):
+        small = take_matrix(p.scratch, n, n, values.dtype)
+    cdef Mark mark = p.scratch.used
+    cdef Status status = stedc(bands, small, p.scratch)
+    p.scratch.used = mark
+    if status == OK:
+        copy(values, bands)
+        if vectors.data:
+            expand(block(a, 1, 0, n - 1, n - 1), taus, small, vectors, p.scratch, p.threads)
     if status != NO_CONVERGENCE:
         return status
-    copy(a, source)  # our kernel scales its rotations, and so converges where LAPACK does not
+    copy(a, p.views[0])  # our kernel scales its rotations, and so converges where LAPACK does not
     keep_lower(a)
     scale(a, factor[0])
     cdef View views[3]
     cdef Options options
-    views[0], views[1], views[2] = a, values, a if wanted else absent()
-    return OK if run_within(EIGH_FAMILY, views, &options, scratch) else NO_CONVERGENCE
+    views[:] = [a, values, vectors]
+    return OK if run_within(EIGH_FAMILY, views, &options, p.scratch) else NO_CONVERGENCE
 
 
 cdef Status eigh_one(Problem* p) noexcept nogil:
-    cdef View values = take_matrix(p.scratch, p.views[0].rows, 1, real_type(p.dtype)), vectors
     cdef double factor = 1
-    if not values.rows:
-        return OK
-    cdef Status status = eigenpairs(
-        p.views[0], values, &vectors, p.views[2].data != NULL, &factor, p.dtype, p.scratch
-    )
+    cdef Status status = eigenpairs(p, p.views[1], p.views[2], &factor) if p.views[0].rows else OK
     if status == OK:
-        scale(values, 1 / factor)
-        copy(p.views[1], values)
-        copy(p.views[2], vectors)
+        scale(p.views[1], 1 / factor)
     return status
 
 
 cdef Status decompose_hermitian(
-    View a, View values, View u, View vh, double* factor, DType dtype, Scratch* scratch
+    Problem* p, View values, View u, View vh, double* factor
 ) noexcept nogil:
     """The eigenvalues ascend, so the largest magnitude that is left is always at one end."""
-    cdef View eigenvalues = take_matrix(scratch, a.rows, 1, values.dtype), vectors, vector
-    cdef Status status = eigenpairs(
-        a, eigenvalues, &vectors, u.data != NULL, factor, dtype, scratch
-    )
-    cdef Index low = 0, high = a.rows - 1, k, chosen
-    for k in range(a.rows if status == OK else 0):
+    cdef Index n = values.rows, low = 0, high = n - 1, k, chosen
+    cdef View eigenvalues = take_matrix(p.scratch, n, 1, values.dtype), vector
+    cdef View vectors = take_matrix(p.scratch, n, n, p.dtype) if u.data else absent()
+    cdef Status status = eigenpairs(p, eigenvalues, vectors, factor)
+    for k in range(n if status == OK else 0):
         if -real_at(eigenvalues, low, 0) > real_at(eigenvalues, high, 0):
             chosen, low = low, low + 1
         else:
@@ -130,31 +133,63 @@ cdef Status decompose_hermitian(
     return status
 
 
-cdef Status decompose_directly(
-    View source, View values, View u, View vh, double* factor, DType dtype, Scratch* scratch
+cdef Status divide_and_conquer(Problem* p, View a, View values, View u, View vh) noexcept nogil:
+    """As gesdd, but the reflectors are applied in our products, and on our threads."""
+    cdef Index n = a.columns
+    cdef View bands = take_matrix(p.scratch, n, 2, values.dtype)
+    cdef View taus = take_matrix(p.scratch, n, 2, a.dtype)
+    cdef View left = take_matrix(p.scratch, n, n, values.dtype)
+    cdef View right = take_matrix(p.scratch, n, n, values.dtype)
+    cdef Mark mark = p.scratch.used
+    gebrd(a, bands, taus, p.scratch)
+    cdef Status status = bdsdc(bands, left, right, p.scratch)
+    p.scratch.used = mark
+    cdef View rows = take_copy(p.scratch, adjoint(block(a, 0, 1, n - 1, n - 1)), a.dtype)
+    if status == OK and not p.scratch.failed:
+        copy(values, bands)
+        expand(a, taus, left, u, p.scratch, p.threads)
+        expand(rows, columns_of(taus, 1, 2), transposed(right), adjoint(vh), p.scratch, p.threads)
+    return status
+
+
+cdef Status decompose_in_lapack(
+    View a, View values, View u, View vh, bint surely, Scratch* scratch
 ) noexcept nogil:
-    cdef View a = take_copy(scratch, source, dtype), left = absent(), right = absent()
-    cdef Magnitudes size
-    if u.data:
-        left = u if leading_dimension(u) else take_matrix(scratch, u.rows, u.columns, dtype)
-        right = vh if leading_dimension(vh) else take_matrix(scratch, vh.rows, vh.columns, dtype)
-    if scratch.failed:
-        return NO_MEMORY
-    factor[0] = moderate(a, &size)
-    if not is_finite(size):
-        return NOT_FINITE
-    cdef Mark mark = scratch.used
-    cdef Status status = gesdd(a, values.data, left, right, scratch)
-    if status == NO_CONVERGENCE or status == TOO_LARGE:
-        scratch.used = mark
-        copy(a, source)
-        scale(a, factor[0])
-        status = gesvd(a, values.data, left, right, scratch)
+    cdef View left = u, right = vh
+    if u.data and not leading_dimension(u):
+        left = take_matrix(scratch, u.rows, u.columns, a.dtype)
+    if u.data and not leading_dimension(vh):
+        right = take_matrix(scratch, vh.rows, vh.columns, a.dtype)
+    cdef Status status = (gesvd if surely else gesdd)(a, values.data, left, right, scratch)
     if status == OK and left.data != u.data:
         copy(u, left)
     if status == OK and right.data != vh.data:
         copy(vh, right)
     return status
+
+
+cdef Status decompose_directly(
+    Problem* p, View source, View values, View u, View vh, double* factor
+) noexcept nogil:
+    cdef View a = take_copy(p.scratch, source, p.dtype)
+    cdef Magnitudes size
+    cdef Status status
+    if p.scratch.failed:
+        return NO_MEMORY
+    factor[0] = moderate(a, &size)
+    if not is_finite(size):
+        return NOT_FINITE
+    cdef Mark mark = p.scratch.used
+    if u.data and a.columns <= BDSDC_SIDE and (a.rows < 2 * a.columns or u.columns > a.columns):
+        status = divide_and_conquer(p, a, values, u, vh)
+    else:
+        status = decompose_in_lapack(a, values, u, vh, False, p.scratch)
+    if status != NO_CONVERGENCE and status != TOO_LARGE:
+        return status
+    p.scratch.used = mark
+    copy(a, source)
+    scale(a, factor[0])
+    return decompose_in_lapack(a, values, u, vh, True, p.scratch)
 
 
 cdef bint finish_in_kernel(Operation operation, View* views, Scratch* scratch) noexcept nogil:
@@ -172,19 +207,19 @@ cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) 
     cdef View a = p.views[0], small
     cdef Tall* tall = NULL
     if p.options.hermitian:
-        return decompose_hermitian(a, values, u, vh, factor, p.dtype, p.scratch)
+        return decompose_hermitian(p, values, u, vh, factor)
     if a.rows < a.columns:
         a, u, vh = transposed(a), transposed(vh), transposed(u)
     if u.columns <= a.columns and pays_to_reduce(a.rows, a.columns, p.dtype):
         tall = reduce_tall(a, absent(), p.dtype, u.data != NULL, p.scratch, p.threads)
     if tall == NULL:
-        return decompose_directly(a, values, u, vh, factor, p.dtype, p.scratch)
+        return decompose_directly(p, a, values, u, vh, factor)
     small = take_matrix(p.scratch, a.columns, a.columns, p.dtype) if u.data else absent()
     cdef Status status = OK
     cdef View views[4]
     views[:] = [tall.r, values, small, vh]
     if not finish_in_kernel(SVD, views, p.scratch):
-        status = decompose_directly(tall.r, values, small, vh, factor, p.dtype, p.scratch)
+        status = decompose_directly(p, tall.r, values, small, vh, factor)
     if status == OK and u.data:
         multiply_by_q(tall, small, u, p.scratch, p.threads)
     return status
@@ -207,6 +242,7 @@ cdef Status svd_one(Problem* p) noexcept nogil:
 cdef void plan_eigh(Task* task) noexcept nogil:
     cdef double n = task.views[0].rows
     task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
+    task.splits = n > 64 and not task.lends
     choose_kernel(
         task, EIGH_FAMILY, eigh_one, <Index>n, 64, 64,
         n * n * (150 + n * (6 if task.views[2].data else 1)),
@@ -218,8 +254,8 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
     cdef double m = max(task.views[0].rows, task.views[0].columns)
     cdef double n = min(task.views[0].rows, task.views[0].columns)
     cdef int i
-    task.splits = reduces
     task.lends = not reduces and n >= LENDING_SIDE
+    task.splits = reduces or n > 64 and not task.lends
     for i in range(task.operands):
         if task.views[i].dtype == FLOAT32 or task.views[i].dtype == COMPLEX64:
             task.converted |= (not is_single(task.dtype)) << i

@@ -21,6 +21,13 @@ from .simd cimport C128, F64, ISA, U32, U64, Num
 from .table cimport TILE_PRODUCT_FAMILY, Run, tables
 from .words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
 
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* place, int for_writing)
+
+cdef enum:
+    LONG_SUM = 64  # terms, in whose time a tile of c can come from memory
+
 cdef enum Finish:
     PLAIN  # the sums go to contiguous rows as they are
     FUSED  # with real factors, and any addend from contiguous rows
@@ -153,6 +160,10 @@ cdef inline void multiply_tile(
     for i in range(rows):
         for j in range(vectors):
             sums[i * vectors + j] = start[j]
+    if rows == TILE_ROWS and vectors >= 3 and tile.factors.depth >= LONG_SUM:
+        for i in range(rows):
+            for j in range(vectors * sizeof(Num[T]) // 64 + 1):
+                prefetch(tile.c + i * tile.c_row_stride + 64 * j, 1)
     accumulate(&sums[0], rows, vectors, &tile.factors, packing)
     if tile.finish == GENERAL:
         for i in range(rows * vectors):

@@ -2,9 +2,16 @@ from .fortran cimport blas_int
 from .scratch cimport Scratch
 from .view cimport Index, Status, View
 
+cdef enum:  # the largest sides whose workspace, with vectors, a 32-bit integer can count
+    STEDC_SIDE = 46338
+    BDSDC_SIDE = 26754
+
 cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil
 cdef bint potrf(View a) noexcept nogil
-cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept nogil
+cdef void sytrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil
+cdef Status stedc(View bands, View vectors, Scratch* scratch) noexcept nogil
+cdef void gebrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil
+cdef Status bdsdc(View bands, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gesdd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gelsd(

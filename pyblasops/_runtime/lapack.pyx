@@ -6,10 +6,10 @@ first checks a bound of its own.
 
 from libc.math cimport log2
 from scipy.linalg.cython_lapack cimport (
-    cgecon, cgelsd, cgesdd, cgesvd, cheevd, cpotrf,
-    dgecon, dgelsd, dgesdd, dgesvd, dpotrf, dsyevd,
-    sgecon, sgelsd, sgesdd, sgesvd, spotrf, ssyevd,
-    zgecon, zgelsd, zgesdd, zgesvd, zheevd, zpotrf,
+    cgebrd, cgecon, cgelsd, cgesdd, cgesvd, chetrd, cpotrf,
+    dbdsdc, dgebrd, dgecon, dgelsd, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
+    sbdsdc, sgebrd, sgecon, sgelsd, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
+    zgebrd, zgecon, zgelsd, zgesdd, zgesvd, zhetrd, zpotrf,
 )
 
 from .fortran cimport by_precision, by_type
@@ -22,6 +22,7 @@ from .view cimport (
     TOO_LARGE,
     DType,
     Scalar,
+    at,
     column_major,
     epsilon,
     is_complex,
@@ -42,15 +43,13 @@ cdef inline void begin_query(Workspace* work) noexcept nogil:
     work.data, work.size = &work.answer, -1
 
 
-cdef inline bint answer_query(
-    Workspace* work, DType dtype, Scratch* scratch, Index more=0
-) noexcept nogil:
-    """Take what was asked for, and `more`. False after the second call, or if memory ran out."""
+cdef inline bint answer_query(Workspace* work, DType dtype, Scratch* scratch) noexcept nogil:
+    """Take what was asked for. False after the second call, or if memory ran out."""
     if work.size >= 0:
         return False
     # The answer is a floating-point number, which may have been rounded down.
     cdef double size = real_at(column_major(work.data, 1, 1, dtype), 0, 0) * (1 + epsilon(dtype))
-    work.size = <Index>min(size + 1 + more, <double>BLAS_LIMIT)
+    work.size = <Index>min(size + 1, <double>BLAS_LIMIT)
     work.data = take(scratch, work.size, itemsize(dtype))
     return not scratch.failed
 
@@ -88,31 +87,57 @@ cdef bint potrf(View a) noexcept nogil:
     return info == 0
 
 
-cdef Status syevd(View a, void* values, bint vectors, Scratch* scratch) noexcept nogil:
-    """From the lower triangle. The eigenvectors replace a."""
-    cdef Index n = a.rows, real_size = 1 + 5 * n + (2 * n * n if vectors else 0)
-    if real_size + 64 * n > BLAS_LIMIT:
+cdef void sytrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil:
+    """Reduce the lower triangle to two real diagonals, the columns of `bands`."""
+    cdef Index size = min(64 * a.rows, <Index>BLAS_LIMIT)
+    cdef void* work = take(scratch, size, itemsize(a.dtype))
+    cdef blas_int info
+    if not scratch.failed:
+        by_type(
+            a.dtype, ssytrd, dsytrd, chetrd, zhetrd, c'L', a.rows, a.data, ld(a), bands.data,
+            at(bands, 0, 1), taus.data, work, size, &info,
+        )
+
+
+cdef Status stedc(View bands, View vectors, Scratch* scratch) noexcept nogil:
+    """The eigenvalues replace the main diagonal. The vectors may be absent."""
+    cdef Index n = bands.rows, size = 1 + 4 * n + (n * n if vectors.data else 0)
+    if vectors.data and n > STEDC_SIDE:
         return TOO_LARGE
-    cdef void* reals = take_reals(scratch, real_size, a.dtype)
+    cdef void* work = take(scratch, size, itemsize(bands.dtype))
     cdef void* integers = take(scratch, 3 + 5 * n, sizeof(blas_int))
-    cdef char job = c'V' if vectors else c'N'
     cdef blas_int info = 0
-    cdef Workspace work
-    begin_query(&work)
-    while not scratch.failed:
-        if is_complex(a.dtype):
-            by_precision(
-                a.dtype, cheevd, zheevd, job, c'L', n, a.data, ld(a), values, work.data, work.size,
-                reals, real_size, integers, 3 + 5 * n, &info,
-            )
-        else:
-            by_precision(
-                a.dtype, ssyevd, dsyevd, job, c'L', n, a.data, ld(a), values, work.data, work.size,
-                integers, 3 + 5 * n, &info,
-            )
-        # It asks for too little to apply its reflectors in blocks.
-        if not answer_query(&work, a.dtype, scratch, 64 * (n + 65) if vectors else 0):
-            break
+    if not scratch.failed:
+        by_precision(
+            bands.dtype, sstedc, dstedc, c'I' if vectors.data else c'N', n, bands.data,
+            at(bands, 0, 1), vectors.data, ld(vectors), work, size, integers, 3 + 5 * n, &info,
+        )
+    return status_of(info, scratch)
+
+
+cdef void gebrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil:
+    """As sytrd, for a tall a. The columns of `taus` belong to the left and right reflectors."""
+    cdef Index size = min(32 * (a.rows + a.columns), <Index>BLAS_LIMIT)
+    cdef void* work = take(scratch, size, itemsize(a.dtype))
+    cdef blas_int info
+    if not scratch.failed:
+        by_type(
+            a.dtype, sgebrd, dgebrd, cgebrd, zgebrd, a.rows, a.columns, a.data, ld(a), bands.data,
+            at(bands, 0, 1), taus.data, at(taus, 0, 1), work, size, &info,
+        )
+
+
+cdef Status bdsdc(View bands, View u, View vh, Scratch* scratch) noexcept nogil:
+    """The singular values replace the main diagonal."""
+    cdef Index n = bands.rows
+    cdef void* work = take(scratch, 3 * n * n + 4 * n, itemsize(bands.dtype))
+    cdef void* integers = take(scratch, 8 * n, sizeof(blas_int))
+    cdef blas_int info = 0
+    if not scratch.failed:
+        by_precision(
+            bands.dtype, sbdsdc, dbdsdc, c'U', c'I', n, bands.data, at(bands, 0, 1), u.data, ld(u),
+            vh.data, ld(vh), work, integers, work, integers, &info,
+        )
     return status_of(info, scratch)
 
 

@@ -63,7 +63,7 @@ cdef pthread_mutex_t lock
 cdef pthread_cond_t changed
 cdef int holders, forks
 cdef int users_count  # the BLAS's thread count before the hold
-cdef int our_count  # and during it
+cdef int64_t our_count  # and during it
 
 
 cdef int blas_limit() noexcept nogil:
@@ -98,7 +98,7 @@ cdef void hold_blas(int threads) noexcept nogil:
     A caller that is alone may ask for more. It loses them as soon as another caller comes,
     because OpenBLAS can give wrong numbers when two threaded calls overlap.
     """
-    global holders, users_count, our_count
+    global holders, users_count
     pthread_mutex_lock(&lock)
     while forks:
         pthread_cond_wait(&changed, &lock)
@@ -107,11 +107,16 @@ cdef void hold_blas(int threads) noexcept nogil:
         count = get_blas_threads()
         if not holders or count != our_count:
             users_count = count
-        our_count = 1 if holders else min(threads, users_count)
+        atomic_set(&our_count, 1 if holders else min(threads, users_count))
         if our_count != count:
-            set_blas_threads(our_count)
+            set_blas_threads(<int>our_count)
     holders += 1
     pthread_mutex_unlock(&lock)
+
+
+cdef bint blas_is_serial() noexcept nogil:
+    """Under a hold."""
+    return atomic_get(&our_count) == 1
 
 
 cdef void release_blas() noexcept nogil:
