@@ -73,6 +73,11 @@ def test_our_gemm_across_its_blocks(dtype, isa, rng):
             assert_array_equal(matmul(a.real.astype("float16"), b), a.real @ b)
 
 
+def test_a_stack_whose_first_product_alone_is_symmetric(route, rng):
+    x = rng.integers(-2, 3, (5, 40, 50)).astype(float)
+    assert_array_equal(matmul(x[:3], x[::2].mT), x[:3] @ x[::2].mT)
+
+
 @pytest.mark.parametrize("density", [0, 0.02, 0.15, 0.5, 1])
 def test_booleans_of_any_byte(density, isa, rng):
     for _ in range(150):

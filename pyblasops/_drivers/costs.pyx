@@ -117,7 +117,7 @@ cdef inline double tiles_ns(const Product* p, Sizes s) noexcept nogil:
     if p.b.conjugate or not has_rows(p.b):
         ns += packing_ns(p, s, panels)
     if p.a.conjugate:
-        ns += copy_ns(p.a, s) + 0.5 * s.m * s.k
+        ns += copy_ns(p.a, s) + 0.5 * s.m * s.k + 200 * (p.count > 1)
     if not has_rows(p.c):
         ns += 3.6 * tiles + (1.9 if s.m <= 4 else 2.5) * s.m * vectors * s.parts
     if p.addend.column_stride and not has_rows(p.addend):
@@ -203,7 +203,7 @@ cdef inline double blas_ns(Route route, const Product* p, Sizes s) noexcept nogi
     if route == GEMV:
         return ns + k * (0.59 + vectors_in(s.m, s) * (1.4 if s.parts == 1 else 0.71))
     return (
-        ns + (0.062 if active.bytes == 64 else 0.1) * m * k * vectors_in(s.n, s) * s.steps
+        ns + (0.062 if active.bytes == 64 else 0.085) * m * k * vectors_in(s.n, s) * s.steps
         + (0.33 * m * k + 1.4 * k * n + 1.1 * m * n) * s.size / active.bytes
         + 0.17 * (m * k + k * n) + 0.13 * m * k * s.parts
     )

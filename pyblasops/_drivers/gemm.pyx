@@ -25,6 +25,7 @@ from .tuning cimport block_size
 cdef enum:
     DEPTH = 128  # a strip of so many rows stays in the first-level cache
     BLOCK_BYTES = 2 << 20  # of b
+    NEAR_BYTES = 384 << 10  # of a block that must stay in the second-level cache
     BAND = 384  # rows of a, which stay in the second-level cache while the strips pass
 
 
@@ -65,9 +66,12 @@ cdef void multiply_in_strips(const Product* p, Scratch* scratch) noexcept nogil:
     cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, size = itemsize(p.dtype)
     cdef Index width = active.tile_bytes[is_complex(p.dtype)] // size
     cdef bint packs_a = p.a.dtype != p.dtype or p.a.conjugate or not has_rows(p.a) or n >= 512
-    cdef Index depth = even_part(k, block_size(DEPTH), 1)
-    cdef Index columns = even_part(n, block_size(BLOCK_BYTES // (depth * size)), width)
-    cdef Index band = block_size(BAND), top, left = 0, start, rows
+    cdef Index depth = even_part(k, block_size(DEPTH), 1) if k > block_size(DEPTH + 32) else k
+    # With few terms, writing c is the limit, and goes best along a few rows. A low band uses each
+    # strip too briefly to fetch it from afar.
+    cdef Index band = block_size(BAND if k >= 96 else 16), top, left = 0, start, rows
+    cdef Index block_bytes = BLOCK_BYTES if min(band, m) > 128 else NEAR_BYTES
+    cdef Index columns = even_part(n, block_size(block_bytes // (depth * size)), width)
     cdef Mark mark = scratch.used
     cdef View strips = strided(
         take(scratch, depth * columns, size), depth, width, width * size, size, p.dtype

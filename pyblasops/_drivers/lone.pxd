@@ -24,7 +24,7 @@ cdef inline bint is_quick_product(const View* a, const View* b, Index count) noe
         return False
     if count == 1 and are_small(m, n, k):
         return True
-    if min(m, n, k) < 1 or max(m, n, k) > 512 or count > 64:
+    if min(m, n, k) < 1 or max(m, n, k) > 512 or count > 64 or a.conjugate:
         return False
     if b.column_stride != size and n > 1:
         return count * m * k * n <= 64

@@ -26,10 +26,12 @@ from .routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_row
 from .task cimport (
     DOTS,
     EMPTY,
+    GEMM,
     LANES,
     LOGICAL,
     LONG_RUN,
     STRIDED_DOTS,
+    SYRK,
     Axis,
     Problem,
 )
@@ -71,8 +73,8 @@ cdef DType sum_type(const Product* p) noexcept nogil:
 cdef Route settle(Product* p, Route planned) noexcept nogil:
     """The route for one problem, whose values may allow a faster type than was planned."""
     cdef DType dtype = sum_type(p)
-    if dtype == p.dtype:
-        return planned
+    if dtype == p.dtype:  # the factors may have been the same array in the first problem alone
+        return GEMM if planned == SYRK and p.a.data != p.b.data else planned
     p.dtype = dtype
     return choose_route(p)
 

@@ -88,7 +88,8 @@ cdef inline bint is_large(const Product* p) noexcept nogil:
         return terms * itemsize(p.dtype) > 262144 and matrix.rows * itemsize(p.dtype) >= 256 and (
             has_rows(transposed(matrix)) and suits_blas(matrix)
         )
-    if is_complex(p.dtype) and side > 8 and terms > 4e6:
+    # The estimates were not fitted to the narrowest registers, so there the BLAS is trusted.
+    if side > 8 and (active.bytes == 16 or is_complex(p.dtype) and terms > 4e6):
         return True
     return side >= LARGE_SIDE or side > MIDDLE_SIDE and (terms > 1e7 or is_gram(p))
 

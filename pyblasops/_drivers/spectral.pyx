@@ -261,7 +261,7 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
             task.converted |= (not is_single(task.dtype)) << i
     choose_kernel(
         task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
-        0 if reduces else kernel_side(task.views[2].data != NULL),
+        0 if reduces else kernel_side(task.views[2].data != NULL) // (1 + task.options.hermitian),
         n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
     )
 

@@ -19,6 +19,18 @@ from .rows cimport (
 from .short_rows cimport map_rows_of_length
 from .simd cimport C128, F64, ISA, U32, U64, Num
 from .table cimport TILE_PRODUCT_FAMILY, Run, tables
+from .tile cimport (
+    GENERAL,
+    PLAIN,
+    Panels,
+    Tile,
+    along_stack,
+    begin_tiles,
+    finish,
+    place_panel,
+    problems_together,
+    scatter,
+)
 from .words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
 
 
@@ -27,81 +39,6 @@ cdef extern from * nogil:
 
 cdef enum:
     LONG_SUM = 64  # terms, in whose time a tile of c can come from memory
-
-cdef enum Finish:
-    PLAIN  # the sums go to contiguous rows as they are
-    FUSED  # with real factors, and any addend from contiguous rows
-    GENERAL
-
-# Where one tile reads and writes.
-cdef struct Tile:
-    Factors factors
-    char* c
-    char* addend
-    Index c_row_stride
-    Index addend_row_stride
-    Finish finish
-    const Run* run
-
-# Equal panels at even steps: across one problem, or along a stack.
-cdef struct Panels:
-    Index count
-    Index a_step
-    Index b_step
-    Index addend_step
-    Index c_step
-
-
-cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept nogil:
-    cdef const View* addend = &run.views[2]
-    cdef const View* c = &run.views[3]
-    tile.run, tile.c_row_stride, tile.addend_row_stride = run, c.row_stride, addend.row_stride
-    if (
-        c.columns > 1 and (
-            c.column_stride != type.itemsize
-            or addend.data and addend.column_stride != type.itemsize
-        )
-        or type.is_complex and (c.conjugate or run.options.alpha.imag or run.options.beta.imag)
-    ):
-        tile.finish = GENERAL
-    else:
-        tile.finish = FUSED if addend.data or run.options.alpha.real != 1 else PLAIN
-
-
-cdef inline void store_runs(Num[T]* sums, Index pitch, char* to, Index rows) noexcept nogil:
-    cdef Num[T] runs[<int>TILE_ROWS + 1]
-    cdef Index i
-    for i in range(rows):
-        runs[i] = sums[i * pitch]
-    runs[0].regroup(rows, True)
-    for i in range(rows):
-        runs[i].store(to + i * sizeof(Num[T]), sums.width)
-
-
-cdef inline void scatter(
-    Num[T]* sums, Index pitch, View c, Index rows, Index count
-) noexcept nogil:
-    """Store one vector of each row, where the rows of c are not contiguous."""
-    cdef char* places[16]
-    cdef Index i, width = sums.width, size = sums.itemsize
-    cdef bint are_runs = c.row_stride == size and c.column_stride == rows * size and count == width
-    cdef int lane
-    if are_runs and rows == 2:
-        store_runs(sums, pitch, c.data, 2)
-    elif are_runs and rows == 3:
-        store_runs(sums, pitch, c.data, 3)
-    elif are_runs and rows == 4:
-        store_runs(sums, pitch, c.data, 4)
-    elif c.row_stride == size and rows >= sums.chunk and count == width:
-        for lane in range(width):
-            places[lane] = at(c, 0, lane)
-        for i in range((rows + sums.chunk - 1) // sums.chunk):
-            i = min(i * sums.chunk, rows - sums.chunk)
-            sums[i * pitch].store_chunk(pitch, places, i * size)
-    else:
-        for i in range(rows):
-            for lane in range(count):
-                sums[i * pitch].store_lane(lane, at(c, i, lane))
 
 
 cdef void finish_generally(
@@ -130,24 +67,6 @@ cdef void finish_generally(
             continue
         for i in range(rows):
             sums[i * vectors + j].store(at(c, i, left), count)
-
-
-cdef inline void finish(Num[T]* sums, Index rows, Index vectors, const Tile* tile) noexcept nogil:
-    cdef Num[T] addend
-    cdef Index i, j, offset, count = lanes_used(vectors, &tile.factors, sums)
-    if tile.finish == FUSED and tile.run.options.alpha.real != 1:
-        for i in range(rows * vectors):
-            sums[i] = sums[i].scaled(tile.run.options.alpha.real, 0)
-    if tile.addend:
-        for j in range(vectors):
-            offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize
-            for i in range(rows):
-                addend.load_unordered(tile.addend + i * tile.addend_row_stride + offset, count)
-                sums[i * vectors + j] += addend.scaled(tile.run.options.beta.real, 0)
-    for i in range(rows):
-        for j in range(vectors):
-            offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize
-            sums[i * vectors + j].store_unordered(tile.c + i * tile.c_row_stride + offset, count)
 
 
 cdef inline void multiply_tile(
@@ -234,25 +153,6 @@ cdef inline void multiply_any_panels(
         multiply_panels(rows, 4, tile, panels, packing, type)
 
 
-cdef inline Panels along_stack(const Run* run, Index b_step) noexcept nogil:
-    return Panels(run.count, run.views[0].step, b_step, run.views[2].step, run.views[3].step)
-
-
-cdef inline Index place_panel(Tile* tile, Index problem, Index left, Num[T]* type) noexcept nogil:
-    """Aim at the columns from `left`, and return their vectors. The last two panels are even."""
-    cdef const View* addend = &tile.run.views[2]
-    cdef const View* c = &tile.run.views[3]
-    cdef Index most = most_vectors(type), width = type.width
-    cdef Index remaining = <size_t>(c.columns - left + width - 1) // width
-    cdef Index vectors = (
-        (remaining + 1) >> 1 if most < remaining < 2 * most else min(remaining, most)
-    )
-    tile.c = c.data + problem * c.step + left * c.column_stride
-    tile.addend = addend.data + problem * addend.step + left * addend.column_stride
-    tile.factors.columns = min(c.columns - left, vectors * width)
-    return vectors
-
-
 cdef inline void multiply_bytes(Run* run, int packing, Num[U32]* type) noexcept nogil:
     """One product of int8 factors."""
     cdef View a = run.views[0], b = run.views[1]
@@ -325,7 +225,7 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
     cdef const View* a = &run.views[0]
     cdef const View* b = &run.views[1]
     cdef Num[T]* type = NULL
-    cdef Index problem, left, vectors, width = type.width, columns = run.views[3].columns
+    cdef Index problem = 0, left, vectors, width = type.width, columns = run.views[3].columns
     cdef Index pitch = most_vectors(type) * sizeof(Num[T]), panel = most_vectors(type) * width
     cdef char* packed = NULL
     cdef Panels panels
@@ -346,14 +246,14 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             return
     tile.factors.a_row_stride, tile.factors.a_column_stride = a.row_stride, a.column_stride
     tile.factors.b_row_stride, tile.factors.depth = pitch if packed else b.row_stride, a.columns
-    cdef bint is_one_panel = columns <= panel and not (packed and b.step)
-    for problem in range(1 if is_one_panel else run.count):
-        left = 0
+    cdef Index group = problems_together(run, panel, packed != NULL, type.itemsize)
+    while problem < run.count:
+        left, group = 0, min(group, run.count - problem)
         while left < columns:
             vectors = place_panel(&tile, problem, left, type)
             tile.factors.a = a.data + problem * a.step
             tile.factors.b = packed if packed else b.data + problem * b.step + left * type.itemsize
-            panels = along_stack(run, b.step) if is_one_panel else Panels(
+            panels = along_stack(run, group) if group > 1 else Panels(
                 1 if packed else max(<Index>(<size_t>(columns - left) // panel) - 1, 1), 0,
                 panel * type.itemsize, panel * run.views[2].column_stride,
                 panel * run.views[3].column_stride,
@@ -364,7 +264,8 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
                 multiply_row(tile, panels, type)
             else:
                 multiply_any_panels(a.rows, vectors, tile, panels, 1, type)
-            left += columns if is_one_panel else panels.count * vectors * width
+            left += (1 if group > 1 else panels.count) * vectors * width
+        problem += group
 
 
 cdef void multiply_in_pieces(const Run* run, Index length, T* tag) noexcept nogil:
@@ -404,7 +305,7 @@ cdef inline void multiply_narrow(const Run* run, Index rows, Index depth, T* tag
         views[1].row_stride, depth, views[1].columns,
     )
     first.c, first.addend = views[3].data, views[2].data
-    multiply_panels(rows, 1, first, along_stack(run, views[1].step), 1, <Num[T]*>NULL)
+    multiply_panels(rows, 1, first, along_stack(run, run.count), 1, <Num[T]*>NULL)
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
