@@ -6,7 +6,7 @@ from .._runtime.layout cimport BLAS_LIMIT
 from .._runtime.scratch cimport Mark
 from .._runtime.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
 from .dense cimport copy, fill
-from .gemm cimport has_own_gemm, multiply_in_strips
+from .gemm cimport multiply_in_strips, suits_own_gemm
 from .routes cimport (
     ADDEND,
     A,
@@ -55,9 +55,6 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
 
 cdef void run_block(Route route, Product* p, Scratch* scratch) noexcept nogil:
     cdef Product addition
-    if route == GEMM and has_own_gemm():
-        multiply_in_strips(p, scratch)
-        return
     if route != GEMM and route != GEMV:
         run_kernel(route, p, scratch)
         return
@@ -113,7 +110,8 @@ cdef inline Blocks blocks_for(Route route, const Product* p, unsigned packed) no
 
 cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch) noexcept nogil:
     cdef unsigned packed = packed_operands(whole, route)
-    if route == GEMM and has_own_gemm():
+    cdef bint in_strips = route == GEMM and suits_own_gemm(whole)
+    if in_strips:
         packed &= ~(A | B)
     cdef Blocks blocks = blocks_for(route, whole, packed)
     cdef Index m = whole.c.rows, n = whole.c.columns, k = whole.a.columns, i, j, p
@@ -150,7 +148,10 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
                     part.b = block(whole.b, p, j, part.a.columns, target.columns)
                     part.b = through(panels.b, part.b, packed & B)
                 part.a = through(panels.a, part.a, packed & A)
-                run_block(route, &part, scratch)
+                if in_strips:
+                    multiply_in_strips(&part, scratch)
+                else:
+                    run_block(route, &part, scratch)
                 part.addend, part.beta = part.c, Scalar(1, 0)
                 p += depth
                 if p >= k:

@@ -7,8 +7,11 @@ from .tuning cimport ALWAYS, WHERE_FASTER, tuning
 cdef void multiply_in_strips(const Product* product, Scratch* scratch) noexcept nogil
 
 
-cdef inline bint has_own_gemm() noexcept nogil:
-    """It runs on one thread, and so never replaces a BLAS that may use several."""
-    if tuning.own_gemm == WHERE_FASTER:
-        return active.outruns_blas and blas_is_serial()
-    return tuning.own_gemm == ALWAYS
+cdef inline bint suits_own_gemm(const Product* p) noexcept nogil:
+    """It has one thread, so it never replaces a BLAS that has several."""
+    if tuning.own_gemm != WHERE_FASTER:
+        return tuning.own_gemm == ALWAYS
+    # With few rows, packing a b that is not in cache is the limit, and the BLAS does that faster.
+    return active.outruns_blas and blas_is_serial() and (
+        p.c.rows >= 128 or <double>p.b.rows * p.b.columns <= 1 << 18
+    )

@@ -67,10 +67,9 @@ cdef void multiply_in_strips(const Product* p, Scratch* scratch) noexcept nogil:
     cdef Index width = active.tile_bytes[is_complex(p.dtype)] // size
     cdef bint packs_a = p.a.dtype != p.dtype or p.a.conjugate or not has_rows(p.a) or n >= 512
     cdef Index depth = even_part(k, block_size(DEPTH), 1) if k > block_size(DEPTH + 32) else k
-    # With few terms, writing c is the limit, and goes best along a few rows. A low band uses each
-    # strip too briefly to fetch it from afar.
+    # With few terms, writing c is the limit. That goes best along a few rows, with b nearby.
     cdef Index band = block_size(BAND if k >= 96 else 16), top, left = 0, start, rows
-    cdef Index block_bytes = BLOCK_BYTES if min(band, m) > 128 else NEAR_BYTES
+    cdef Index block_bytes = BLOCK_BYTES if k >= 96 else NEAR_BYTES
     cdef Index columns = even_part(n, block_size(block_bytes // (depth * size)), width)
     cdef Mark mark = scratch.used
     cdef View strips = strided(
