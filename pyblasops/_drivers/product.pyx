@@ -23,13 +23,13 @@ from .._runtime.view cimport (
 )
 from .dense cimport measure
 from .routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_rows, packed_operands
+from .stack cimport choose_inner_axis
 from .task cimport (
     DOTS,
     EMPTY,
     GEMM,
     LANES,
     LOGICAL,
-    LONG_RUN,
     STRIDED_DOTS,
     SYRK,
     Axis,
@@ -146,18 +146,6 @@ cdef void fold(Task* task) noexcept nogil:
         transpose_task(task)
 
 
-cdef Index choose_run(Task* task) noexcept nogil:
-    """Put a long batch axis last, for the kernels to run along, and return its length."""
-    cdef Axis* axes = task.axes
-    cdef int axis, last = task.ndim - 1, i
-    for axis in range(last - 1, -1, -1):
-        if axes[last].length < min(axes[axis].length, <Index>LONG_RUN):
-            axes[axis], axes[last] = axes[last], axes[axis]
-    for i in range(4):
-        task.views[i].step = axes[last].strides[i]
-    return axes[last].length
-
-
 cdef inline bint suits_kernel(const Task* task, const Product* p) noexcept nogil:
     """Whether the kernel can take whole problems, with no blocks and on one thread each."""
     cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns
@@ -193,7 +181,7 @@ cdef void plan_product(Task* task) noexcept nogil:
     if task.ndim:
         fold(task)
     if task.ndim:
-        count = choose_run(task)
+        count = choose_inner_axis(task, True)
     if views[0].dtype == views[1].dtype == views[3].dtype == BOOL:
         task.route, task.kernel = LOGICAL, active.kernels[<int>LOGICAL_FAMILY][0][0]
         task.cost = 3 + views[3].rows * (1 + views[0].columns / 64.0) * views[3].columns

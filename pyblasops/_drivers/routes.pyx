@@ -57,7 +57,7 @@ cdef inline void conjugate_for_dots(Product* p) noexcept nogil:
 cdef inline void consider_kernels(Choice* best, Product p) noexcept nogil:
     if p.c.columns > 1 or p.c.rows == 1 == p.a.columns:
         consider(best, TILES, &p)
-    if p.c.rows < p.c.columns and p.c.rows < 4:  # their tiles hold four rows
+    if p.c.rows < min(p.c.columns, 4):  # the dots take four rows at a time, so its transpose wins
         return
     conjugate_for_dots(&p)
     cdef bint are_lines = has_rows(p.a) and has_rows(transposed(p.b))
@@ -80,7 +80,7 @@ cdef inline void consider_blas(Choice* best, Product p) noexcept nogil:
 
 
 cdef inline bint is_large(const Product* p) noexcept nogil:
-    """Then only packed blocks keep the arithmetic fed, or syrk's half of it beats our tiles."""
+    """Whether it is beyond the sizes at which a kernel on unpacked operands can win."""
     cdef Index side = min(p.c.rows, p.c.columns, p.a.columns)
     cdef double terms = <double>p.c.rows * p.c.columns * p.a.columns
     cdef View matrix = p.a if p.c.columns == 1 else transposed(p.b)

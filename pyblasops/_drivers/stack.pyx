@@ -24,10 +24,11 @@ from .._runtime.view cimport (
     strided,
 )
 from .dense cimport fill
-from .task cimport EMPTY, LANES, LONG_RUN, POSITION, Axis, Problem, lane_count, problem_count
+from .task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_count, problem_count
 from .tuning cimport threads_for, tuning
 
 cdef enum:
+    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
     STAGE_BYTES = 8192  # per converted operand, to stay in the first-level cache
     TILES_PER_THREAD = 8
 
@@ -62,7 +63,8 @@ cdef void merge_axes(Task* task) noexcept nogil:
     task.ndim = kept
 
 
-cdef void choose_inner_axis(Task* task) noexcept nogil:
+cdef Index choose_inner_axis(Task* task, bint for_kernel) noexcept nogil:
+    """Put last the axis that runs will follow, and return its length."""
     cdef Axis* axes = task.axes
     cdef int axis, last = task.ndim - 1, best = last, i
     for axis in range(last - 1, -1, -1):
@@ -71,11 +73,12 @@ cdef void choose_inner_axis(Task* task) noexcept nogil:
                 best = axis
             elif axes[best].length < 8 and task.route == LANES:
                 best = axis
-        elif axes[best].length < min(axes[axis].length, <Index>LONG_RUN) and task.kernel:
+        elif axes[best].length < min(axes[axis].length, <Index>LONG_RUN) and for_kernel:
             best = axis
     axes[best], axes[last] = axes[last], axes[best]
     for i in range(task.operands):
         task.views[i].step = axes[last].strides[i]
+    return axes[last].length
 
 
 cdef void plan(Task* task, Planner planner) noexcept nogil:
@@ -92,7 +95,7 @@ cdef void plan(Task* task, Planner planner) noexcept nogil:
     planner(task)
     if task.ndim:
         task.count = problem_count(task)
-        choose_inner_axis(task)
+        choose_inner_axis(task, task.kernel != NULL)
     if task.route == EMPTY:
         task.count = 0
     elif (

@@ -11,7 +11,6 @@ from .tuning cimport ALWAYS, NEVER, tuning
 
 cdef enum:
     MAX_AXES = 65  # NumPy's limit, and one that a planner may add
-    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
     POSITION = 7  # the strides that give a problem's place among the statuses
 
 cdef enum Route:
