@@ -64,10 +64,10 @@ cdef inline View each_row(View view) noexcept:
 
 
 cdef int evaluate_block(Call call, Forms f, char* memory) except -1:
-    """The longer of the intermediate's two short axes is contiguous."""
+    """For several samples, the longer of the intermediate's two short axes is contiguous."""
     cdef Index size = itemsize(f.values.dtype), outputs = f.values.columns, width = f.x.columns
     cdef Index rows = f.y.rows if f.y.row_stride else min(f.y.rows, 1)
-    cdef bint by_outputs = outputs > width and width < 16
+    cdef bint by_outputs = outputs > width and width < 16 and rows > 1
     cdef Index inner = outputs if by_outputs else width, count = width if by_outputs else outputs
     cdef View partial = strided(memory, rows, inner, count * inner * size, size, f.values.dtype)
     partial.step = inner * size
