@@ -153,7 +153,8 @@ def test_running_out_of_memory_at_any_point():
     rng = np.random.default_rng(0)
     pyblasops.set_num_threads(2)
     # OpenBLAS keeps a buffer for each call that overlaps another, and exits if it cannot have one.
-    pyblasops.matmul(np.ones((2500, 2500)), np.ones((2500, 2500)))
+    with tuned("lapack"):  # our own gemm would not make it take them
+        pyblasops.matmul(np.ones((2500, 2500)), np.ones((2500, 2500)))
     for operation in PLAIN:
         size = (60, 60, 60) if operation.function == "bilinear" else (300, 300, 300)
         operands = [x[..., ::-1].copy()[..., ::-1] for x in operation.draw(rng, "float64", size)]
