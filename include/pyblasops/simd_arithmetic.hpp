@@ -104,7 +104,6 @@ template <class T, int W> struct Reals : Movable<Reals<T, W>, T, W, 1> {
             return halves[0].max(halves[1]).largest();
         }
     }
-    SIMD_INLINE void store_sum(char* to) const { *(T*)to = sum(); }
 
     // The power of two at or below a magnitude, kept where its reciprocal is a normal number.
     SIMD_INLINE Reals binade() const {
@@ -172,10 +171,6 @@ template <class T, int W> struct Complexes : Movable<Complexes<T, W>, T, W, 2> {
         R scale = abs1().binade().inverse_power();  // so that the square cannot overflow
         Complexes scaled = *this * scale;
         return scaled.conj() * (scale / scaled.abs2());
-    }
-    SIMD_INLINE void store_sum(char* to) const {
-        real().store_sum(to);
-        imag().store_sum(to + sizeof(T));
     }
 };
 

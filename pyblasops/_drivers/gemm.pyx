@@ -16,6 +16,7 @@ from .._runtime.view cimport (
     is_complex,
     itemsize,
     strided,
+    swap_rows_and_stack,
 )
 from .blocks cimport take_panel
 from .dense cimport copy
@@ -38,8 +39,8 @@ cdef void pack_strips(View strips, View b) noexcept nogil:
     cdef Index count = b.columns // strips.columns
     cdef View to = strips, source = strips_of(b, strips.columns)
     if count and leans_to_rows(b):  # then read it a whole row at a time
-        to.rows, to.row_stride, to.step = count, to.step, to.row_stride
-        source.row_stride, source.step = source.step, source.row_stride
+        swap_rows_and_stack(&to, count)
+        swap_rows_and_stack(&source, count)
         active.copy(&to, &source, b.rows)
     elif count:
         active.copy(&to, &source, count)

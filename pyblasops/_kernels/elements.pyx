@@ -24,6 +24,7 @@ from .._runtime.view cimport (
     magnitude,
     real_type,
     strided,
+    swap_rows_and_stack,
     transpose,
     transposed,
     upside_down,
@@ -256,10 +257,6 @@ cdef void copy_matrix(View to, View source) noexcept nogil:
             right = min(left + (4 * BAND if to.rows <= SHORT_LINE else BAND), right)
         convert_numbers(columns_of(to, left, right), columns_of(source, left, right))
         left = right
-
-
-cdef inline void swap_rows_and_stack(View* view, Index count) noexcept nogil:
-    view.rows, view.row_stride, view.step = count, view.step, view.row_stride
 
 
 cdef inline bint rows_follow(View view, Index count, Index stride) noexcept nogil:

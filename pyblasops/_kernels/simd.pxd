@@ -128,7 +128,6 @@ cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
         void store_unordered(char*, Index count)
         void load_lane(int, const char*)
         void store_lane(int, char*)
-        void store_sum(char*)
         void gather(char** places, Index offset)
         void load_chunk(Index stride, char** places, Index offset)
         void store_chunk(Index stride, char** places, Index offset)

@@ -103,6 +103,10 @@ cdef inline View transposed(View view) noexcept nogil:
     return view
 
 
+cdef inline void swap_rows_and_stack(View* view, Index count) noexcept nogil:
+    view.rows, view.row_stride, view.step = count, view.step, view.row_stride
+
+
 cdef inline View upside_down(View view) noexcept nogil:
     view.data, view.row_stride = at(view, view.rows - 1, 0), -view.row_stride
     return view
