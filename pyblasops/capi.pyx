@@ -4,13 +4,14 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy, memset
 
 from ._drivers.cholesky cimport plan_cholesky
-from ._drivers.lone cimport are_small, run_alone
+from ._drivers.lone cimport are_small, factor_alone, run_alone
 from ._drivers.lu cimport plan_determinant
 from ._drivers.product cimport plan_product
 from ._drivers.qr cimport plan_qr
 from ._drivers.solve cimport plan_inverse, plan_solve
 from ._drivers.spectral cimport plan_eigh, plan_svd
 from ._drivers.stack cimport execute, plan, release
+from ._drivers.staging cimport in_double, widening
 from ._drivers.task cimport Planner, Task, lane_count, start_task
 from ._kernels.table cimport (
     CHOLESKY_FAMILY,
@@ -168,9 +169,9 @@ cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
         task.options.operation = DETERMINANT
     elif routine == INV:
         task.options.operation = INVERSE
-    return run_alone(
+    return factor_alone(
         LU_FAMILY if routine == DET else CHOLESKY_FAMILY if routine == CHOLESKY else SOLVE_FAMILY,
-        views, 1, &task.options,
+        views, widening(task.dtype, views, task.operands, task.outputs), &task.options,
     )
 
 
@@ -189,7 +190,7 @@ cdef Status collect(Task* task, const Stack* stack) noexcept nogil:
     return <Status>(task.failure or gravest)
 
 
-cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
+cdef inline Status run_call(const Call* call, const Stack* stack, bint widens) noexcept nogil:
     cdef Task task
     cdef int i
     if (
@@ -207,6 +208,8 @@ cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
     cdef Planner planner = add_operands(&task, call)
     if task.failure:
         return BAD_ARGUMENT
+    if widens:
+        task.dtype = in_double(task.dtype)
     if not stack and finish_alone(&task, <Routine>call.routine):
         return OK
     if task.ndim:
@@ -217,6 +220,15 @@ cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
     if task.count:
         execute(&task, 0, task.count)
     return collect(&task, stack) if stack or task.statuses or task.failure else OK
+
+
+cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
+    return run_call(call, stack, False)
+
+
+cdef Status run_in_double(const Call* call, const Stack* stack) noexcept nogil:
+    """For Numba's factorisations with `precision="double"`."""
+    return run_call(call, stack, True)
 
 
 cdef size_t size_of_scratch(
@@ -241,3 +253,4 @@ cdef size_t size_of_scratch(
 cdef Table api = Table(API_VERSION, run, size_of_scratch)
 table = PyCapsule_New(&api, b"pyblasops.capi.table", NULL)
 run_address = <size_t>&run
+run_in_double_address = <size_t>&run_in_double

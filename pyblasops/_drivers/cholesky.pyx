@@ -77,7 +77,7 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     cdef double factor_of_a = 1, smallest
     if not a.rows:
         return OK
-    if not suits_blas(a):
+    if a.dtype != p.dtype or not suits_blas(a):
         a = take_matrix(p.scratch, a.rows, a.rows, p.dtype)
         if p.scratch.failed:
             return NO_MEMORY

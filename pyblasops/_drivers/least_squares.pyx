@@ -162,9 +162,7 @@ cdef Status least_squares_one(Problem* p) noexcept nogil:
         tall = reduce_tall(p.views[0], p.views[2], p.dtype, False, p.scratch, p.threads)
     if tall:  # the R of [a, b] poses the same problem
         p.views[0], p.views[2] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
-        if k and p.views[3].dtype == p.dtype and finish_in_kernel(
-            LEAST_SQUARES, p.views, p.scratch
-        ):
+        if k and finish_in_kernel(LEAST_SQUARES, p.views, p.scratch):
             return OK
     return fit(p.views, m, p.dtype, p.scratch)
 

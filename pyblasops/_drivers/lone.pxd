@@ -4,6 +4,7 @@
 from .._kernels.table cimport Family, Options, Run, active
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, open_scratch
 from .._runtime.view cimport Index, View, ceiling_divide, itemsize
+from .staging cimport Staging, run_staged
 from .tuning cimport NEVER, block_size, tuning
 
 cdef enum:
@@ -57,6 +58,33 @@ cdef inline bint run_within(
     Family family, View* views, const Options* options, Scratch* scratch
 ) noexcept nogil:
     return run_stack_within(family, views, 1, options, scratch)
+
+
+cdef inline bint run_staged_within(
+    Family family, View* views, Staging staging, const Options* options, Scratch* scratch
+) noexcept nogil:
+    """As `run_within`, for operands that may need converting."""
+    cdef Mark mark = scratch.used
+    cdef Run run
+    run.views, run.count, run.redo_count = views, 1, 0
+    run.options, run.scratch = options, scratch
+    run_staged(active.kernels[<int>family][<int>staging.dtype][0], &run, staging)
+    scratch.used = mark
+    return not (run.redo_count or scratch.failed)
+
+
+cdef inline bint factor_alone(
+    Family family, View* views, Staging staging, const Options* options
+) noexcept nogil:
+    """One small factorisation. False if it needs a plan after all."""
+    cdef Scratch scratch
+    open_scratch(&scratch)
+    cdef bint is_done = (
+        run_staged_within(family, views, staging, options, &scratch) if staging.converted
+        else run_within(family, views, options, &scratch)
+    )
+    close_scratch(&scratch)
+    return is_done
 
 
 cdef inline bint run_alone(

@@ -306,7 +306,7 @@ cdef Status determinant_one(Problem* p) noexcept nogil:
     else:
         power = min(max(power, -5000), 5000)
         value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
-    put(p.views[1].data, p.dtype, value.real + 0.0, value.imag + 0.0)
+    put(p.views[1].data, p.views[1].dtype, value.real + 0.0, value.imag + 0.0)
     return OK
 
 

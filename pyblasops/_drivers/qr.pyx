@@ -76,7 +76,7 @@ cdef void update_columns(
 cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
     """Columns of Q, from those of the identity, which later reflectors leave as they are."""
     cdef Reflectors* h = <Reflectors*>context
-    cdef View q = take_matrix(scratch, h.q.rows, right - left, h.q.dtype)
+    cdef View q = take_matrix(scratch, h.q.rows, right - left, h.vectors.dtype)
     cdef Index width = h.factors.rows, steps = h.factors.columns, stop
     cdef Index start = (min(right, steps) - 1) // width * width
     if scratch.failed:

@@ -183,9 +183,9 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     cdef Index i
     f.transposed, f.status, f.scale = p.options.transposed, OK, 1
     f.pivots = NULL
-    if not suits_blas(a):
-        a = take_copy(p.scratch, a, a.dtype) if not leans_to_rows(a) else transposed(
-            take_copy(p.scratch, transposed(a), a.dtype)
+    if a.dtype != p.dtype or not suits_blas(a):
+        a = take_copy(p.scratch, a, p.dtype) if not leans_to_rows(a) else transposed(
+            take_copy(p.scratch, transposed(a), p.dtype)
         )
     f.unit_lower = unit or operation == LU_SOLVE and not f.transposed
     f.unit_upper = unit or f.transposed

@@ -7,8 +7,6 @@ from .._runtime.lapack cimport BDSDC_SIDE, STEDC_SIDE, bdsdc, gebrd, gesdd, gesv
 from .._runtime.layout cimport leading_dimension
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
-    COMPLEX64,
-    FLOAT32,
     NO_CONVERGENCE,
     NO_MEMORY,
     NOT_FINITE,
@@ -23,7 +21,6 @@ from .._runtime.view cimport (
     at,
     block,
     columns_of,
-    is_single,
     put,
     real_at,
     real_type,
@@ -32,8 +29,9 @@ from .._runtime.view cimport (
     transposed,
 )
 from .dense cimport copy, is_finite, keep_lower, moderate, scale, set_identity, size_at, take_copy
-from .lone cimport run_within
+from .lone cimport run_staged_within
 from .reflectors cimport expand
+from .staging cimport widening
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
 from .tuning cimport NEVER, tuning
@@ -73,7 +71,7 @@ cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) no
     if vectors.data and n > STEDC_SIDE:
         return TOO_LARGE
     cdef View a = take_copy(p.scratch, p.views[0], p.dtype), small = absent()
-    cdef View bands = take_matrix(p.scratch, n, 2, values.dtype)
+    cdef View bands = take_matrix(p.scratch, n, 2, real_type(p.dtype))
     cdef View taus = take_matrix(p.scratch, n, 1, p.dtype)
     cdef Magnitudes size
     if p.scratch.failed:
@@ -84,7 +82,7 @@ cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) no
         return NOT_FINITE
     sytrd(a, bands, taus, p.scratch)
     if vectors.data or not p.scratch.failed and is_steeply_graded(bands):
-        small = take_matrix(p.scratch, n, n, values.dtype)
+        small = take_matrix(p.scratch, n, n, real_type(p.dtype))
     cdef Mark mark = p.scratch.used
     cdef Status status = stedc(bands, small, p.scratch)
     p.scratch.used = mark
@@ -100,7 +98,9 @@ cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) no
     cdef View views[3]
     cdef Options options
     views[:] = [a, values, vectors]
-    return OK if run_within(EIGH_FAMILY, views, &options, p.scratch) else NO_CONVERGENCE
+    return OK if run_staged_within(
+        EIGH_FAMILY, views, widening(p.dtype, views, 3, 0b110), &options, p.scratch
+    ) else NO_CONVERGENCE
 
 
 cdef Status eigh_one(Problem* p) noexcept nogil:
@@ -116,7 +116,7 @@ cdef Status decompose_hermitian(
 ) noexcept nogil:
     """The eigenvalues ascend, so the largest magnitude that is left is always at one end."""
     cdef Index n = values.rows, low = 0, high = n - 1, k, chosen
-    cdef View eigenvalues = take_matrix(p.scratch, n, 1, values.dtype), vector
+    cdef View eigenvalues = take_matrix(p.scratch, n, 1, real_type(p.dtype)), vector
     cdef View vectors = take_matrix(p.scratch, n, n, p.dtype) if u.data else absent()
     cdef Status status = eigenpairs(p, eigenvalues, vectors, factor)
     for k in range(n if status == OK else 0):
@@ -136,10 +136,10 @@ cdef Status decompose_hermitian(
 cdef Status divide_and_conquer(Problem* p, View a, View values, View u, View vh) noexcept nogil:
     """As gesdd, but the reflectors are applied in our products, and on our threads."""
     cdef Index n = a.columns
-    cdef View bands = take_matrix(p.scratch, n, 2, values.dtype)
+    cdef View bands = take_matrix(p.scratch, n, 2, real_type(p.dtype))
     cdef View taus = take_matrix(p.scratch, n, 2, a.dtype)
-    cdef View left = take_matrix(p.scratch, n, n, values.dtype)
-    cdef View right = take_matrix(p.scratch, n, n, values.dtype)
+    cdef View left = take_matrix(p.scratch, n, n, real_type(p.dtype))
+    cdef View right = take_matrix(p.scratch, n, n, real_type(p.dtype))
     cdef Mark mark = p.scratch.used
     gebrd(a, bands, taus, p.scratch)
     cdef Status status = bdsdc(bands, left, right, p.scratch)
@@ -156,9 +156,9 @@ cdef Status decompose_in_lapack(
     View a, View values, View u, View vh, bint surely, Scratch* scratch
 ) noexcept nogil:
     cdef View left = u, right = vh
-    if u.data and not leading_dimension(u):
+    if u.data and (u.dtype != a.dtype or not leading_dimension(u)):
         left = take_matrix(scratch, u.rows, u.columns, a.dtype)
-    if u.data and not leading_dimension(vh):
+    if u.data and (vh.dtype != a.dtype or not leading_dimension(vh)):
         right = take_matrix(scratch, vh.rows, vh.columns, a.dtype)
     cdef Status status = (gesvd if surely else gesdd)(a, values.data, left, right, scratch)
     if status == OK and left.data != u.data:
@@ -195,10 +195,14 @@ cdef Status decompose_directly(
 cdef bint finish_in_kernel(Operation operation, View* views, Scratch* scratch) noexcept nogil:
     """On the small triangle that a long matrix was reduced to. False if it needs LAPACK."""
     cdef Options options
+    cdef int operands = 4 if operation == SVD else 7
+    cdef unsigned outputs = 0b1110 if operation == SVD else 0b1111000
     options.operation, options.hermitian = operation, False
     return (
         views[0].rows <= kernel_side(views[2].data != NULL) and tuning.kernels != NEVER
-        and not scratch.failed and run_within(SVD_FAMILY, views, &options, scratch)
+        and not scratch.failed and run_staged_within(
+            SVD_FAMILY, views, widening(views[0].dtype, views, operands, outputs), &options, scratch
+        )
     )
 
 
@@ -253,12 +257,8 @@ cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduc
     """`more_columns` counts those of a full U or of a right-hand side."""
     cdef double m = max(task.views[0].rows, task.views[0].columns)
     cdef double n = min(task.views[0].rows, task.views[0].columns)
-    cdef int i
     task.lends = not reduces and n >= LENDING_SIDE
     task.splits = reduces or n > 64 and not task.lends
-    for i in range(task.operands):
-        if task.views[i].dtype == FLOAT32 or task.views[i].dtype == COMPLEX64:
-            task.converted |= (not is_single(task.dtype)) << i
     choose_kernel(
         task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
         0 if reduces else kernel_side(task.views[2].data != NULL) // (1 + task.options.hermitian),

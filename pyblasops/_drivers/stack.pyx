@@ -7,23 +7,21 @@ from libc.stdlib cimport calloc, free, malloc
 from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
 from .._runtime.pool cimport parallel
-from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch, take
+from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch
 from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
 from .._runtime.view cimport (
     ILL_CONDITIONED,
     INT32,
     NO_MEMORY,
     OK,
-    DType,
     Status,
     View,
     ceiling_divide,
-    is_complex,
     itemsize,
-    real_type,
     strided,
 )
 from .dense cimport fill
+from .staging cimport Staging, run_staged
 from .task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_count, problem_count
 from .tuning cimport threads_for, tuning
 
@@ -151,40 +149,6 @@ cdef void solve_one(
         record(task, &problem, position, status)
 
 
-cdef void run_converted(Task* task, Run* run) noexcept nogil:
-    """Run the kernel on copies of the operands that it needs in another type or layout."""
-    cdef View* views = run.views
-    cdef View copies[<int>MAX_OPERANDS]
-    cdef View* copy
-    cdef DType dtype
-    cdef Index count
-    cdef int i
-    for i in range(task.operands):
-        copy = &copies[i]
-        copy[0] = views[i]
-        if task.converted >> i & 1:
-            dtype = task.dtype
-            if task.outputs >> i & 1 and is_complex(dtype) and not is_complex(copy.dtype):
-                dtype = real_type(dtype)
-            count = run.count if copy.step else 1
-            copy.dtype, copy.column_stride = dtype, itemsize(dtype)
-            copy.row_stride = copy.columns * copy.column_stride
-            copy.step = copy.rows * copy.row_stride if copy.step else 0
-            if task.by_columns >> i & 1:
-                copy.row_stride, copy.column_stride = itemsize(dtype), copy.rows * itemsize(dtype)
-            copy.data = <char*>take(run.scratch, count * copy.rows * copy.columns, itemsize(dtype))
-            if run.scratch.failed:
-                return
-            if not task.outputs >> i & 1:
-                active.copy(copy, &views[i], count)
-    run.views = copies
-    task.kernel(run, NULL)
-    run.views = views
-    for i in range(task.operands):
-        if (task.converted & task.outputs) >> i & 1 and not run.scratch.failed:
-            active.copy(&views[i], &copies[i], run.count)
-
-
 cdef inline void run_kernel(
     Task* task, View* views, Index count, Index position, Worker* worker
 ) noexcept nogil:
@@ -194,7 +158,10 @@ cdef inline void run_kernel(
     run.options, run.scratch = &task.options, &worker.scratch
     worker.scratch.used = Mark(0, 0)
     if task.converted:
-        run_converted(task, &run)
+        run_staged(
+            task.kernel, &run,
+            Staging(task.dtype, task.operands, task.outputs, task.converted, task.by_columns),
+        )
     else:
         task.kernel(&run, NULL)
     if worker.scratch.failed:

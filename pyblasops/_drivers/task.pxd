@@ -7,6 +7,7 @@ from .._kernels.table cimport MAX_OPERANDS, Family, Kernel, Options, active
 from .._runtime.pool cimport MAX_THREADS
 from .._runtime.scratch cimport Scratch
 from .._runtime.view cimport DType, Index, Status, View, itemsize, real_type
+from .staging cimport Staging, widening
 from .tuning cimport ALWAYS, NEVER, tuning
 
 cdef enum:
@@ -127,6 +128,8 @@ cdef inline void choose_kernel(
     else:
         return
     task.kernel = active.kernels[<int>family][<int>task.dtype][task.route == LANES]
+    cdef Staging staging = widening(task.dtype, task.views, task.operands, task.outputs)
+    task.converted, task.by_columns = staging.converted, staging.by_columns
 
 
 cdef inline Index side_for(double rows, double columns) noexcept nogil:

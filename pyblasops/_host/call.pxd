@@ -23,6 +23,7 @@ cdef class Call:
     cdef Task* task
     cdef str name
     cdef bint raises
+    cdef bint widens  # single precision is computed in double
     cdef object wrapper  # the argument whose subclass the results take
     cdef dict copies  # why operands are copied, if the call is only being explained
     cdef tuple operand_names
@@ -50,6 +51,7 @@ cdef class Call:
 
 cdef Call begin(Task* task, str name, tuple operand_names)
 cdef bint takes_errors(Call call, errors) except -1
+cdef bint takes_precision(Call call, precision) except -1
 cdef DType dtype_code(ndarray array) noexcept
 cdef DType code_of(int type_number) noexcept
 cdef object refuse(str name, tuple operands, dict keywords)

@@ -11,6 +11,7 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.string cimport memcpy, memset
 
 from .._drivers.stack cimport execute, plan, release
+from .._drivers.staging cimport in_double
 from .._drivers.task cimport Axis, start_task
 from .._runtime.view cimport (
     BOOL,
@@ -78,6 +79,13 @@ cdef bint takes_errors(Call call, errors) except -1:
         return False
     call.raises = errors == "raise"
     return call.raises or errors == "nan"
+
+
+cdef bint takes_precision(Call call, precision) except -1:
+    if not isinstance(precision, str):
+        return False
+    call.widens = precision == "double"
+    return call.widens or precision == "input"
 
 
 @cython.no_gc
@@ -286,6 +294,8 @@ cdef class Call:
 
     cdef int run(self, Planner planner) except -1:
         cdef Task* task = self.task
+        if self.widens:
+            task.dtype = in_double(task.dtype)
         plan(task, planner)
         if self.copies is not None:
             describe(task, self.name, self.operand_names, self.copies)

@@ -6,13 +6,14 @@ from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 cimport numpy as cnp
 from numpy cimport ndarray
 
+from .._cutoffs cimport lstsq_cutoff, pinv_cutoff
 from .._drivers.least_squares cimport plan_least_squares, plan_pseudo_inverse
 from .._drivers.qr cimport plan_qr
 from .._drivers.spectral cimport plan_eigh, plan_svd
 from .._drivers.task cimport Task
 from .._kernels.table cimport QR, RAW_QR
 from .._runtime.view cimport FLOAT64, DType, Index, epsilon, strided, transpose
-from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors
+from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
 from .factoring cimport (
     common_type,
     descr_of,
@@ -29,8 +30,8 @@ cdef object INT32 = np.dtype(np.int32)
 cdef object NO_VALUE = np._NoValue
 
 
-def qr(a, mode="reduced"):
-    """qr(a, mode='reduced')\n--\n
+def qr(a, mode="reduced", *, precision="double"):
+    """qr(a, mode='reduced', *, precision='double')\n--\n
     `a = Q @ R` for each matrix, with LAPACK's signs.
 
     `mode` is "reduced", "complete", "r" or "raw", as in NumPy.
@@ -40,9 +41,10 @@ def qr(a, mode="reduced"):
     cdef ndarray matrices = call.array(a, "a"), q = None, r
     if not (
         isinstance(mode, str) and mode in ("reduced", "complete", "r", "raw")
+        and takes_precision(call, precision)
         and read_matrices(call, matrices, floating_type(matrices), False)
     ):
-        refuse("qr", (matrices, mode), {})
+        refuse("qr", (matrices, mode), {"precision": precision})
     cdef Index m = task.views[0].rows, n = task.views[0].columns
     cdef Index inner = m if mode == "complete" else min(m, n)
     descr = descr_of(task.dtype)
@@ -62,16 +64,16 @@ def qr(a, mode="reduced"):
     return call.result(r) if q is None else named(QRResult, (call.result(q), call.result(r)))
 
 
-cdef object eigenpairs(str name, a, triangle, errors, bint with_vectors):
+cdef object eigenpairs(str name, a, triangle, errors, precision, bint with_vectors):
     cdef Task task
     cdef Call call = begin(&task, name, ("a",))
     cdef ndarray matrices = call.array(a, "a"), values, vectors
     if not (
         isinstance(triangle, str) and triangle in ("L", "U", "l", "u")
-        and takes_errors(call, errors)
+        and takes_errors(call, errors) and takes_precision(call, precision)
         and read_matrices(call, matrices, floating_type(matrices), True)
     ):
-        refuse(name, (matrices, triangle), {"errors": errors})
+        refuse(name, (matrices, triangle), {"errors": errors, "precision": precision})
     cdef Index n = task.views[0].rows
     if triangle in ("U", "u"):
         take_adjoint(&task.views[0])
@@ -84,33 +86,36 @@ cdef object eigenpairs(str name, a, triangle, errors, bint with_vectors):
     return named(EighResult, (values, call.result(vectors))) if with_vectors else values
 
 
-def eigh(a, UPLO="L", *, errors="raise"):
-    """eigh(a, UPLO='L', *, errors='raise')\n--\n
+def eigh(a, UPLO="L", *, errors="raise", precision="double"):
+    """eigh(a, UPLO='L', *, errors='raise', precision='double')\n--\n
     The ascending eigenvalues and the eigenvectors, as columns, of each Hermitian matrix.
 
     Only the triangle that `UPLO` names is read. NaN or inf in it raises LinAlgError, or gives NaN.
     """
-    return eigenpairs("eigh", a, UPLO, errors, True)
+    return eigenpairs("eigh", a, UPLO, errors, precision, True)
 
 
-def eigvalsh(a, UPLO="L", *, errors="raise"):
-    """eigvalsh(a, UPLO='L', *, errors='raise')\n--\n
+def eigvalsh(a, UPLO="L", *, errors="raise", precision="double"):
+    """eigvalsh(a, UPLO='L', *, errors='raise', precision='double')\n--\n
     The eigenvalues of `eigh`.
     """
-    return eigenpairs("eigvalsh", a, UPLO, errors, False)
+    return eigenpairs("eigvalsh", a, UPLO, errors, precision, False)
 
 
 cdef object singular_triplets(
-    str name, str operand, a, bint full, bint with_vectors, bint hermitian, errors
+    str name, str operand, a, bint full, bint with_vectors, bint hermitian, errors, precision
 ):
     cdef Task task
     cdef Call call = begin(&task, name, (operand,))
     cdef ndarray matrices = call.array(a, operand), values, u, vh
     if not (
-        takes_errors(call, errors)
+        takes_errors(call, errors) and takes_precision(call, precision)
         and read_matrices(call, matrices, floating_type(matrices), hermitian)
     ):
-        refuse(name, (matrices, full, True, True) if hermitian else (matrices,), {"errors": errors})
+        refuse(
+            name, (matrices, full, True, True) if hermitian else (matrices,),
+            {"errors": errors, "precision": precision},
+        )
     cdef Index m = task.views[0].rows, n = task.views[0].columns, count = min(m, n)
     task.options.hermitian = hermitian
     values = call.write(real_descr_of(task.dtype), count, NO_AXIS)
@@ -124,20 +129,28 @@ cdef object singular_triplets(
     return named(SVDResult, (call.result(u), values, call.result(vh))) if with_vectors else values
 
 
-def svd(a, bint full_matrices=True, bint compute_uv=True, bint hermitian=False, *, errors="raise"):
-    """svd(a, full_matrices=True, compute_uv=True, hermitian=False, *, errors='raise')\n--\n
+def svd(
+    a, bint full_matrices=True, bint compute_uv=True, bint hermitian=False, *, errors="raise",
+    precision="double",
+):
+    """svd(a, full_matrices=True, compute_uv=True, hermitian=False, *, errors='raise', \
+precision='double')\n--\n
     `a = (U * S) @ Vh` for each matrix, with S descending, as in NumPy.
 
     NaN or inf in a matrix raises LinAlgError, or gives NaN with `errors="nan"`.
     """
-    return singular_triplets("svd", "a", a, full_matrices, compute_uv, hermitian, errors)
+    return singular_triplets("svd", "a", a, full_matrices, compute_uv, hermitian, errors, precision)
 
 
-def svdvals(x, /, *, errors="raise"):
-    """svdvals(x, /, *, errors='raise')\n--\n
+def svdvals(x, /, *, errors="raise", precision="double"):
+    """svdvals(x, /, *, errors='raise', precision='double')\n--\n
     The singular values of `svd`.
     """
-    return singular_triplets("svdvals", "x", x, False, False, False, errors)
+    return singular_triplets("svdvals", "x", x, False, False, False, errors, precision)
+
+
+cdef inline double working_epsilon(Call call) noexcept:
+    return epsilon(FLOAT64 if call.widens else call.task.dtype)
 
 
 cdef void read_constant(Call call, double* value) noexcept:
@@ -154,27 +167,34 @@ cdef ndarray as_cutoffs(Call call, cutoff, str name):
     return call.converted(cutoffs, descr_of(FLOAT64), name)
 
 
-def pinv(a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors="raise"):
-    """pinv(a, rcond=None, hermitian=False, *, rtol=..., out=None, errors='raise')\n--\n
-    The pseudo-inverse of each matrix, computed in double precision.
+def pinv(
+    a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors="raise",
+    precision="double",
+):
+    """pinv(a, rcond=None, hermitian=False, *, rtol=..., out=None, errors='raise', \
+precision='double')\n--\n
+    The pseudo-inverse of each matrix.
 
     Singular values up to `rcond` (or `rtol`) times the largest count as zero. The default is
-    1e-15; `rtol=None` means `max(M, N) * eps`.
+    `max(M, N) * eps`, kept between 1e-15 and 1e-13; `rtol=None` means `max(M, N) * eps`.
     """
     cdef Task task
     cdef Call call = begin(&task, "pinv", ("a",))
     cdef ndarray matrices = call.array(a, "a"), result = None
     cdef DType dtype = floating_type(matrices)
-    cdef double constant = 1e-15
+    cdef double constant
     cdef Index m, n
     cutoff, name = (rcond, "rcond") if rtol is NO_VALUE else (rtol, "rtol")
     if (
-        takes_errors(call, errors) and read_matrices(call, matrices, dtype, hermitian)
+        takes_errors(call, errors) and takes_precision(call, precision)
+        and read_matrices(call, matrices, dtype, hermitian)
         and (rcond is None or rtol is NO_VALUE)
     ):
         m, n = task.views[0].rows, task.views[0].columns
         if rtol is None:
             constant = max(m, n) * epsilon(dtype)
+        elif cutoff is None:
+            constant = pinv_cutoff(m, n, working_epsilon(call))
         elif type(cutoff) is float and cutoff == cutoff:
             constant, cutoff = cutoff, None
         if cutoff is None:
@@ -186,16 +206,17 @@ def pinv(a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors
     if result is None:
         refuse(
             "pinv", (matrices, rcond, hermitian),
-            {"out": out, "errors": errors} | ({} if rtol is NO_VALUE else {"rtol": rtol}),
+            {"out": out, "errors": errors, "precision": precision}
+            | ({} if rtol is NO_VALUE else {"rtol": rtol}),
         )
-    task.options.hermitian, task.dtype = hermitian, <DType>(<int>dtype | 1)
+    task.options.hermitian = hermitian
     call.run(plan_pseudo_inverse)
     return call.result(result)
 
 
-def lstsq(a, b, rcond=None, *, errors="raise"):
-    """lstsq(a, b, rcond=None, *, errors='raise')\n--\n
-    `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`, in double precision.
+def lstsq(a, b, rcond=None, *, errors="raise", precision="double"):
+    """lstsq(a, b, rcond=None, *, errors='raise', precision='double')\n--\n
+    `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`.
 
     For a stack the residuals have shape `(..., K)`, and are NaN where NumPy's would be empty.
     """
@@ -207,17 +228,20 @@ def lstsq(a, b, rcond=None, *, errors="raise"):
     cdef DType dtype = common_type(matrices, targets)
     cdef bint is_vector = cnp.PyArray_NDIM(targets) == 1
     cdef double cutoff
-    cdef bint fits = takes_errors(call, errors) and read_matrices(call, matrices, dtype, False)
+    cdef bint fits = (
+        takes_errors(call, errors) and takes_precision(call, precision)
+        and read_matrices(call, matrices, dtype, False)
+    )
     if fits:
         read_constant(call, &cutoff)
         fits = call.read(
             call.converted(targets, descr_of(dtype), "b"), COLUMN if is_vector else MATRIX
         )
     if not (fits and task.views[2].rows == task.views[0].rows):
-        refuse("lstsq", (matrices, targets, rcond), {"errors": errors})
+        refuse("lstsq", (matrices, targets, rcond), {"errors": errors, "precision": precision})
     cdef Index m = task.views[0].rows, n = task.views[0].columns, columns = task.views[2].columns
     if rcond is None:
-        cutoff = max(m, n) * epsilon(FLOAT64)
+        cutoff = lstsq_cutoff(m, n, working_epsilon(call))
     elif type(rcond) is float and rcond == rcond:
         cutoff = rcond
     elif np.ndim(rcond):
@@ -225,12 +249,11 @@ def lstsq(a, b, rcond=None, *, errors="raise"):
     else:
         cutoff = as_cutoffs(call, rcond, "rcond")[()]
     if not 0 < cutoff < 1:  # as LAPACK reads it
-        cutoff = epsilon(FLOAT64) / 2
+        cutoff = working_epsilon(call) / 2
     x = call.write(descr_of(dtype), n, NO_AXIS if is_vector else columns)
     residuals = call.write(real_descr_of(dtype), columns, NO_AXIS)
     cdef ndarray rank = call.write(INT32, NO_AXIS, NO_AXIS)
     values = call.write(real_descr_of(dtype), min(m, n), NO_AXIS)
-    task.dtype = <DType>(<int>dtype | 1)
     call.run(plan_least_squares)
     if call.batch_ndim == 0 and (m <= n or 0 <= (<int*>cnp.PyArray_DATA(rank))[0] < n):
         residuals = np.empty(0, residuals.dtype)

@@ -4,7 +4,8 @@
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
-from .._drivers.lone cimport are_small, is_quick_product, run_alone
+from .._drivers.lone cimport are_small, factor_alone, is_quick_product, run_alone
+from .._drivers.staging cimport in_double, widening
 from .._kernels.table cimport (
     DETERMINANT,
     LU_FAMILY,
@@ -92,6 +93,13 @@ cdef inline bint read_square(a, View* view) noexcept:
     )
 
 
+cdef inline bint run_in_double(
+    Family family, View* views, int operands, int result, const Options* options
+) noexcept:
+    cdef DType dtype = in_double(views[0].dtype)
+    return factor_alone(family, views, widening(dtype, views, operands, 1 << result), options)
+
+
 cdef inline object quick_square(Family family, Operation operation, a):
     """For an operation whose result is shaped like the matrix."""
     cdef View views[2]
@@ -99,7 +107,7 @@ cdef inline object quick_square(Family family, Operation operation, a):
     if read_square(a, &views[0]):
         options.operation = operation
         result = new_like(a, &views[0], &views[1])
-        if run_alone(family, views, 1, &options):
+        if run_in_double(family, views, 2, 1, &options):
             return result
 
 
@@ -110,7 +118,7 @@ cdef inline object quick_determinant(a):
     if read_square(a, &views[0]):
         options.operation = DETERMINANT
         views[1], views[2] = strided(&value, 1, 1, 0, 0, views[0].dtype), absent()
-        if run_alone(LU_FAMILY, views, 1, &options):
+        if run_in_double(LU_FAMILY, views, 3, 1, &options):
             return new_scalar(&value, <ndarray>a)
 
 
@@ -124,5 +132,6 @@ cdef inline object quick_solution(a, b):
     ):
         options.operation, options.transposed, options.unit_diagonal = SOLVE, False, False
         result = new_like(b, &views[1], &views[3])
-        if run_alone(SOLVE_FAMILY, views, 1, &options):
+        views[2] = absent()
+        if run_in_double(SOLVE_FAMILY, views, 4, 3, &options):
             return result

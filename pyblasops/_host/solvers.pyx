@@ -23,7 +23,7 @@ from .._kernels.table cimport (
     TRIANGULAR_SOLVE,
 )
 from .._runtime.view cimport Index, View, at, transpose, transposed
-from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors
+from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
 from .factoring cimport (
     common_type,
     descr_of,
@@ -43,52 +43,55 @@ cdef object INT32 = np.dtype(np.int32)
 cdef dict TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
 
 
-cdef inline bint is_usual(out, errors) noexcept:
-    return out is None and errors is "raise"  # equal literals are one object
+cdef inline bint is_usual(out, errors, precision) noexcept:
+    return out is None and errors is "raise" and precision is "double"  # equal literals are one object
 
 
-cdef ndarray write_square(Call call, ndarray a, out, errors):
-    if takes_errors(call, errors) and read_matrices(call, a, floating_type(a), True):
+cdef ndarray write_square(Call call, ndarray a, out, errors, precision):
+    if (
+        takes_errors(call, errors) and takes_precision(call, precision)
+        and read_matrices(call, a, floating_type(a), True)
+    ):
         return call.write_to(
             out, descr_of(call.task.dtype), call.task.views[0].rows, call.task.views[0].rows
         )
 
 
-def inv(a, *, out=None, errors="raise"):
-    """inv(a, *, out=None, errors='raise')\n--\n
+def inv(a, *, out=None, errors="raise", precision="double"):
+    """inv(a, *, out=None, errors='raise', precision='double')\n--\n
     The inverse of each matrix.
 
     A singular matrix raises LinAlgError, or gives NaN with `errors="nan"`. One that is singular
     to working precision gives a LinAlgWarning. Both have the matrices' `.indices`.
     """
-    if is_usual(out, errors):
+    if is_usual(out, errors, precision):
         if (result := quick_square(SOLVE_FAMILY, INVERSE, a)) is not None:
             return result
     cdef Task task
     cdef Call call = begin(&task, "inv", ("a",))
     a = call.array(a, "a")
-    cdef ndarray inverse = write_square(call, <ndarray>a, out, errors)
+    cdef ndarray inverse = write_square(call, <ndarray>a, out, errors, precision)
     if inverse is None:
-        refuse("inv", (a,), {"out": out, "errors": errors})
+        refuse("inv", (a,), {"out": out, "errors": errors, "precision": precision})
     call.run(plan_inverse)
     return call.result(inverse)
 
 
-def cholesky(a, /, *, bint upper=False, out=None, errors="raise"):
-    """cholesky(a, /, *, upper=False, out=None, errors='raise')\n--\n
+def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision="double"):
+    """cholesky(a, /, *, upper=False, out=None, errors='raise', precision='double')\n--\n
     L with `a = L @ L.conj().mT`, from the lower triangle; with `upper`, L^H from the upper.
 
     A matrix that is not positive definite or not finite raises LinAlgError, or gives NaN.
     """
-    if is_usual(out, errors) and not upper:
+    if is_usual(out, errors, precision) and not upper:
         if (result := quick_square(CHOLESKY_FAMILY, CHOLESKY, a)) is not None:
             return result
     cdef Task task
     cdef Call call = begin(&task, "cholesky", ("a",))
     a = call.array(a, "a")
-    cdef ndarray factor = write_square(call, <ndarray>a, out, errors)
+    cdef ndarray factor = write_square(call, <ndarray>a, out, errors, precision)
     if factor is None:
-        refuse("cholesky", (a,), {"out": out, "errors": errors})
+        refuse("cholesky", (a,), {"out": out, "errors": errors, "precision": precision})
     if upper:
         transpose(&task.views[0])
         transpose(&task.views[1])
@@ -96,12 +99,15 @@ def cholesky(a, /, *, bint upper=False, out=None, errors="raise"):
     return call.result(factor)
 
 
-cdef object determinant(str name, a, bint logarithmic):
+cdef object determinant(str name, a, bint logarithmic, precision):
     cdef Task task
     cdef Call call = begin(&task, name, ("a",))
     cdef ndarray matrices = call.array(a, "a"), value, logarithm
-    if not read_matrices(call, matrices, floating_type(matrices), True):
-        refuse(name, (matrices,), {})
+    if not (
+        takes_precision(call, precision)
+        and read_matrices(call, matrices, floating_type(matrices), True)
+    ):
+        refuse(name, (matrices,), {"precision": precision})
     call.wrapper = None
     value = call.write(descr_of(task.dtype), NO_AXIS, NO_AXIS)
     if logarithmic:
@@ -114,30 +120,33 @@ cdef object determinant(str name, a, bint logarithmic):
     return call.result(value)
 
 
-def det(a):
-    """det(a)\n--\n
+def det(a, *, precision="double"):
+    """det(a, *, precision='double')\n--\n
     The determinant of each matrix. It overflows or underflows only if the true value does.
     """
-    value = quick_determinant(a)
-    return determinant("det", a, False) if value is None else value
+    value = quick_determinant(a) if precision is "double" else None
+    return determinant("det", a, False, precision) if value is None else value
 
 
-def slogdet(a):
-    """slogdet(a)\n--\n
+def slogdet(a, *, precision="double"):
+    """slogdet(a, *, precision='double')\n--\n
     The sign of each determinant, and the natural logarithm of its magnitude.
     """
-    return determinant("slogdet", a, True)
+    return determinant("slogdet", a, True, precision)
 
 
-def lu_factor(a):
-    """lu_factor(a)\n--\n
+def lu_factor(a, *, precision="input"):
+    """lu_factor(a, *, precision='input')\n--\n
     `(lu, piv)` for each matrix, as `scipy.linalg.lu_factor` gives them, for `lu_solve`.
     """
     cdef Task task
     cdef Call call = begin(&task, "lu_factor", ("a",))
     cdef ndarray matrices = call.array(a, "a")
-    if not read_matrices(call, matrices, floating_type(matrices), False):
-        refuse("lu_factor", (matrices,), {})
+    if not (
+        takes_precision(call, precision)
+        and read_matrices(call, matrices, floating_type(matrices), False)
+    ):
+        refuse("lu_factor", (matrices,), {"precision": precision})
     cdef Index rows = task.views[0].rows, columns = task.views[0].columns
     factors = call.write(descr_of(task.dtype), rows, columns)
     pivots = call.write(INT32, min(rows, columns), NO_AXIS)
@@ -145,10 +154,11 @@ def lu_factor(a):
     return factors, pivots
 
 
-cdef bint read_system(Call call, ndarray a, ndarray b, errors) except -1:
+cdef bint read_system(Call call, ndarray a, ndarray b, errors, precision) except -1:
     cdef View* views = call.task.views
     return (
-        takes_errors(call, errors) and read_matrices(call, a, common_type(a, b), True)
+        takes_errors(call, errors) and takes_precision(call, precision)
+        and read_matrices(call, a, common_type(a, b), True)
         and call.read(
             call.converted(b, descr_of(call.task.dtype), "b"),
             COLUMN if cnp.PyArray_NDIM(b) == 1 else MATRIX,
@@ -165,20 +175,20 @@ cdef ndarray write_solution(Call call, ndarray b, out):
     )
 
 
-cdef ndarray set_up(Call call, ndarray a, ndarray b, out, errors):
+cdef ndarray set_up(Call call, ndarray a, ndarray b, out, errors, precision):
     """The array of the solution, for a system that has no pivots."""
-    if read_system(call, a, b, errors):
+    if read_system(call, a, b, errors, precision):
         call.skip()
         return write_solution(call, b, out)
 
 
-def solve(a, b, *, out=None, errors="raise"):
-    """solve(a, b, *, out=None, errors='raise')\n--\n
+def solve(a, b, *, out=None, errors="raise", precision="double"):
+    """solve(a, b, *, out=None, errors='raise', precision='double')\n--\n
     x with `a @ x = b`. `b` is one vector if it is 1-D, and otherwise a stack of matrices.
 
     Failures and warnings are those of `inv`.
     """
-    if is_usual(out, errors):
+    if is_usual(out, errors, precision):
         if (result := quick_solution(a, b)) is not None:
             return result
     cdef Task task
@@ -186,9 +196,9 @@ def solve(a, b, *, out=None, errors="raise"):
     a = call.array(a, "a")
     call.wrapper = None
     b = call.array(b, "b")
-    cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors)
+    cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors, precision)
     if x is None:
-        refuse("solve", (a, b), {"out": out, "errors": errors})
+        refuse("solve", (a, b), {"out": out, "errors": errors, "precision": precision})
     task.options.operation = SOLVE
     call.run(plan_solve)
     return call.result(x)
@@ -238,8 +248,8 @@ cdef void apply_transposition(View* view, int trans) noexcept:
         take_adjoint(view)
 
 
-def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
-    """lu_solve(lu_and_piv, b, trans=0, *, out=None, errors='raise')\n--\n
+def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise", precision="input"):
+    """lu_solve(lu_and_piv, b, trans=0, *, out=None, errors='raise', precision='input')\n--\n
     As `solve`, from the result of `lu_factor`. `trans` 1 transposes `a`, and 2 also conjugates it.
     """
     cdef Task task
@@ -250,14 +260,20 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
     if isinstance(lu_and_piv, (tuple, list)) and len(lu_and_piv) == 2:
         factors, pivots = call.array(lu_and_piv[0], "lu"), call.array(lu_and_piv[1], "piv")
         lu_and_piv = factors, pivots
-        if turn >= 0 and cnp.PyArray_ISINTEGER(pivots) and read_system(call, factors, b, errors):
+        if (
+            turn >= 0 and cnp.PyArray_ISINTEGER(pivots)
+            and read_system(call, factors, b, errors, precision)
+        ):
             if cnp.PyArray_TYPE(pivots) != cnp.NPY_INT32:  # so that a wild value cannot wrap
                 pivots = np.asarray(pivots.astype(np.int64).clip(-1, task.views[0].rows))
             if call.read(call.converted(pivots, INT32, "piv"), COLUMN):
                 if task.views[2].rows == task.views[0].rows:
                     x = write_solution(call, b, out)
     if x is None:
-        refuse("lu_solve", (lu_and_piv, b, trans), {"out": out, "errors": errors})
+        refuse(
+            "lu_solve", (lu_and_piv, b, trans),
+            {"out": out, "errors": errors, "precision": precision},
+        )
     if any_matrix(has_bad_pivot, task.views[2], 2, task.axes, task.ndim):
         raise ValueError(
             f"lu_solve: piv is out of range: piv[i] must lie between i and {task.views[0].rows - 1}"
@@ -269,10 +285,11 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise"):
 
 
 def solve_triangular(
-    a, b, *, bint lower, trans="N", bint unit_diagonal=False, out=None, errors="raise"
+    a, b, *, bint lower, trans="N", bint unit_diagonal=False, out=None, errors="raise",
+    precision="input",
 ):
     """solve_triangular(a, b, *, lower, trans='N', unit_diagonal=False, out=None, \
-errors='raise')\n--\n
+errors='raise', precision='input')\n--\n
     As `solve`, with the lower or the upper triangle of `a`; the other is not read.
 
     `trans` "T" solves with the triangle's transpose, and "C" with its adjoint.
@@ -281,11 +298,13 @@ errors='raise')\n--\n
     cdef Call call = begin(&task, "solve_triangular", ("a",))
     cdef int turn = transposition(trans)
     a, b = call.array(a, "a"), call.array(b, "b")
-    cdef ndarray x = set_up(call, <ndarray>a, <ndarray>b, out, errors) if turn >= 0 else None
+    cdef ndarray x = None
+    if turn >= 0:
+        x = set_up(call, <ndarray>a, <ndarray>b, out, errors, precision)
     if x is None:
         refuse(
             "solve_triangular", (a, b),
-            {"lower": lower, "trans": trans, "out": out, "errors": errors}
+            {"lower": lower, "trans": trans, "out": out, "errors": errors, "precision": precision}
         )
     apply_transposition(&task.views[0], turn)
     task.options.operation, task.options.unit_diagonal = TRIANGULAR_SOLVE, unit_diagonal
@@ -294,8 +313,8 @@ errors='raise')\n--\n
     return call.result(x)
 
 
-def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise"):
-    """cho_solve(factor, b, *, upper=False, out=None, errors='raise')\n--\n
+def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise", precision="input"):
+    """cho_solve(factor, b, *, upper=False, out=None, errors='raise', precision='input')\n--\n
     x with `a @ x = b`, where `factor` is `cholesky(a, upper=upper)`.
     """
     cdef Task task
@@ -305,9 +324,9 @@ def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise"):
 
         refuse_scipy_pair(factor)
     factor, b = call.array(factor, "factor"), call.array(b, "b")
-    cdef ndarray x = set_up(call, <ndarray>factor, <ndarray>b, out, errors)
+    cdef ndarray x = set_up(call, <ndarray>factor, <ndarray>b, out, errors, precision)
     if x is None:
-        refuse("cho_solve", (factor, b), {"out": out, "errors": errors})
+        refuse("cho_solve", (factor, b), {"out": out, "errors": errors, "precision": precision})
     if upper:
         take_adjoint(&task.views[0])
     if any_matrix(is_only_upper, task.views[0], 0, task.axes, task.ndim):
