@@ -63,6 +63,8 @@ def extensions():
     """The largest first, so that the cores finish together."""
     for source in sorted(Path("pyblasops").rglob("*.pyx"), key=lambda path: -path.stat().st_size):
         variants = {"": FLAGS + INLINING * (source.stem == "capi")}
+        if source.stem == "singularity":
+            variants = {"": FLAGS + KERNEL_FLAGS}
         if source.parent.name == "_kernels" and source.stem != "table":
             init = f"PyInit_{source.stem}"
             variants = {

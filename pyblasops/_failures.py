@@ -28,6 +28,8 @@ class Status(enum.IntEnum):
     TOO_LARGE = 7
 
 
+_WARNINGS = range(Status.ILL_CONDITIONED, Status.SINGULAR)
+_FAILURES = range(Status.SINGULAR, Status.NO_MEMORY)
 CAUSES = {
     Status.ILL_CONDITIONED: "Matrix is singular to working precision, so the result is unreliable",
     Status.SINGULAR: "Singular matrix",
@@ -39,21 +41,30 @@ CAUSES = {
 }
 
 
-def _indices(mask: NDArray[np.bool_]) -> list[tuple[int, ...]]:
-    return list(map(tuple, np.argwhere(mask).tolist()))
+def _indices(positions: list[int], shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    if len(shape) <= 1:
+        return list(zip(positions)) if shape else [()]
+    return list(zip(*(axis.tolist() for axis in np.unravel_index(positions, shape)), strict=True))
 
 
-def _message(operation: str, statuses: NDArray[Any], mask: NDArray[np.bool_]) -> str:
-    causes = []
-    for status in np.unique(statuses[mask]):
+def _described(kind: type[Exception], operation: str, statuses: NDArray[Any], wanted: range) -> Any:
+    """An exception or warning for the matrices with the wanted statuses; None if there are none."""
+    codes = statuses.tobytes()  # far quicker to search than a short array
+    causes, found = [], []
+    for status in filter(codes.__contains__, wanted):
         cause = CAUSES[Status(status)]
+        positions = np.flatnonzero(statuses == status).tolist() if len(codes) > 1 else [0]
         if statuses.ndim:
-            where = np.argwhere(statuses == status)
-            cause += " at " + ", ".join(str(tuple(i)) for i in where[:_LISTED].tolist())
-            if len(where) > _LISTED:
-                cause += f" and {len(where) - _LISTED} more"
+            cause += " at " + ", ".join(map(str, _indices(positions[:_LISTED], statuses.shape)))
+            if len(positions) > _LISTED:
+                cause += f" and {len(positions) - _LISTED} more"
         causes.append(cause)
-    return f"{operation}: {'; '.join(causes)}"
+        found += positions
+    if not causes:
+        return None
+    problem: Any = kind(f"{operation}: {'; '.join(causes)}")
+    problem.indices = _indices(sorted(found) if len(causes) > 1 else found, statuses.shape)
+    return problem
 
 
 def ending(operation: str, status: int) -> Exception:
@@ -64,14 +75,8 @@ def ending(operation: str, status: int) -> Exception:
 
 def report(operation: str, statuses: NDArray[Any], raises: bool, stacklevel: int = 2) -> None:
     """Raise for the failures among `statuses`, one per matrix, and warn of doubtful results."""
-    problem: Any
-    failed = np.asarray(statuses > Status.ILL_CONDITIONED)
-    if raises and failed.any():
-        problem = np.linalg.LinAlgError(_message(operation, statuses, failed))
-        problem.indices = _indices(failed)
-        raise problem
-    doubtful = np.asarray(statuses == Status.ILL_CONDITIONED)
-    if doubtful.any():
-        problem = LinAlgWarning(_message(operation, statuses, doubtful))
-        problem.indices = _indices(doubtful)
-        warnings.warn(problem, stacklevel=stacklevel)
+    statuses = statuses.astype(np.uint8, copy=False)
+    if raises and (error := _described(np.linalg.LinAlgError, operation, statuses, _FAILURES)):
+        raise error
+    if warning := _described(LinAlgWarning, operation, statuses, _WARNINGS):
+        warnings.warn(warning, stacklevel=stacklevel)

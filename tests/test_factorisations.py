@@ -207,10 +207,12 @@ def test_lstsq_of_long_matrices_of_low_rank(dtype, shape, route, rng):
     b = general(rng, (shape[0], 3), dtype)
     for ours, theirs in zip(lstsq(a, b, 1e-4), np.linalg.lstsq(a, b, 1e-4), strict=True):
         assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4, strict=True)
-    for operand in b, a:
-        operand[1, 1] = np.nan
-        with pytest.raises(np.linalg.LinAlgError, match="NaN"):
-            lstsq(a, b)
+    expected = lstsq(a, b, 1e-4)[0]
+    b[1, 1] = expected[:, 1] = np.nan
+    assert_allclose(lstsq(a, b, 1e-4)[0], expected, rtol=1e-4, atol=1e-4)
+    a[1, 1] = np.nan
+    with pytest.raises(np.linalg.LinAlgError, match="NaN"):
+        lstsq(a, b)
 
 
 @each_float
@@ -225,9 +227,8 @@ def test_lstsq_with_many_right_hand_sides(dtype, shape, rank, route, rng):
     huge = np.finfo(dtype).max / 1e4
     assert_allclose(lstsq(a * huge, b, 1e-4)[0] * huge, x, rtol=1e-3, atol=1e-3)
     assert_allclose(lstsq(a * huge, b * huge, 1e-4)[0], x, rtol=1e-3, atol=1e-3)
-    b[1, -1] = np.inf
-    with pytest.raises(np.linalg.LinAlgError, match="inf"):
-        lstsq(a, b)
+    b[1, -1], x[:, -1] = np.inf, np.nan
+    assert_allclose(lstsq(a, b, 1e-4)[0], x, rtol=1e-4, atol=1e-4)
 
 
 def test_stacked_lstsq_has_nan_where_residuals_are_undefined(everywhere):

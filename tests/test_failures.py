@@ -184,9 +184,10 @@ def test_a_matrix_singular_to_working_precision_warns(name, errors, everywhere, 
     for dtype, side in itertools.product(FLOATS, [2, 3, 9]):
         operands = operation.draw(rng, dtype, side, (2, 10))
         for index in BAD:
-            operands[0][index][:, 0] *= np.finfo(dtype).eps / 1000
+            operands[0][index][:2] = operands[0][index][:, :2] = 0
+            operands[0][index][:2, :2] = [[1, 1], [1, 1 + np.finfo(dtype).eps]]
         with pytest.warns(LinAlgWarning, match=operation.function) as caught:
-            result = operation.call(pyblasops, operands, errors=errors)
+            result = operation.call(pyblasops, operands, errors=errors, precision="input")
         assert [warning.message.indices for warning in caught] == [BAD]
         operation.check_residuals(result, operands)
 
@@ -197,7 +198,8 @@ def test_ill_condition_that_the_pivots_hide(name, everywhere):
         a = (np.eye(side) - np.triu(np.ones((side, side)), 1)).astype(dtype)  # all pivots are 1
         for stack in (a, a.T, np.stack([a, a.T] * 3)):
             with pytest.warns(LinAlgWarning) as caught:
-                getattr(pyblasops, name)(*[stack, a[:, :1]][: 1 + (name == "solve")])
+                operands = [stack, a[:, :1]] if name == "solve" else [stack]
+                getattr(pyblasops, name)(*operands, precision="input")
             assert caught[0].message.indices == list(np.ndindex(stack.shape[:-2]))
 
 
@@ -209,13 +211,12 @@ def test_the_warning_separates_random_matrices_by_condition(name, dtype, route, 
     for side in (3, 5, 12):
         operands = BY_NAME[name].draw(rng, dtype, side, (300,))
         operands[0] = conditioned(rng, operands[0].shape, dtype, 0.01 / (side * eps))
-        BY_NAME[name].call(pyblasops, operands)  # a warning here would be an error
+        BY_NAME[name].call(pyblasops, operands, precision="input")  # a warning would be an error
         a = operands[0] = with_singular_values(rng, operands[0].shape, dtype, np.arange(side) > 0)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            failed = np.isnan(BY_NAME[name].call(pyblasops, operands, errors="nan")).any(
-                axis=(1, 2)
-            )
+            result = BY_NAME[name].call(pyblasops, operands, errors="nan", precision="input")
+        failed = np.isnan(result).any(axis=(1, 2))
         warned = {index for warning in caught for (index,) in warning.message.indices}
         hopeless = np.linalg.cond(a.astype(complex), 1).real > 20 / eps
         assert set(np.flatnonzero(hopeless & ~failed)) <= warned
@@ -223,7 +224,7 @@ def test_the_warning_separates_random_matrices_by_condition(name, dtype, route, 
 
 def test_the_warning_points_at_the_caller():
     with pytest.warns(LinAlgWarning) as caught:
-        pyblasops.inv(np.diag([1, 1e-20]))
+        pyblasops.inv([[1, 1], [1, 1 + 2**-52]])
     assert caught[0].filename == __file__
 
 

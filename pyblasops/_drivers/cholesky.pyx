@@ -2,11 +2,12 @@
 
 from libc.math cimport sqrt
 
-from .._kernels.table cimport CHOLESKY, CHOLESKY_FAMILY, Magnitudes
+from .._kernels.table cimport CHOLESKY, CHOLESKY_FAMILY, Magnitudes, doubtful_pivot
 from .._runtime.blas cimport syrk
 from .._runtime.lapack cimport potrf
 from .._runtime.layout cimport suits_blas
 from .._runtime.scratch cimport Scratch, take_matrix
+from .._runtime.singularity cimport EXACT_SIDE
 from .._runtime.view cimport (
     NO_MEMORY,
     NOT_FINITE,
@@ -20,8 +21,11 @@ from .._runtime.view cimport (
     block,
     conjugated,
     diagonal,
+    epsilon,
+    real_at,
     transposed,
 )
+from .conditioning cimport judge
 from .dense cimport (
     clear_upper,
     copy,
@@ -29,7 +33,7 @@ from .dense cimport (
     is_moderate,
     keep_lower,
     measure,
-    moderate,
+    moderating_scale,
     scale,
     smallest_in,
 )
@@ -70,6 +74,15 @@ cdef bint factor(View a, Scratch* scratch, int threads) noexcept nogil:
     return not job.broke_down
 
 
+cdef bint has_doubtful_pivot(View factor, View matrix, double scaling) noexcept nogil:
+    cdef double least = scaling * doubtful_pivot(epsilon(factor.dtype))
+    cdef Index j
+    for j in range(factor.rows):
+        if real_at(factor, j, j) ** 2 < least * real_at(matrix, j, j):
+            return True
+    return False
+
+
 cdef Status factor_one(Problem* p) noexcept nogil:
     """A NaN or inf reaches the factor's diagonal, so only a doubtful result needs a closer look."""
     cdef View target = p.views[1], a = p.views[1]
@@ -90,12 +103,17 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     ):
         copy(a, p.views[0])
         keep_lower(a)
-        factor_of_a = moderate(a, &size)
+        size = measure(a)
         if not is_finite(size):
             return NOT_FINITE
+        factor_of_a = max(moderating_scale(size.largest, p.dtype), 1)  # no factor can overflow
+        scale(a, factor_of_a)
         if factor_of_a == 1 and not fine:
             return NOT_POSITIVE_DEFINITE
         if not factor(a, p.scratch, p.threads) or not is_finite(measure(diagonal(a))):
+            return NOT_POSITIVE_DEFINITE
+    if a.rows <= EXACT_SIDE and has_doubtful_pivot(a, p.views[0], factor_of_a):
+        if judge(p, a, a, NULL, False) != OK:
             return NOT_POSITIVE_DEFINITE
     clear_upper(a)
     scale(a, 1 / sqrt(factor_of_a))

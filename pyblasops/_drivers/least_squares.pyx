@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 from .._kernels.table cimport LEAST_SQUARES, PSEUDO_INVERSE, Magnitudes
 from .._runtime.fortran cimport blas_int
 from .._runtime.lapack cimport gelsd
-from .._runtime.scratch cimport Scratch, take_matrix
+from .._runtime.scratch cimport Scratch, take, take_matrix
 from .._runtime.view cimport (
     NO_MEMORY,
     NOT_FINITE,
@@ -71,40 +71,55 @@ cdef Status pseudo_invert_one(Problem* p) noexcept nogil:
     return status
 
 
-cdef void store_residuals(View target, View rest, double factor) noexcept nogil:
-    cdef double total, real, imag
-    cdef Index i, j
-    for j in range(target.rows):
-        total = 0
-        for i in range(rest.rows):
-            real, imag = real_at(rest, i, j) * factor, imag_at(rest, i, j) * factor
-            total += real * real + imag * imag
-        put(at(target, j, 0), target.dtype, total, 0)
+cdef void store_residual(View target, View rest, double factor) noexcept nogil:
+    """The sum of the squares of a column, times the square of the factor."""
+    cdef double total = 0, real, imag
+    cdef Index i
+    for i in range(rest.rows):
+        real, imag = real_at(rest, i, 0) * factor, imag_at(rest, i, 0) * factor
+        total += real * real + imag * imag
+    put(target.data, target.dtype, total, 0)
+
+
+cdef double set_aside(View b) noexcept nogil:
+    """Scale one right-hand side, and return the factor. One that is not finite gets NaN.
+
+    LAPACK would scale all of them alike, so that an extreme one would spoil the others.
+    """
+    cdef Magnitudes size
+    cdef double factor = moderate(b, &size)
+    if is_finite(size):
+        return factor
+    fill(b, 0, 0)
+    return NAN
 
 
 cdef Status fit(View* views, Index rows, DType dtype, Scratch* scratch) noexcept nogil:
     """The operands are those of LEAST_SQUARES. The original matrix had so many rows."""
-    cdef Index m = views[0].rows, n = views[0].columns, k = views[2].columns
-    cdef Magnitudes a_size, b_size
+    cdef Index m = views[0].rows, n = views[0].columns, k = views[2].columns, j
+    cdef Magnitudes a_size
     cdef blas_int rank = 0
     cdef Status status = OK
     cdef View values = take_matrix(scratch, min(m, n), 1, real_type(dtype))
     cdef View x = take_matrix(scratch, max(m, n), max(k, 1), dtype)
     cdef View a = take_copy(scratch, views[0], dtype)
+    cdef double* b_factors = <double*>take(scratch, k, sizeof(double))
     if scratch.failed:
         return NO_MEMORY
     fill(x, 0, 0)
     copy(block(x, 0, 0, m, k), views[2])
-    cdef double a_factor = moderate(a, &a_size), b_factor = moderate(x, &b_size)
-    if not (is_finite(a_size) and is_finite(b_size)):
+    cdef double a_factor = moderate(a, &a_size)
+    if not is_finite(a_size):
         return NOT_FINITE
+    for j in range(k):
+        b_factors[j] = set_aside(columns_of(x, j, j + 1))
     if values.rows:
         status = gelsd(a, x, values.data, (<double*>views[1].data)[0], &rank, scratch)
-    if rank == n < rows:
-        store_residuals(views[4], rows_of(x, n, m), 1 / b_factor)
-    else:
-        fill(views[4], NAN, NAN)
-    scale(rows_of(x, 0, n), a_factor / b_factor)
+    fill(views[4], NAN, NAN)
+    for j in range(k):
+        if rank == n < rows:
+            store_residual(rows_of(views[4], j, j + 1), block(x, n, j, m - n, 1), 1 / b_factors[j])
+        scale(block(x, 0, j, n, 1), a_factor / b_factors[j])
     scale(values, 1 / a_factor)
     copy(views[3], block(x, 0, 0, n, k))
     (<int32_t*>views[5].data)[0] = <int32_t>rank
@@ -125,7 +140,7 @@ cdef Status fit_wide(Problem* p, Tall* tall) noexcept nogil:
 
 cdef Status fit_many(Problem* p) noexcept nogil:
     """For many right-hand sides of moderate size, products with the singular vectors are faster."""
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns, j
     cdef Inverse parts
     cdef Status status = invert_in_parts(p, &parts)
     cdef bint has_residuals = parts.u.columns == n < m
@@ -137,7 +152,8 @@ cdef Status fit_many(Problem* p) noexcept nogil:
     multiply(parts.factor, adjoint(parts.vh), projections, 0, p.views[3], p.scratch, p.threads)
     if has_residuals:
         multiply(-1, parts.u, projections, 1, b, p.scratch, p.threads)
-        store_residuals(p.views[4], b, 1)
+        for j in range(k):
+            store_residual(rows_of(p.views[4], j, j + 1), columns_of(b, j, j + 1), 1)
     else:
         fill(p.views[4], NAN, NAN)
     (<int32_t*>p.views[5].data)[0] = <int32_t>parts.u.columns

@@ -47,11 +47,11 @@ cdef inline bint run_stack_within(
     """False if a matrix needs the careful route after all."""
     cdef Mark mark = scratch.used
     cdef Run run
-    run.views, run.count, run.redo_count = views, count, 0
+    run.views, run.count, run.flagged_count = views, count, 0
     run.options, run.scratch = options, scratch
     active.kernels[<int>family][<int>views[0].dtype][0](&run, NULL)
     scratch.used = mark
-    return not (run.redo_count or scratch.failed)
+    return not (run.flagged_count or scratch.failed)
 
 
 cdef inline bint run_within(
@@ -66,11 +66,11 @@ cdef inline bint run_staged_within(
     """As `run_within`, for operands that may need converting."""
     cdef Mark mark = scratch.used
     cdef Run run
-    run.views, run.count, run.redo_count = views, 1, 0
+    run.views, run.count, run.flagged_count = views, 1, 0
     run.options, run.scratch = options, scratch
     run_staged(active.kernels[<int>family][<int>staging.dtype][0], &run, staging)
     scratch.used = mark
-    return not (run.redo_count or scratch.failed)
+    return not (run.flagged_count or scratch.failed)
 
 
 cdef inline bint factor_alone(

@@ -1,182 +1,31 @@
 """LU factors and determinants."""
 
-from libc.limits cimport INT_MIN
-from libc.math cimport INFINITY, NAN, M_LN2, fabs, frexp, hypot, ldexp, log
+from libc.math cimport INFINITY, M_LN2, NAN, fabs, frexp, hypot, ldexp, log, log2
 from libc.stdint cimport int32_t
-from libcpp.algorithm cimport swap
 
-from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, NARROW_FAMILY, Options
-from .._runtime.pool cimport MAX_THREADS
-from .._runtime.scratch cimport take, take_matrix
+from .._kernels.table cimport DETERMINANT, LU, LU_FAMILY, Magnitudes
+from .._runtime.scratch cimport take
+from .._runtime.singularity cimport EXACT_SIDE
 from .._runtime.view cimport (
     NO_MEMORY,
     OK,
+    SINGULAR,
+    Index,
     Scalar,
     Status,
+    View,
     at,
     block,
-    ceiling_divide,
     columns_of,
-    diagonal,
     imag_at,
-    itemsize,
     put,
     real_at,
 )
-from .dense cimport (
-    combined,
-    copy,
-    has_nan,
-    is_finite,
-    is_moderate,
-    measure,
-    moderate,
-    moderating_scale,
-    scale,
-    size_at,
-    smallest_in,
-    take_copy,
-)
-from .lone cimport NARROW_COLUMNS, run_within, split_point
-from .panels cimport Panels, factor_in_panels
-from .ranges cimport share_range
-from .task cimport choose_kernel
-from .tiles cimport multiply
-from .triangular cimport substitute
-from .tuning cimport block_size, tuning
-
-
-ctypedef fused Element:
-    float
-    double
-    Scalar
-
-cdef struct Copying:
-    View target
-    View source
-    Index width
-    Magnitudes sizes[<int>MAX_THREADS]
-
-
-cdef void copy_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    cdef Copying* job = <Copying*>context
-    cdef Magnitudes* size = &job.sizes[left // job.width]
-    cdef Index stop
-    size[0] = Magnitudes(0, 0)
-    while left < right:  # measured while it is in cache
-        stop = min(left + max(32, 4096 // job.target.rows), right)
-        copy(columns_of(job.target, left, stop), columns_of(job.source, left, stop))
-        size[0] = combined(size[0], measure(columns_of(job.target, left, stop)))
-        left = stop
-
-
-cdef View take_measured(Problem* p, Magnitudes* size) noexcept nogil:
-    """A column-major copy of the first operand, made by the threads that will work on it."""
-    cdef Copying job
-    cdef Index i, n = p.views[0].columns
-    job.source, job.target = p.views[0], take_matrix(p.scratch, p.views[0].rows, n, p.dtype)
-    job.width = ceiling_divide(n, p.threads if is_shared(n, p.threads) else 1)
-    size[0] = Magnitudes(0, 0)
-    if n and not p.scratch.failed:
-        share_range(copy_columns, &job, n, job.width, p.scratch, p.threads)
-        for i in range(ceiling_divide(n, job.width)):
-            size[0] = combined(size[0], job.sizes[i])
-    return job.target
-
-
-cdef inline Index panel_width(Index side) noexcept nogil:
-    return block_size(32 if side < 300 else 48 if side < 900 else 64 if side < 1500 else 96)
-
-
-cdef inline bint is_shared(Index side, int threads) noexcept nogil:
-    return threads > 1 and side >= (2 if tuning.block else 6) * panel_width(side)
-
-
-cdef void swap_elements(
-    View a, Index start, Index stop, const Index* pivots, bint undo, Element* type
-) noexcept nogil:
-    cdef Index left = 0, step = -1 if undo else 1, row, other, _
-    cdef Element* w
-    cdef Element* x
-    cdef Element* y
-    cdef Element* z
-    while left < a.columns:
-        w, row = <Element*>at(a, 0, left), stop - 1 if undo else start
-        if left + 4 > a.columns:
-            for _ in range(stop - start):
-                swap(w[row], w[pivots[row]])
-                row += step
-            left += 1
-            continue
-        x, y = <Element*>at(a, 0, left + 1), <Element*>at(a, 0, left + 2)
-        z = <Element*>at(a, 0, left + 3)
-        for _ in range(stop - start):
-            other = pivots[row]
-            swap(w[row], w[other])
-            swap(x[row], x[other])
-            swap(y[row], y[other])
-            swap(z[row], z[other])
-            row += step
-        left += 4
-
-
-cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint undo) noexcept nogil:
-    """Swap those rows of a column-major matrix with their pivots."""
-    if itemsize(a.dtype) == 4:
-        swap_elements(a, start, stop, pivots, undo, <float*>NULL)
-    elif itemsize(a.dtype) == 8:
-        swap_elements(a, start, stop, pivots, undo, <double*>NULL)
-    else:
-        swap_elements(a, start, stop, pivots, undo, <Scalar*>NULL)
-
-
-cdef void update_columns(
-    Panels* job, Index start, Index stop, Index left, Index right, Scratch* scratch
-) noexcept nogil:
-    cdef View a = job.a, u = block(job.a, start, left, stop - start, right - left)
-    swap_rows(columns_of(a, left, right), start, stop, <Index*>job.extra, False)
-    substitute(block(a, start, start, u.rows, u.rows), True, True, u, scratch)
-    multiply(
-        -1, block(a, stop, start, a.rows - stop, u.rows), u,
-        1, block(a, stop, left, a.rows - stop, u.columns), scratch, 1,
-    )
-
-
-cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """By halves, as Toledo does."""
-    cdef Index* pivots = <Index*>job.extra
-    cdef Index middle = start + split_point(stop - start), i
-    cdef View views[2]
-    cdef Options options
-    if stop - start > block_size(NARROW_COLUMNS):
-        factor_panel(job, start, middle, scratch)
-        update_columns(job, start, middle, middle, stop, scratch)
-        factor_panel(job, middle, stop, scratch)
-        swap_rows(columns_of(job.a, start, middle), middle, stop, pivots, False)
-        return
-    views[0] = block(job.a, start, start, job.a.rows - start, stop - start)
-    views[1].data, options.operation = <char*>(pivots + start), LU
-    run_within(NARROW_FAMILY, views, &options, scratch)
-    for i in range(start, stop):
-        pivots[i] += start
-
-
-cdef void finish_panels(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    """Give columns of L the swaps of the later panels."""
-    cdef Panels* job = <Panels*>context
-    swap_rows(columns_of(job.a, left, right), right, job.stop, <Index*>job.extra, False)
-
-
-cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept nogil:
-    """P a = L U in place, as getrf gives it, but with pivots that count from 0."""
-    cdef Index steps = min(a.rows, a.columns)
-    cdef Panels job
-    job.width = panel_width(steps) if is_shared(steps, threads) else steps
-    job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
-    if steps:
-        factor_in_panels(&job, scratch, threads)
-    if job.width < steps and not scratch.failed:
-        share_range(finish_panels, &job, steps, job.width, scratch, threads)
+from .conditioning cimport Judged, factor_and_judge, judge, passes_screen
+from .dense cimport copy, is_finite, measure, moderate, moderating_scale, scale, take_copy
+from .elimination cimport factor
+from .task cimport Problem, choose_kernel
+from .tuning cimport tuning
 
 
 cdef Status factor_one(Problem* p) noexcept nogil:
@@ -201,54 +50,14 @@ cdef Status factor_one(Problem* p) noexcept nogil:
         return NO_MEMORY
     for j in range(scaled):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
+    if 0 < a.rows == a.columns <= EXACT_SIDE:
+        size = measure(p.views[0])
+        if is_finite(size) and not passes_screen(p, a, size.norm):
+            judge(p, p.views[0], a, pivots, False)  # which zeroes a pivot if it is singular
     copy(p.views[1], a)
     for j in range(steps):
         (<int32_t*>at(p.views[2], j, 0))[0] = <int32_t>pivots[j]
     return OK
-
-
-cdef inline int exponent_at(View a, Index i, Index j) noexcept nogil:
-    cdef double size = max(fabs(real_at(a, i, j)), fabs(imag_at(a, i, j)))
-    cdef int exponent = INT_MIN // 2
-    if size:
-        frexp(size, &exponent)
-    return exponent
-
-
-cdef double equilibrate(View a, int* rows) noexcept nogil:
-    """Scale rows and columns by powers of two to a largest element near 1; return their sum."""
-    cdef double total = 0
-    cdef Index i, j
-    cdef int column
-    for i in range(a.rows):
-        rows[i] = -2000
-        for j in range(a.columns):
-            rows[i] = max(rows[i], exponent_at(a, i, j))
-        total += rows[i]
-    for j in range(a.columns):
-        column = -4000
-        for i in range(a.rows):
-            column = max(column, exponent_at(a, i, j) - rows[i])
-        for i in range(a.rows):
-            put(
-                at(a, i, j), a.dtype,
-                ldexp(real_at(a, i, j), -rows[i] - column),
-                ldexp(imag_at(a, i, j), -rows[i] - column),
-            )
-        total += column
-    return total
-
-
-cdef bint has_moderate_elements(View a) noexcept nogil:
-    """Whether the elements are so near 1, or zero, that a zero pivot is no underflow."""
-    cdef double size
-    cdef Index i, j
-    for i in range(a.rows):
-        for j in range(a.columns):
-            size = size_at(a, i, j)
-            if size and not is_moderate((size * size) * (size * size), a.dtype):
-                return False
-    return True
 
 
 cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil:
@@ -276,26 +85,21 @@ cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil
 
 
 cdef Status determinant_one(Problem* p) noexcept nogil:
-    cdef Magnitudes size
-    cdef View a = take_measured(p, &size)
-    cdef Index* pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
-    if p.scratch.failed:
-        return NO_MEMORY
-    cdef double power = 0, smallest, modulus
+    cdef Judged lu
     cdef Scalar value = Scalar(NAN, NAN)
-    if not has_nan(size):
-        factor(a, pivots, p.scratch, p.threads)
-        smallest = smallest_in(diagonal(a))
-        if a.rows and is_finite(size) and not (
-            is_moderate(size.norm, a.dtype) and is_moderate(smallest, a.dtype)
-            and is_moderate(smallest / size.norm, a.dtype)
-            and is_moderate(measure(diagonal(a)).norm, a.dtype)
-            or smallest == 0 and has_moderate_elements(p.views[0])
-        ):
-            copy(a, p.views[0])
-            power = equilibrate(a, <int*>pivots)
-            factor(a, pivots, p.scratch, p.threads)
-        value = multiply_pivots(a, pivots, &power)
+    cdef double power = 0, modulus
+    cdef Index n = p.views[0].rows, i
+    factor_and_judge(&lu, p)
+    if lu.status == NO_MEMORY:
+        return NO_MEMORY
+    if lu.status == SINGULAR and is_finite(measure(p.views[0])):
+        value = Scalar(0, 0)
+    elif not lu.has_nan:
+        power = -n * log2(lu.scale)
+        if lu.row_exponents:
+            for i in range(n):
+                power += lu.row_exponents[i] + lu.column_exponents[i]
+        value = multiply_pivots(lu.factors, lu.pivots, &power)
     if p.views[2].data:
         modulus = hypot(value.real, value.imag)
         put(p.views[2].data, p.views[2].dtype, log(modulus) + power * M_LN2, 0)

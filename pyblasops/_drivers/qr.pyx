@@ -1,8 +1,9 @@
 """QR factors, with LAPACK's signs."""
 
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN, fabs, signbit
 
 from .._kernels.table cimport QR_FAMILY, RAW_QR, Magnitudes
+from .._runtime.lapack cimport geqrf
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
     NO_MEMORY,
@@ -34,7 +35,7 @@ from .dense cimport (
 )
 from .panels cimport Panels, factor_in_panels
 from .ranges cimport share_columns
-from .reflectors cimport reflect, triangularise
+from .reflectors cimport expand, reflect, triangularise
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, choose_kernel, side_for
 from .tiles cimport multiply
@@ -139,48 +140,74 @@ cdef bint factor_tall(Problem* p) noexcept nogil:
     return True
 
 
-cdef Status factor_one(Problem* p) noexcept nogil:
-    cdef bint raw = p.options.operation == RAW_QR
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j, above
-    cdef Magnitudes size
+cdef bint has_negative_zero(View column) noexcept nogil:
+    cdef Index i
+    for i in range(column.rows):
+        if real_at(column, i, 0) == 0 and signbit(real_at(column, i, 0)):
+            return True
+    return False
+
+
+cdef void factor_in_blocks(Problem* p, View a, View taus, View q) noexcept nogil:
+    """Leave in `a` and `taus` what geqrf would, and form q unless it is absent."""
+    cdef Index steps = taus.rows, j, above
     cdef Reflectors h
     cdef Panels job
-    if steps == 0:
-        if not raw:
-            set_identity(p.views[1])
-        return OK
-    if not raw and p.views[2].rows == n and is_tall(m, n, p.dtype) and factor_tall(p):
-        return OK
-    p.scratch.used = Mark(0, 0)
     job.width = min(block_size(16 if steps <= 64 else 32 if steps < 600 else 64), steps)
-    h.vectors, h.q = take_copy(p.scratch, p.views[0], p.dtype), p.views[1]
+    h.vectors, h.q = a, q
     h.factors = take_matrix(p.scratch, job.width, steps, p.dtype)
     h.corners = take_matrix(p.scratch, job.width, steps, p.dtype)
     if p.scratch.failed:
+        return
+    job.a, job.extra, job.factor, job.update = a, &h, factor_panel, update_columns
+    factor_in_panels(&job, p.scratch, p.threads)
+    share_columns(form_columns, &h, q.columns, 64 if a.rows < 512 else 128, p.scratch, p.threads)
+    for j in range(steps):
+        above = j % job.width
+        copy(block(a, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
+        put(at(taus, j, 0), taus.dtype, real_at(h.factors, above, j), imag_at(h.factors, above, j))
+
+
+cdef Status factor_one(Problem* p) noexcept nogil:
+    cdef bint raw = p.options.operation == RAW_QR
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j
+    cdef View q = absent() if raw else p.views[1]
+    cdef Magnitudes size
+    if steps == 0:
+        set_identity(q)
+        return OK
+    # A zero pivot's sign decides that of its row of R. Whether a -0 lasts until it is the pivot
+    # depends on the order of the updates, so only LAPACK itself gives LAPACK's signs then.
+    cdef bint needs_lapack = has_negative_zero(diagonal(p.views[0]))
+    if not (raw or needs_lapack) and p.views[2].rows == n and is_tall(m, n, p.dtype):
+        if factor_tall(p):
+            return OK
+    p.scratch.used = Mark(0, 0)
+    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef View taus = take_matrix(p.scratch, steps, 1, p.dtype)
+    if p.scratch.failed:
         return NO_MEMORY
-    cdef double factor = moderate(h.vectors, &size)
+    cdef double factor = moderate(a, &size)
     if has_nan(size):
         fill(p.views[1], NAN, NAN)
         fill(p.views[2], NAN, NAN)
         if not raw:
             clear_lower(p.views[2])
         return OK
-    job.a, job.extra, job.factor, job.update = h.vectors, &h, factor_panel, update_columns
-    factor_in_panels(&job, p.scratch, p.threads)
-    if not raw:
-        share_columns(form_columns, &h, h.q.columns, 64 if m < 512 else 128, p.scratch, p.threads)
-    for j in range(steps):
-        above = j % job.width
-        copy(block(h.vectors, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
+    if needs_lapack:
+        geqrf(a, taus, p.scratch)
+    else:
+        factor_in_blocks(p, a, taus, q)
     for j in range(n):
-        scale(block(h.vectors, 0, j, min(j + 1, steps), 1), 1 / factor)
+        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / factor)
     if raw:
-        copy(p.views[1], h.vectors)
-        for j in range(steps):
-            copy(rows_of(p.views[2], j, j + 1), block(h.factors, j % job.width, j, 1, 1))
+        copy(p.views[1], a)
+        copy(p.views[2], taus)
         return OK
-    copy(p.views[2], rows_of(h.vectors, 0, p.views[2].rows))
+    copy(p.views[2], rows_of(a, 0, p.views[2].rows))
     clear_lower(p.views[2])
+    if needs_lapack and q.data:
+        expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
     return OK
 
 

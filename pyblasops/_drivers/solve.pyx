@@ -1,7 +1,7 @@
 """Inverses, and solutions from a matrix or from its factors."""
 
-from libc.math cimport NAN, sqrt
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t
 
 from .._kernels.table cimport (
     CHOLESKY_SOLVE,
@@ -14,12 +14,10 @@ from .._kernels.table cimport (
     Operation,
     active,
 )
-from .._runtime.lapack cimport gecon
 from .._runtime.layout cimport leading_dimension, suits_blas
 from .._runtime.scratch cimport Mark, Scratch, take, take_matrix
 from .._runtime.view cimport (
     ILL_CONDITIONED,
-    NO_MEMORY,
     OK,
     SINGULAR,
     Index,
@@ -30,13 +28,11 @@ from .._runtime.view cimport (
     block,
     columns_of,
     diagonal,
-    epsilon,
     is_complex,
-    is_single,
-    put,
     rows_of,
     transposed,
 )
+from .conditioning cimport Judged, divide_by_powers, factor_and_judge
 from .dense cimport (
     clear_upper,
     copy,
@@ -45,13 +41,13 @@ from .dense cimport (
     is_finite,
     is_moderate,
     measure,
-    moderate,
-    moderate_measured,
+    moderating_scale,
     scale,
+    size_at,
     smallest_in,
     take_copy,
 )
-from .lu cimport factor, swap_rows, take_measured
+from .elimination cimport swap_rows
 from .ranges cimport share_columns, share_range
 from .routes cimport leans_to_rows
 from .task cimport POSITION, Axis, Problem, choose_kernel, lane_count
@@ -60,6 +56,7 @@ from .tuning cimport NEVER, block_size, tuning
 
 cdef enum:
     COLUMNS_AT_ONCE = 256
+    SHARED_SIDE = 200  # below it, moving an inverse to another core costs more than its swaps
 
 # The factors of the matrix, which stay in scratch memory while the next problem has the same one.
 cdef struct Factors:
@@ -70,7 +67,8 @@ cdef struct Factors:
     Index* pivots
     bint transposed  # the pivots permute the solution instead of the right-hand side
     double scale  # they are the factors of this multiple of the matrix
-    double norm
+    const int* row_exponents  # or of the matrix equilibrated by these: see `Judged`
+    const int* column_exponents
     bint has_nan
     bint copied  # and so known to be free of NaN
     bint needs_check
@@ -80,79 +78,59 @@ cdef struct Factors:
 
 
 cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
-    cdef Magnitudes size
-    cdef View a = take_measured(p, &size)
-    f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
-    if p.scratch.failed:
-        f.status = NO_MEMORY
-        return
-    f.lower = f.upper = a
-    f.unit_lower, f.unit_upper, f.transposed = True, False, False
-    f.scale = moderate_measured(a, &size)
-    f.norm, f.has_nan, f.status = size.norm if is_finite(size) else 0, has_nan(size), OK
-    if not f.has_nan:
-        factor(a, f.pivots, p.scratch, p.threads)
-        if p.scratch.failed:
-            f.status = NO_MEMORY
-        elif smallest_in(diagonal(a)) == 0:
-            f.status = SINGULAR
+    cdef Judged lu
+    factor_and_judge(&lu, p)
+    f.lower = f.upper = lu.factors
+    f.unit_lower, f.unit_upper, f.transposed, f.copied = True, False, False, True
+    f.pivots, f.scale, f.has_nan, f.status = lu.pivots, lu.scale, lu.has_nan, lu.status
+    f.row_exponents, f.column_exponents = lu.row_exponents, lu.column_exponents
 
 
-cdef bint is_ill_conditioned(Factors* f, Scratch* scratch) noexcept nogil:
-    """One solve with scattered signs screens for it; LAPACK's estimate decides when in doubt."""
-    cdef View a = f.lower, probe = take_matrix(scratch, f.lower.rows, 1, f.lower.dtype)
-    cdef uint32_t state = 1
-    cdef Index i
-    if scratch.failed or f.norm == 0:
-        return False
-    for i in range(a.rows):
-        state = state * 1664525u + 1013904223u
-        put(at(probe, i, 0), a.dtype, f.norm * (<int32_t>state * 2.0 ** -31), 0)
-    substitute(transposed(a), True, False, probe, scratch)
-    substitute(transposed(a), False, True, probe, scratch)
-    cdef Magnitudes growth = measure(probe)
-    if is_finite(growth) and growth.largest * sqrt(a.rows) < (1e4 if is_single(a.dtype) else 1e11):
-        return False
-    return not gecon(a, f.norm, scratch) >= epsilon(a.dtype)
+cdef void invert_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    """Columns of U^-1 L^-1. The first solve skips their zeros.
 
-
-cdef void invert_rows(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """Rows of U^-1 L^-1 P, as columns of its transpose. The first solve skips their zeros."""
+    Solving for columns, as NumPy does, makes A X - I small. Rows would make X A - I small instead.
+    """
     cdef Factors* f = <Factors*>context
-    cdef View a = transposed(f.lower)
+    cdef View a = f.lower
     cdef Index n = a.rows
-    cdef View x = take_matrix(scratch, n, stop - start, a.dtype)
+    cdef View x = transposed(take_matrix(scratch, stop - start, n, a.dtype))
     if scratch.failed:
         return
     fill(x, 0, 0)
     fill(diagonal(rows_of(x, start, n)), 1, 0)
     substitute(
-        block(a, start, start, n - start, n - start), True, False, rows_of(x, start, n), scratch
+        block(a, start, start, n - start, n - start), True, True, rows_of(x, start, n), scratch
     )
-    substitute(a, False, True, x, scratch)
-    cdef Magnitudes size = measure(x)
-    if has_nan(size) or not f.norm * size.largest * (2 * n) * epsilon(a.dtype) < 1:
-        f.needs_check = True
-    swap_rows(x, 0, n, f.pivots, True)
-    copy(rows_of(f.problem.views[1], start, stop), transposed(x))
+    substitute(a, False, False, x, scratch)
+    scale(x, f.scale)
+    if f.row_exponents:
+        divide_by_powers(x, f.column_exponents, f.row_exponents + start)
+    copy(columns_of(f.problem.views[1], start, stop), x)
+
+
+cdef void undo_pivoting(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
+    cdef Factors* f = <Factors*>context
+    cdef View rows = rows_of(f.problem.views[1], top, bottom)
+    swap_rows(transposed(rows), 0, rows.columns, f.pivots, True)
 
 
 cdef Status invert_one(Problem* p) noexcept nogil:
     cdef Factors f
     cdef View x = p.views[1]
-    f.problem, f.needs_check = p, False
+    f.problem = p
     factor_matrix(&f, p)
-    if f.status != OK:
+    if f.status > ILL_CONDITIONED:
         return f.status
     if f.has_nan:
         fill(x, NAN, NAN)
         return OK
     # Narrow tiles skip more zeros, wide ones make better products; all are whole kernel panels.
-    cdef Index width = (32 if active.bytes == 64 else 24) * min(1 + x.rows // 200, 8)
-    share_range(invert_rows, &f, x.rows, block_size(width), p.scratch, p.threads)
-    if f.needs_check and f.norm and not f.norm * measure(x).norm * epsilon(p.dtype) < 1:
-        f.status = ILL_CONDITIONED
-    scale(x, f.scale)
+    cdef Index width = block_size((32 if active.bytes == 64 else 24) * min(1 + x.rows // 200, 8))
+    share_range(invert_columns, &f, x.rows, width, p.scratch, p.threads)
+    share_range(
+        undo_pivoting, &f, x.rows, width, p.scratch, p.threads if x.rows >= SHARED_SIDE else 1
+    )
     return f.status
 
 
@@ -160,16 +138,17 @@ cdef View scaled_triangle(
     View a, bint lower, bint unit, double* scaling, Scratch* scratch
 ) noexcept nogil:
     """A copy of one triangle alone, moderately scaled. `scaling` becomes NaN if it has a NaN."""
-    cdef Magnitudes size
     a = take_copy(scratch, a, a.dtype)
     if scratch.failed:
         return a
     clear_upper(a if lower else transposed(a))
     if unit:
         fill(diagonal(a), 1, 0)
-        size = measure(a)
-    else:
-        scaling[0] *= moderate(a, &size)
+    cdef Magnitudes size = measure(a)
+    cdef double factor = 1 if unit else moderating_scale(size.largest, a.dtype)
+    if factor > 1 or is_moderate(factor * smallest_in(diagonal(a)), a.dtype):
+        scale(a, factor)
+        scaling[0] *= factor
     if has_nan(size):
         scaling[0] = NAN
     return a
@@ -183,6 +162,7 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     cdef Index i
     f.transposed, f.status, f.scale = p.options.transposed, OK, 1
     f.pivots = NULL
+    f.row_exponents = f.column_exponents = NULL
     if a.dtype != p.dtype or not suits_blas(a):
         a = take_copy(p.scratch, a, p.dtype) if not leans_to_rows(a) else transposed(
             take_copy(p.scratch, transposed(a), p.dtype)
@@ -208,37 +188,58 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     f.has_nan = f.scale != f.scale
 
 
+cdef void apply_inverse(Factors* f, View x, Scratch* scratch) noexcept nogil:
+    """Solve in place, but for the scale. If x is marked as conjugate, so is the system."""
+    cdef View lower = f.lower, upper = f.upper
+    lower.conjugate ^= x.conjugate
+    upper.conjugate ^= x.conjugate
+    x.conjugate = False
+    if f.pivots and not f.transposed:
+        swap_rows(x, 0, x.rows, f.pivots, False)
+    if f.row_exponents:
+        divide_by_powers(x, f.row_exponents, NULL)
+    if lower.data:
+        substitute(lower, True, f.unit_lower, x, scratch)
+    if upper.data:
+        substitute(upper, False, f.unit_upper, x, scratch)
+    # BLAS may skip the products with an exact zero, and with them a NaN in the matrix.
+    if not f.copied and smallest_in(columns_of(x, 0, 1)) == 0:
+        f.needs_check = True
+    if f.column_exponents:
+        divide_by_powers(x, f.column_exponents, NULL)
+    if f.transposed:
+        swap_rows(x, 0, x.rows, f.pivots, True)
+
+
+cdef void mend_column(Factors* f, View x, View b, Scratch* scratch) noexcept nogil:
+    """Solve again with a scaled b, if it is so tiny that digits were lost, or x overflowed."""
+    cdef double factor = moderating_scale(measure(b).largest, x.dtype)
+    if factor > 1 or factor < 1 and not is_finite(measure(x)):
+        copy(x, b)
+        scale(x, factor)
+        apply_inverse(f, x, scratch)
+        scale(x, f.scale / factor)
+
+
 cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Factors* f = <Factors*>context
-    cdef View lower = f.lower, upper = f.upper, b = columns_of(f.problem.views[1], start, stop)
+    cdef View b = columns_of(f.problem.views[1], start, stop)
     cdef View x = take_matrix(scratch, b.rows, b.columns, f.problem.dtype)
-    cdef Magnitudes size
-    cdef double scaling
+    cdef Index j
     if scratch.failed:
         return
     # BLAS cannot conjugate a column-major matrix, so then the conjugate system is solved.
     x.conjugate = (
-        lower.data and lower.conjugate and leading_dimension(lower)
-        or upper.data and upper.conjugate and leading_dimension(upper)
+        f.lower.data and f.lower.conjugate and leading_dimension(f.lower)
+        or f.upper.data and f.upper.conjugate and leading_dimension(f.upper)
     )
     copy(x, b)
-    cdef View stored = x
-    stored.conjugate = False
-    lower.conjugate ^= x.conjugate
-    upper.conjugate ^= x.conjugate
-    scaling = moderate(stored, &size)
-    if f.pivots and not f.transposed:
-        swap_rows(stored, 0, x.rows, f.pivots, False)
-    if lower.data:
-        substitute(lower, True, f.unit_lower, stored, scratch)
-    if upper.data:
-        substitute(upper, False, f.unit_upper, stored, scratch)
-    # BLAS may skip the products with an exact zero, and with them a NaN in the matrix.
-    if not f.copied and smallest_in(columns_of(stored, 0, 1)) == 0:
-        f.needs_check = True
-    if f.transposed:
-        swap_rows(stored, 0, x.rows, f.pivots, True)
-    scale(stored, f.scale / scaling)
+    apply_inverse(f, x, scratch)
+    scale(x, f.scale)
+    cdef bint finite = is_finite(measure(x))
+    for j in range(b.columns):
+        if not (finite and is_moderate(size_at(b, 0, j), x.dtype)):
+            mend_column(f, columns_of(x, j, j + 1), columns_of(b, j, j + 1), scratch)
     copy(columns_of(f.problem.views[3], start, stop), x)
 
 
@@ -265,9 +266,7 @@ cdef Status solve_one(Problem* p) noexcept nogil:
         p.scratch.used = f.end
     else:
         factor_matrix(f, p)
-        f.end, f.copied = p.scratch.used, True
-        if f.status == OK and not f.has_nan and is_ill_conditioned(f, p.scratch):
-            f.status = ILL_CONDITIONED
+        f.end = p.scratch.used
     if p.scratch.failed or f.status > ILL_CONDITIONED:
         return f.status
     f.problem, f.needs_check = p, False

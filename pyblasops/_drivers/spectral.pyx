@@ -2,7 +2,16 @@
 
 from libc.math cimport INFINITY, cbrt, fabs
 
-from .._kernels.table cimport EIGH, EIGH_FAMILY, SVD, SVD_FAMILY, Magnitudes, Operation, Options
+from .._kernels.table cimport (
+    EIGH,
+    EIGH_FAMILY,
+    GRADING,
+    SVD,
+    SVD_FAMILY,
+    Magnitudes,
+    Operation,
+    Options,
+)
 from .._runtime.lapack cimport BDSDC_SIDE, STEDC_SIDE, bdsdc, gebrd, gesdd, gesvd, stedc, sytrd
 from .._runtime.layout cimport leading_dimension
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
@@ -27,10 +36,22 @@ from .._runtime.view cimport (
     rows_of,
     tiny,
     transposed,
+    upside_down,
 )
-from .dense cimport copy, is_finite, keep_lower, moderate, scale, set_identity, size_at, take_copy
+from .dense cimport (
+    copy,
+    is_finite,
+    keep_lower,
+    measure,
+    moderate,
+    scale,
+    set_identity,
+    size_at,
+    take_copy,
+)
 from .lone cimport run_staged_within
 from .reflectors cimport expand
+from .signs cimport fix_signs
 from .staging cimport widening
 from .tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from .task cimport Problem, Solver, choose_kernel, side_for
@@ -65,12 +86,25 @@ cdef bint is_steeply_graded(View bands) noexcept nogil:
     return smallest < largest * cbrt(tiny(bands.dtype))
 
 
+cdef inline View reversed_axes(View a) noexcept nogil:
+    return transposed(upside_down(transposed(upside_down(a))))
+
+
+cdef inline bint grows_downwards(View a) noexcept nogil:
+    """LAPACK's reduction keeps the small values of a graded matrix only from its large end."""
+    cdef View last_row = transposed(rows_of(a, a.rows - 1, a.rows))
+    return measure(last_row).norm > GRADING * measure(columns_of(a, 0, 1)).norm
+
+
 cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) noexcept nogil:
     """Of `factor` times the first operand. The vectors may be absent."""
     cdef Index n = p.views[0].rows
     if vectors.data and n > STEDC_SIDE:
         return TOO_LARGE
-    cdef View a = take_copy(p.scratch, p.views[0], p.dtype), small = absent()
+    cdef View source = p.views[0]
+    if grows_downwards(source):
+        source, vectors = adjoint(reversed_axes(source)), upside_down(vectors)
+    cdef View a = take_copy(p.scratch, source, p.dtype), small = absent()
     cdef View bands = take_matrix(p.scratch, n, 2, real_type(p.dtype))
     cdef View taus = take_matrix(p.scratch, n, 1, p.dtype)
     cdef Magnitudes size
@@ -92,7 +126,7 @@ cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) no
             expand(block(a, 1, 0, n - 1, n - 1), taus, small, vectors, p.scratch, p.threads)
     if status != NO_CONVERGENCE:
         return status
-    copy(a, p.views[0])  # our kernel scales its rotations, and so converges where LAPACK does not
+    copy(a, source)  # our kernel scales its rotations, and so converges where LAPACK does not
     keep_lower(a)
     scale(a, factor[0])
     cdef View views[3]
@@ -108,6 +142,7 @@ cdef Status eigh_one(Problem* p) noexcept nogil:
     cdef Status status = eigenpairs(p, p.views[1], p.views[2], &factor) if p.views[0].rows else OK
     if status == OK:
         scale(p.views[1], 1 / factor)
+        fix_signs(p.views[2], absent(), 0, p.scratch, p.threads)
     return status
 
 
@@ -237,10 +272,15 @@ cdef Status svd_one(Problem* p) noexcept nogil:
         set_identity(p.views[3])
         return OK
     cdef Status status = decompose(p, values, p.views[2], p.views[3], &factor)
-    if status == OK:
-        scale(values, 1 / factor)
-        copy(p.views[1], values)
-    return status
+    if status != OK or p.scratch.failed:
+        return status
+    cdef Index paired = values.rows
+    while paired and real_at(values, paired - 1, 0) == 0:
+        paired -= 1
+    fix_signs(p.views[2], transposed(p.views[3]), paired, p.scratch, p.threads)
+    scale(values, 1 / factor)
+    copy(p.views[1], values)
+    return OK
 
 
 cdef void plan_eigh(Task* task) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free, malloc
 
-from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
+from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, UNFINISHED, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
 from .._runtime.pool cimport parallel
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch
@@ -107,11 +107,8 @@ cdef void plan(Task* task, Planner planner) noexcept nogil:
             task.threads = <int>min(task.threads, task.count)
 
 
-cdef void record(Task* task, Problem* problem, Index position, Status status) noexcept nogil:
-    cdef int32_t no_rank = -1
-    cdef View source = strided(&no_rank, 1, 1, 0, 0, INT32)
+cdef void record(Task* task, Index position, Status status) noexcept nogil:
     cdef void* statuses
-    cdef int i
     if status < NO_MEMORY and not atomic_get(<int64_t*>&task.statuses):
         statuses = calloc(task.positions, 1)
         if statuses == NULL:
@@ -122,7 +119,13 @@ cdef void record(Task* task, Problem* problem, Index position, Status status) no
         atomic_set(&task.failure, status)
         return
     atomic_set_byte(<uint8_t*>atomic_get(<int64_t*>&task.statuses) + position, status)
-    for i in range(task.operands if status != ILL_CONDITIONED else 0):
+
+
+cdef void spoil_results(const Task* task, Problem* problem) noexcept nogil:
+    cdef int32_t no_rank = -1
+    cdef View source = strided(&no_rank, 1, 1, 0, 0, INT32)
+    cdef int i
+    for i in range(task.operands):
         if task.outputs >> i & 1 and problem.views[i].dtype == INT32:
             active.copy(&problem.views[i], &source, 1)
         elif task.outputs >> i & 1:
@@ -146,15 +149,33 @@ cdef void solve_one(
     if worker.scratch.failed:
         status = NO_MEMORY
     if status != OK:
-        record(task, &problem, position, status)
+        record(task, position, status)
+    if ILL_CONDITIONED < status < NO_MEMORY:
+        spoil_results(task, &problem)
+
+
+cdef void settle_flagged(Task* task, const Run* run, Index position, Worker* worker) noexcept nogil:
+    cdef Index step = task.axes[task.ndim - 1].strides[<int>POSITION] if task.ndim else 0, i, index
+    cdef bint holds = False
+    for i in range(run.flagged_count):
+        index = run.flagged[i]
+        if run.statuses[i] != UNFINISHED:
+            record(task, position + index * step, <Status>run.statuses[i])
+            continue
+        if not holds:
+            holds = True
+            worker.last_matrix = NULL
+            hold_blas(1)
+        solve_one(task, run.views, index, position + index * step, worker, 1)
+    if holds:
+        release_blas()
 
 
 cdef inline void run_kernel(
     Task* task, View* views, Index count, Index position, Worker* worker
 ) noexcept nogil:
     cdef Run run
-    cdef Index i, step = task.axes[task.ndim - 1].strides[<int>POSITION] if task.ndim else 0
-    run.views, run.count, run.redo_count = views, count, 0
+    run.views, run.count, run.flagged_count = views, count, 0
     run.options, run.scratch = &task.options, &worker.scratch
     worker.scratch.used = Mark(0, 0)
     if task.converted:
@@ -166,12 +187,8 @@ cdef inline void run_kernel(
         task.kernel(&run, NULL)
     if worker.scratch.failed:
         atomic_set(&task.failure, NO_MEMORY)
-    elif run.redo_count:
-        worker.last_matrix = NULL
-        hold_blas(1)
-        for i in range(run.redo_count):
-            solve_one(task, views, run.redo[i], position + run.redo[i] * step, worker, 1)
-        release_blas()
+    elif run.flagged_count:
+        settle_flagged(task, &run, position, worker)
 
 
 cdef Index longest_run(const Task* task) noexcept nogil:

@@ -13,8 +13,9 @@ from .lanes cimport (
     store_reals,
     take_numbers,
     take_reals,
-    total_magnitude,
 )
+from .phases cimport fix_phase
+from .pivoting cimport Lines, choose_pivot, is_banded, is_graded, swap_lines, undo_swaps
 from .rotations cimport diagonalise, embed, normalise, sort_values
 from .simd cimport L, Mask, Num, Real, Unrolled
 from .table cimport EIGH_FAMILY, Group, Run
@@ -51,12 +52,38 @@ cdef inline void reflect_both_sides(
             a[j * pitch + i] = total
 
 
+cdef Real[L] pivot(Num[L]* a, Index pitch, Index n, Index j, Mask[L] graded) noexcept nogil:
+    """Bring the pivot to row and column j, also in the reflectors so far. Returns its distance."""
+    cdef Num[L]* corner = a + j * pitch + j
+    cdef Index rest = n - j
+    cdef Real[L] larger_end
+    mirror_upper(corner, pitch, rest)
+    cdef Real[L] choice = choose_pivot(
+        corner - pitch if j else <Num[L]*>NULL, corner, Lines(rest, 1, rest, pitch), graded
+    )
+    if j == 0:  # a tridiagonal matrix stays so only if it is taken from one of its ends
+        larger_end = (a[(n - 1) * (pitch + 1)].abs1() > a[0].abs1()).select(n - 1.0, choice * 0.0)
+        choice = (graded & is_banded(a, Lines(n, pitch, n, 1), 1, 1)).select(larger_end, choice)
+    swap_lines(corner, Lines(rest, pitch, rest, 1), choice)
+    swap_lines(a + j, Lines(rest, 1, n, pitch), choice)
+    return choice
+
+
+cdef void restore_order(Num[L]* vectors, Index pitch, Index n, Real[L]* choices) noexcept nogil:
+    undo_swaps(vectors, pitch, n, choices, n - 1)
+
+
 cdef inline void tridiagonalise(
-    Num[L]* a, Index pitch, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* work
+    Num[L]* a, Index pitch, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* work,
+    Mask[L] graded, Real[L]* choices,
 ) noexcept nogil:
     cdef Num[L]* v
     cdef Index j
+    if n > 2 and graded.any():
+        choices[0] = pivot(a, pitch, n, 0, graded)
     for j in range(n - 1):
+        if j < n - 2 and graded.any():
+            choices[j + 1] = pivot(a, pitch, n, j + 1, graded)
         d[j] = a[j * pitch + j].real()
         v = a + j * pitch + j + 1
         taus[j] = make_reflector(v, 1, n - j - 1)
@@ -73,17 +100,18 @@ cdef inline void eigh_run(Run* run, Index n, bint with_vectors, L* tag) noexcept
     cdef Num[L]* a = take_numbers(run, (n + length) * pitch + 2 * n, tag)
     cdef Num[L]* vectors = a + n * pitch
     cdef Num[L]* taus = vectors + length * pitch
-    cdef Real[L]* d = take_reals(run, (2 + length) * n, tag)
-    cdef Real[L]* rotated = d + 2 * n
+    cdef Real[L]* d = take_reals(run, (3 + length) * n, tag)
+    cdef Real[L]* choices = d + 2 * n
+    cdef Real[L]* rotated = choices + n
     cdef Real[L] size, power
-    cdef Mask[L] converged
+    cdef Mask[L] converged, graded
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, n, n, &source, group)
         mirror_upper(a, pitch, n)
-        size = total_magnitude(a, pitch, n, n)
+        graded = is_graded(a, Lines(n, pitch, n, 1), n, choices, &size)
         power = normalise(a, pitch, n, n, size)
-        tridiagonalise(a, pitch, n, d, d + n, taus, taus + n)
+        tridiagonalise(a, pitch, n, d, d + n, taus, taus + n, graded, choices)
         converged = diagonalise(d, d + n, n, True, rotated, rotated, length)
         accept(run, group, converged & (is_moderate(size) | (size == 0.0)))
         sort_values(d, n, True, rotated, length, 1)
@@ -93,6 +121,10 @@ cdef inline void eigh_run(Run* run, Index n, bint with_vectors, L* tag) noexcept
         if with_vectors:
             embed(vectors, pitch, n, n, rotated, n)
             apply_reflectors(n, vectors + 1, pitch, n - 1, a + 1, pitch, taus, n - 1, False)
+            if n > 2 and graded.any():
+                restore_order(vectors, pitch, n, choices)
+            for j in range(n):
+                fix_phase(vectors + j * pitch, n, converged)
             store(vectors, pitch, n, n, &target, group)
 
 

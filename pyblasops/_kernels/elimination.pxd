@@ -153,18 +153,3 @@ cdef inline void substitute(
             scale = a[i * a_pitch + i].reciprocal()
             for j in range(columns):
                 b[i * pitch + j] *= scale
-
-
-cdef inline Real[L] one_norm(Num[L]* a, Index pitch, Index n) noexcept nogil:
-    """With |re| + |im| for the modulus. It is NaN if an element is not finite."""
-    cdef Real[L] norm, column, poison
-    cdef Index i, j
-    norm = 0.0
-    poison = 0.0
-    for j in range(n):
-        column = a[j].abs1()
-        for i in range(1, n):
-            column += a[i * pitch + j].abs1()
-        norm = norm.max(column)
-        poison += column * 0.0
-    return norm + poison

@@ -3,11 +3,23 @@
 from .._runtime.view cimport Index
 from .simd cimport L, Mask, Num, Real
 
+# Long sums go in blocks of so many terms, whose totals are compensated. The rounding errors of equal
+# terms, as in a column of ones, would otherwise add up and hide a deficient rank.
+cdef enum:
+    SUM_BLOCK = 8
+
+
+cdef inline void carry(Num[L]* total, Num[L]* part) noexcept nogil:
+    """Add the part to the total, and leave the rounding error in its place (Kahan)."""
+    cdef Num[L] before = total[0]
+    total[0] = before + part[0]
+    part[0] -= total[0] - before
+
 
 cdef inline Num[L] make_reflector(Num[L]* x, Index stride, Index length) noexcept nogil:
     """Return tau such that H^H x = (beta, 0, ...) with beta real; x becomes (beta, v[1:])."""
     cdef Real[L] tail, power, scale, squares, beta
-    cdef Num[L] alpha, tau, divisor, weight
+    cdef Num[L] alpha, tau, divisor, weight, total, part
     cdef Mask[L] reduced
     cdef Index i
     if length == 1 and not x.is_complex:
@@ -21,8 +33,16 @@ cdef inline Num[L] make_reflector(Num[L]* x, Index stride, Index length) noexcep
     scale = power.inverse_power()
     alpha = x[0] * scale
     squares = alpha.abs2()
-    for i in range(1, length):
+    for i in range(1, min(length, <Index>SUM_BLOCK)):
         squares += (x[i * stride] * scale).abs2()
+    if length > SUM_BLOCK:
+        total = squares
+        part = 0.0
+        for i in range(SUM_BLOCK, length):
+            part = part.real() + (x[i * stride] * scale).abs2()
+            if <size_t>(i + 1) % SUM_BLOCK == 0:
+                carry(&total, &part)
+        squares = total.real() + part.real()
     beta = squares.sqrt().with_sign_of(-alpha.real())
     divisor = beta
     divisor = alpha - divisor
@@ -33,18 +53,34 @@ cdef inline Num[L] make_reflector(Num[L]* x, Index stride, Index length) noexcep
     return reduced.select(0.0, -divisor / beta)
 
 
+cdef inline void add_projections(
+    Index count, Num[L]* sums, Num[L]* lines, Index line_stride, Num[L]* v, Index stride,
+    Index start, Index stop,
+) noexcept nogil:
+    cdef Num[L] element
+    cdef Index i, j
+    for i in range(start, stop):
+        element = v[i * stride].conj()
+        for j in range(count):
+            sums[j].add_product(element, lines[j * line_stride + i * stride])
+
+
 cdef inline void reflect_block(
     Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index stride, Index length, Num[L] tau
 ) noexcept nogil:
     cdef Num[L] weights[4]
+    cdef Num[L] parts[4]
     cdef Num[L] element
-    cdef Index i, j
+    cdef Index i, j, start, stop = min(length, <Index>SUM_BLOCK)
     for j in range(count):
         weights[j] = lines[j * line_stride]
-    for i in range(1, length):
-        element = v[i * stride].conj()
+        parts[j] = 0.0
+    add_projections(count, weights, lines, line_stride, v, stride, 1, stop)
+    while stop < length:
+        start, stop = stop, min(stop + SUM_BLOCK, length)
+        add_projections(count, parts, lines, line_stride, v, stride, start, stop)
         for j in range(count):
-            weights[j].add_product(element, lines[j * line_stride + i * stride])
+            carry(&weights[j], &parts[j])
     for j in range(count):
         weights[j] *= tau
         lines[j * line_stride] -= weights[j]

@@ -3,12 +3,13 @@
 # In working memory a matrix is row-major, its rows `pitch` numbers apart; to hold columns
 # contiguously, load the transposed view.
 
+from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
 from .._runtime.scratch cimport take
-from .._runtime.view cimport Index, View
+from .._runtime.view cimport OK, Index, View
 from .simd cimport ISA, L, Mask, Num, Real, is_constant
-from .table cimport Group, Run, tables
+from .table cimport UNFINISHED, Group, Run, tables
 
 
 cdef inline bint next_group(Run* run, Group* group, Num[L]* work) noexcept nogil:
@@ -31,15 +32,46 @@ cdef inline Index pitch_for(Index columns) noexcept nogil:
     return columns | 1 if columns > 8 else columns
 
 
-cdef inline void accept(Run* run, Group group, Mask[L] fine) noexcept nogil:
-    """List the matrices that are not fine."""
-    cdef unsigned doubtful = (~fine).bits()
+cdef inline void report(Run* run, Group group, Real[L] statuses) noexcept nogil:
+    """Flag the matrices whose status is not OK."""
+    cdef unsigned flagged = (statuses > <double>OK).bits()
     cdef Index lane
-    if doubtful:
+    if flagged:
         for lane in range(group.count):
-            if doubtful >> lane & 1:
-                run.redo[run.redo_count] = group.first + lane
-                run.redo_count += 1
+            if flagged >> lane & 1:
+                run.flagged[run.flagged_count] = group.first + lane
+                run.statuses[run.flagged_count] = <int>statuses.lane(lane)
+                run.flagged_count += 1
+
+
+cdef inline void accept(Run* run, Group group, Mask[L] fine) noexcept nogil:
+    """Leave the matrices that are not fine to the careful route."""
+    cdef Real[L] ok
+    ok = <double>OK
+    report(run, group, fine.select(ok, <double>UNFINISHED))
+
+
+cdef inline void spoil(
+    Num[L]* a, Index pitch, Index rows, Index columns, Mask[L] failed
+) noexcept nogil:
+    """Make the failed lanes NaN."""
+    cdef Num[L] nan
+    cdef Index i, j
+    if failed.any():
+        nan.set(NAN, NAN)
+        for i in range(rows):
+            for j in range(columns):
+                a[i * pitch + j] = failed.select(nan, a[i * pitch + j])
+
+
+cdef inline Mask[L] all_lanes(Num[L]* type) noexcept nogil:
+    cdef Real[L] zero
+    zero = 0.0
+    return zero == 0.0
+
+
+cdef inline Mask[L] is_nan(Real[L] size) noexcept nogil:
+    return ~(size == size)
 
 
 cdef inline Mask[L] is_moderate(Real[L] size) noexcept nogil:

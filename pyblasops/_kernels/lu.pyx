@@ -2,15 +2,18 @@
 
 from libc.math cimport INFINITY
 
-from .._runtime.view cimport Index
+from .._runtime.singularity cimport EXACT_SIDE
+from .._runtime.view cimport SINGULAR, Index
 from .elimination cimport factor
 from .lanes cimport (
     accept,
     is_finite,
     is_moderate,
+    is_nan,
     load,
     next_group,
     pitch_for,
+    spoil,
     store,
     store_integers,
     store_reals,
@@ -18,21 +21,25 @@ from .lanes cimport (
     take_reals,
     total_magnitude,
 )
+from .screening cimport factor_and_judge
 from .simd cimport L, Mask, Num, Real
-from .table cimport LU, LU_FAMILY, Group, Run
+from .table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group, Run
 
 
 cdef void factor_run(Run* run, L* tag) noexcept nogil:
     cdef Index rows = run.views[0].rows, columns = run.views[0].columns, j
     cdef Index pitch = pitch_for(columns)
-    cdef Num[L]* a = take_numbers(run, rows * pitch, tag)
+    cdef Num[L]* a = take_numbers(run, rows * pitch + rows, tag)
     cdef Real[L]* pivots = take_reals(run, rows, tag)
     cdef Real[L] size
     cdef Mask[L] fine
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, rows, columns, &run.views[0], group)
-        factor(a, pitch, rows, columns, pivots)
+        if rows == columns <= EXACT_SIDE:
+            factor_and_judge(run, LU, group, a, pitch, rows, pivots, &size)
+        else:
+            factor(a, pitch, rows, columns, pivots)
         fine = is_finite(total_magnitude(a, pitch, rows, columns))
         for j in range(min(rows, columns)):
             size = a[j * pitch + j].abs1()
@@ -55,34 +62,17 @@ cdef inline Real[L] logarithm(Real[L] x, Real[L] exponent) noexcept nogil:
     return series * ratio + (exponent + power.exponent()) * 0.6931471805599453
 
 
-cdef Mask[L] has_moderate_elements(
-    Run* run, Group group, Num[L]* a, Index pitch, Index n
-) noexcept nogil:
-    """Whether the elements are so near 1, or zero, that a zero pivot is no underflow."""
-    cdef Real[L] size
-    cdef Mask[L] fine
-    cdef Index i, j
-    load(a, pitch, n, n, &run.views[0], group)
-    fine = is_finite(a[0].abs1())
-    for i in range(n):
-        for j in range(n):
-            size = a[i * pitch + j].abs1()
-            fine = fine & (is_moderate(size.abs2().abs2()) | (size == 0.0))
-    return fine
-
-
 cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Index pitch = pitch_for(n), j
-    cdef Num[L]* a = take_numbers(run, n * pitch, tag)
+    cdef Num[L]* a = take_numbers(run, n * pitch + n, tag)
     cdef Real[L]* pivots = take_reals(run, n, tag)
     cdef Num[L] value, term
-    cdef Real[L] norm, smallest, power, exponent, size
+    cdef Real[L] statuses, norm, smallest, power, exponent, size
     cdef Mask[L] fine, singular
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, n, n, &run.views[0], group)
-        norm = total_magnitude(a, pitch, n, n)
-        factor(a, pitch, n, n, pivots)
+        statuses = factor_and_judge(run, DETERMINANT, group, a, pitch, n, pivots, &norm)
         # The exponents are summed apart, so that no partial product leaves the range.
         value = 1.0
         exponent = 0.0
@@ -97,21 +87,20 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
             is_moderate(norm) & is_moderate(smallest)
             & (smallest > norm * (norm.tiny / norm.epsilon))
         )
+        # The condition test has ruled out that a zero pivot is an underflow.
+        singular = (statuses == <double>SINGULAR) | (smallest == 0.0)
         fine = fine & is_finite(value.abs1())
-        singular = smallest == 0.0
-        if singular.any():
-            fine = fine | (singular & has_moderate_elements(run, group, a, pitch, n))
-            exponent = singular.select(0.0, exponent)
         if run.views[2].data:
             size = value.abs2().sqrt() if a.is_complex else value.abs1()
             value = singular.select(0.0, value / size)
-            size = singular.select(-INFINITY, logarithm(size, exponent))
+            size = singular.select(-INFINITY, logarithm(size, exponent)) + norm * 0.0
             store_reals(&size, 1, &run.views[2], group)
         else:
             fine = fine & (exponent.abs1() < (1000.0 if a.epsilon < 1e-10 else 120.0))
             value = singular.select(0.0, value * exponent.exp2())
+        spoil(&value, 1, 1, 1, is_nan(norm))
         store(&value, 1, 1, 1, &run.views[1], group)
-        accept(run, group, fine)
+        accept(run, group, (fine | singular | is_nan(norm)) & (statuses < <double>UNFINISHED))
 
 
 cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:

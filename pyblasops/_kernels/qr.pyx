@@ -1,6 +1,6 @@
 """QR factors. Matrices are held by columns."""
 
-from .._runtime.view cimport Index, View, transposed
+from .._runtime.view cimport Index, View, block, transposed
 from .householder cimport apply_reflectors, triangularise
 from .lanes cimport (
     accept,
@@ -13,8 +13,18 @@ from .lanes cimport (
     take_numbers,
     total_magnitude,
 )
-from .simd cimport L, Num, Real, Unrolled
+from .simd cimport L, Mask, Num, Real, Unrolled
 from .table cimport QR_FAMILY, RAW_QR, Group, Run
+
+
+cdef Mask[L] was_negative_zero(Run* run, Group group, Index j, Num[L]* type) noexcept nogil:
+    """Whether diagonal element j was -0. If the pivot is zero, only LAPACK then knows its sign."""
+    cdef View view = block(run.views[0], j, j, 1, 1)
+    cdef Num[L] element
+    cdef Real[L] one
+    one = 1.0
+    load(&element, 1, 1, 1, &view, group)
+    return (element.real() == 0.0) & (one.with_sign_of(element.real()) < 0.0)
 
 
 cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept nogil:
@@ -27,12 +37,18 @@ cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept no
     cdef Num[L]* q = a + columns * pitch
     cdef Num[L]* taus = q + q_columns * pitch
     cdef Real[L] size
+    cdef Mask[L] fine, zero_pivot
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, columns, rows, &source, group)
         size = total_magnitude(a, pitch, columns, rows)
-        accept(run, group, is_moderate(size) | (size == 0.0))
+        fine = is_moderate(size) | (size == 0.0)
         triangularise(a, pitch, rows, columns, taus)
+        for j in range(1, steps):
+            zero_pivot = taus[j].real() == 1.0
+            if zero_pivot.any():
+                fine = fine & ~(zero_pivot & was_negative_zero(run, group, j, taus))
+        accept(run, group, fine)
         if raw:
             store(a, pitch, columns, rows, &first, group)
             store(taus, 1, steps, 1, &run.views[2], group)

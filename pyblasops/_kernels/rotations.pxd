@@ -10,7 +10,10 @@ from .._runtime.view cimport Index
 from .simd cimport L, Mask, Num, Real
 
 cdef enum:
-    MAX_SWEEPS = 40  # for one value; 2 or 3 are usual
+    # For one value. 2 or 3 are usual, but sweeps without a shift may need a few per row.
+    MAX_SWEEPS = 40
+    MAX_SWEEPS_PER_ROW = 4
+    SHIFTED_CONDITION = 100  # per row, as in LAPACK
 
 
 cdef inline double negligible(Real[L]* type) noexcept nogil:
@@ -70,12 +73,11 @@ cdef inline void tridiagonal_sweep(
     cdef Real[L] half = (d[last - 1] - d[last]) * 0.5
     cdef Real[L] radius = (half.abs2() + e[last - 1].abs2()).sqrt().with_sign_of(half)
     cdef Real[L] shift = d[last] - e[last - 1].abs2() / (half + radius)  # Wilkinson's
-    cdef Real[L] c, s, moved, f, bulge, coupling, r
-    cdef Mask[L] begins
+    cdef Real[L] c, s, f, bulge, coupling, r, upper, lower = d[first], major, minor
+    cdef Mask[L] begins, exchanges
     cdef Index i
     c = 1.0
     s = 0.0
-    moved = 0.0
     f = 0.0
     for i in range(first, last):
         begins = start == <double>i
@@ -84,31 +86,71 @@ cdef inline void tridiagonal_sweep(
         r = make_rotation(start <= <double>i, begins.select(d[i] - shift, f), bulge, &c, &s)
         if i > first:
             e[i - 1] = begins.select(e[i - 1], r)
-        f = d[i] - moved
-        r = (d[i + 1] - f) * s + c * coupling * 2.0
-        moved = s * r
-        d[i] = f + moved
-        f = c * r - coupling
+        # The new diagonal is the old one, exchanged if the rotation is nearer to an exchange,
+        # plus a small correction. A large correction would wipe out the smaller element.
+        exchanges = s.abs1() > c.abs1()
+        upper = exchanges.select(d[i + 1], lower)
+        lower = exchanges.select(lower, d[i + 1])
+        major = exchanges.select(s, c)
+        minor = exchanges.select(c, s)
+        r = (lower - upper) * minor + major * coupling * 2.0
+        d[i] = upper + minor * r
+        lower -= minor * r
+        f = major * r - coupling
+        f = exchanges.select(-f, f)
         rotate(vectors + i * length, vectors + (i + 1) * length, length, c, s)
-    d[last] -= moved
+    d[last] = lower
     e[last - 1] = f
+
+
+cdef inline void split_pair(
+    Mask[L] wanted, Real[L]* d, Real[L]* e, Real[L]* vectors, Index length
+) noexcept nogil:
+    """Diagonalise a symmetric 2x2 block in closed form.
+
+    The value nearer to zero comes from the determinant, so it is exactly zero if that is.
+    """
+    cdef Real[L] mean = (d[0] + d[1]) * 0.5, half = (d[0] - d[1]) * 0.5, square = e[0].abs2()
+    cdef Real[L] radius = (half.abs2() + square).sqrt(), product = d[0] * d[1], c, s
+    cdef Real[L] outer = mean + radius.with_sign_of(mean)
+    # A fused multiply-add would round only one of two equal products.
+    cdef Real[L] inner = (product == square).select(0.0, (product - square) / outer)
+    # The smaller of the two rotations leaves the outer value at the larger diagonal element.
+    cdef Mask[L] outer_first = (half < 0.0).select(-outer, outer) > 0.0
+    if length:
+        make_rotation(wanted, half.abs1() + radius, (half < 0.0).select(-e[0], e[0]), &c, &s)
+        rotate(vectors, vectors + length, length, c, s)
+    d[0] = wanted.select(outer_first.select(outer, inner), d[0])
+    d[1] = wanted.select(outer_first.select(inner, outer), d[1])
+    e[0] = wanted.select(0.0, e[0])
 
 
 cdef inline Real[L] bidiagonal_shift(
     Real[L]* d, Real[L]* e, Index first, Index last, Real[L] start
 ) noexcept nogil:
-    """The smaller singular value of the last 2x2 block; 0 if the whole block is nearly singular."""
+    """The smaller singular value of the last 2x2 block, or 0 for an ill-conditioned block.
+
+    A shift would cost such a block the digits of its small values (Demmel and Kahan, 1990).
+    """
     cdef Real[L] above = d[last - 1].abs1(), below = d[last].abs1(), square = e[last - 1].abs2()
     cdef Real[L] twice_larger = (
         ((above + below).abs2() + square).sqrt() + ((above - below).abs2() + square).sqrt()
     )
-    cdef Real[L] smallest = below, largest = below, size
+    cdef Real[L] largest = below, inverse_norm, column, size
+    cdef Mask[L] inside
     cdef Index i
-    for i in range(first, last):
-        size = (start <= <double>i).select(d[i].abs1(), below)
-        smallest = smallest.min(size)
-        largest = largest.max(size)
-    return (smallest > largest * d.epsilon).select(above * below * 2.0 / twice_larger, 0.0)
+    inverse_norm = 0.0
+    column = 0.0  # the sum of magnitudes in a column of the block's inverse
+    for i in range(first, last + 1):
+        inside = start <= <double>i
+        size = d[i].abs1()
+        if i > first:
+            column *= e[i - 1].abs1()
+        column = inside.select((column + 1.0) * (size + d.tiny).reciprocal(), 0.0)
+        inverse_norm = column.max(inverse_norm)
+        largest = inside.select(size, 0.0).max(largest)
+    cdef Real[L] limit = (-start + <double>(last + 1)) * <double>SHIFTED_CONDITION
+    return (inverse_norm * largest < limit).select(above * below * 2.0 / twice_larger, 0.0)
 
 
 cdef inline void bidiagonal_sweep(
@@ -129,7 +171,8 @@ cdef inline void bidiagonal_sweep(
         if i > first:
             e[i - 1] = begins.select(e[i - 1], r)
         f = c * d[i] + s * e[i]
-        e[i] = c * e[i] - s * d[i]
+        # Without a shift the rotation zeroes this element, and a rounding error must not remain.
+        e[i] = ((shift == 0.0) & ~(s == 0.0)).select(0.0, c * e[i] - s * d[i])
         bulge = s * d[i + 1]
         d[i + 1] *= c
         rotate(right + i * length, right + (i + 1) * length, length, c, s)
@@ -151,7 +194,7 @@ cdef inline Mask[L] diagonalise(
     `length` is n, or 0 for no vectors. Returns the lanes that converged.
     """
     cdef Real[L] start
-    cdef Mask[L] active, converged = d[0] == d[0]
+    cdef Mask[L] active, pairs, converged = d[0] == d[0]
     cdef Index last, first, i, j, _
     for i in range(length):
         for j in range(length):
@@ -160,12 +203,17 @@ cdef inline Mask[L] diagonalise(
                 right[i * length + j] = 1.0 if i == j else 0.0
     for last in range(n - 1, 0, -1):
         active = converged & couples(d, e, last - 1, symmetric)
-        for _ in range(MAX_SWEEPS):
+        for _ in range(MAX_SWEEPS + MAX_SWEEPS_PER_ROW * last):
             if not active.any():
                 break
             first = find_blocks(d, e, last, active, symmetric, &start)
             if symmetric:
-                tridiagonal_sweep(d, e, first, last, start, left, length)
+                pairs = start == <double>(last - 1)
+                if last == 1 or pairs.any():
+                    split_pair(pairs, d + last - 1, e + last - 1, left + (last - 1) * length, length)
+                    start = pairs.select(<double>last, start)
+                if first < last - 1:
+                    tridiagonal_sweep(d, e, first, last, start, left, length)
             else:
                 bidiagonal_sweep(d, e, first, last, start, left, right, length)
             active = active & couples(d, e, last - 1, symmetric)

@@ -1,22 +1,26 @@
 """Inverses, and solutions from a matrix or from its factors."""
 
-from .._runtime.view cimport Index
-from .elimination cimport factor, one_norm, permute, substitute
+from .._runtime.view cimport OK, SINGULAR, Index
+from .elimination cimport permute, substitute
 from .lanes cimport (
-    accept,
+    all_lanes,
     conjugate,
     is_finite,
     is_moderate,
+    is_nan,
     load,
     load_integers,
     next_group,
     pitch_for,
+    report,
     set_identity,
+    spoil,
     store,
     take_numbers,
     take_reals,
     total_magnitude,
 )
+from .screening cimport factor_and_judge
 from .simd cimport L, Mask, Num, Real, is_constant, Unrolled
 from .table cimport (
     CHOLESKY_SOLVE,
@@ -25,10 +29,16 @@ from .table cimport (
     SOLVE,
     SOLVE_FAMILY,
     TRIANGULAR_SOLVE,
+    UNFINISHED,
     Group,
     Operation,
     Run,
 )
+
+
+cdef inline Mask[L] is_lost(Real[L] statuses, Real[L] total) noexcept nogil:
+    """Whether the whole result is NaN, because the matrix is singular or has a NaN."""
+    return (statuses == <double>SINGULAR) | is_nan(total)
 
 
 cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:
@@ -36,70 +46,68 @@ cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Num[L]* a = take_numbers(run, 2 * n * pitch, tag)
     cdef Num[L]* x = a + n * pitch
     cdef Real[L]* pivots = take_reals(run, n, tag)
-    cdef Real[L] norm, condition
+    cdef Real[L] statuses, total
+    cdef Mask[L] lost, finite
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, n, n, &run.views[0], group)
-        norm = one_norm(a, pitch, n)
-        factor(a, pitch, n, n, pivots)
+        statuses = factor_and_judge(run, INVERSE, group, a, pitch, n, pivots, &total)
         set_identity(x, pitch, n, n)
         permute(x, pitch, n, n, pivots, False)
         substitute(a, pitch, n, x, pitch, n, True, True)
         substitute(a, pitch, n, x, pitch, n, False, False)
-        condition = norm * one_norm(x, pitch, n)
+        # The first row is finished last, from all the others.
+        finite = is_finite(total_magnitude(x, pitch, 1, n))
+        lost = is_lost(statuses, total)
+        spoil(x, pitch, n, n, lost)
         store(x, pitch, n, n, &run.views[1], group)
-        accept(run, group, is_moderate(norm) & (condition < 0.5 / a.epsilon))
+        report(run, group, (finite | lost).select(statuses, <double>UNFINISHED))
 
 
-cdef inline Mask[L] seems_well_conditioned(
-    Num[L]* a, Index pitch, Index n, Real[L] norm, Num[L]* z
+cdef inline Real[L] prepare(
+    Run* run, Operation operation, Group group, Num[L]* a, Index pitch, Index n, Real[L]* pivots,
+    Real[L]* total,
 ) noexcept nogil:
-    """Solve (LU)^T z = (±1, ...), each sign chosen to make z grow, as LINPACK's estimate does.
-
-    That bounds the condition number from below, so it must clear 1 / eps by a wide margin.
-    """
-    cdef Real[L] growth
-    cdef Num[L] partial
-    cdef Index i, k
-    for i in range(n):
-        partial = 0.0
-        for k in range(i):
-            partial.subtract_product(a[k * pitch + i], z[k])
-        z[i] = norm.with_sign_of(partial.real())
-        z[i] = (z[i] + partial) / a[i * pitch + i]
-    growth = 0.0
-    for i in range(n - 1, -1, -1):
-        partial = z[i]
-        for k in range(n - 1, i, -1):
-            partial.subtract_product(a[k * pitch + i], z[k])
-        z[i] = partial
-        growth += partial.abs1()
-    return growth < (1e11 if a.epsilon < 1e-10 else 1e5)
-
-
-cdef inline Mask[L] prepare(
-    Run* run, Operation operation, Group group, Num[L]* a, Index pitch, Index n, Real[L]* pivots
-) noexcept nogil:
-    """Load and factor the matrices, and say which are fit for plain substitution."""
-    cdef Real[L] norm
-    cdef Mask[L] fine
+    """Load and factor the matrices, and return their statuses. `total` is NaN if they have one."""
+    cdef Real[L] statuses, size
+    cdef Mask[L] fine, singular
     cdef Index i, j
     load(a, pitch, n, n, &run.views[0], group)
     if operation == SOLVE:
-        norm = one_norm(a, pitch, n)
-        factor(a, pitch, n, n, pivots)
-        return is_moderate(norm) & seems_well_conditioned(a, pitch, n, norm, a + n * pitch)
+        return factor_and_judge(run, SOLVE, group, a, pitch, n, pivots, total)
     if operation == LU_SOLVE:
         load_integers(pivots, &run.views[2], group)
     elif operation == CHOLESKY_SOLVE:
         for i in range(n):
             for j in range(i):
                 a[j * pitch + i] = a[i * pitch + j].conj()
-    norm = 1.0
-    fine = is_moderate(norm)
-    if not run.options.unit_diagonal:
-        for i in range(n):
-            fine = fine & is_moderate(a[i * pitch + i].abs1())
+    statuses = <double>OK
+    total[0] = 0.0
+    if run.options.unit_diagonal:
+        return statuses
+    fine = all_lanes(a)
+    singular = ~fine
+    for i in range(n):
+        size = a[i * pitch + i].abs1()
+        fine = fine & is_moderate(size)
+        singular = singular | (size == 0.0)
+        total[0] += size
+    statuses = (fine | is_nan(total[0])).select(statuses, <double>UNFINISHED)
+    return singular.select(<double>SINGULAR, statuses)
+
+
+cdef Mask[L] has_only_inherited_nan(
+    Run* run, Group group, Num[L]* x, Index n, Index columns, Num[L]* b
+) noexcept nogil:
+    """Whether each column of x is finite, unless its right-hand side has a NaN."""
+    cdef Index pitch = pitch_for(columns), j
+    cdef Mask[L] fine = all_lanes(x)
+    load(b, pitch, n, columns, &run.views[1], group)
+    for j in range(columns):
+        fine = fine & (
+            is_finite(total_magnitude(x + j, pitch, n, 1))
+            | is_nan(total_magnitude(b + j, pitch, n, 1))
+        )
     return fine
 
 
@@ -127,24 +135,28 @@ cdef inline void solve_run(
     Run* run, Operation operation, Index n, Index columns, L* tag
 ) noexcept nogil:
     cdef Index a_pitch = pitch_for(n), pitch = pitch_for(columns)
-    cdef Num[L]* a = take_numbers(run, n * a_pitch + n + n * pitch, tag)
+    cdef Num[L]* a = take_numbers(run, n * a_pitch + n + 2 * n * pitch, tag)
     cdef Num[L]* b = a + n * a_pitch + n
     cdef Real[L]* pivots = take_reals(run, n, tag)
     cdef bint shared = not (run.views[0].step or operation == LU_SOLVE and run.views[2].step)
-    cdef Real[L] size
-    cdef Mask[L] fit
+    cdef Real[L] statuses, total
+    cdef Mask[L] lost, finished
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(b, pitch, n, columns, &run.views[1], group)
         if group.first == 0 or not shared:
-            fit = prepare(run, operation, group, a, a_pitch, n, pivots)
+            statuses = prepare(run, operation, group, a, a_pitch, n, pivots, &total)
         if columns == 1:
             apply_inverse(run, operation, a, a_pitch, n, pivots, b, 1)
         else:
             apply_inverse(run, operation, a, a_pitch, n, pivots, b, columns)
-        size = total_magnitude(b, pitch, n, columns)
+        lost = is_lost(statuses, total)
+        finished = lost | is_finite(total_magnitude(b, pitch, n, columns))
+        if (~finished).any():
+            finished = lost | has_only_inherited_nan(run, group, b, n, columns, b + n * pitch)
+        spoil(b, pitch, n, columns, lost)
         store(b, pitch, n, columns, &run.views[3], group)
-        accept(run, group, fit & is_finite(size))
+        report(run, group, finished.select(statuses, <double>UNFINISHED))
 
 
 cdef void general_run(Run* run, L* tag) noexcept nogil:

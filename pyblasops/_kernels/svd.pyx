@@ -25,25 +25,66 @@ from .lanes cimport (
     take_reals,
     total_magnitude,
 )
+from .phases cimport fix_phase, turn
+from .pivoting cimport Lines, choose_pivot, is_banded, is_graded, swap_lines, undo_swaps
 from .rotations cimport diagonalise, embed, normalise, sort_values
 from .simd cimport L, Mask, Num, Real, Unrolled
 from .table cimport LEAST_SQUARES, PSEUDO_INVERSE, SVD, SVD_FAMILY, Group, Run
 
 
-cdef inline void bidiagonalise(
-    Num[L]* a, Index pitch, Index m, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* rows
+cdef Real[L] pivot_row(Num[L]* a, Index m, Index n, Index j, Mask[L] graded) noexcept nogil:
+    """Bring the pivot to row j, also in the reflectors so far. Returns its distance."""
+    cdef Index pitch = pitch_for(m)
+    cdef Num[L]* corner = a + j * pitch + j
+    cdef Real[L] choice = choose_pivot(corner, corner, Lines(m - j, 1, n - j, pitch), graded)
+    swap_lines(a + j, Lines(m - j, 1, n, pitch), choice)
+    return choice
+
+
+cdef Real[L] pivot_column(
+    Num[L]* a, Index m, Index n, Index j, Num[L]* rows, Mask[L] graded
 ) noexcept nogil:
-    """The columns' reflectors stay in `a`; those of the rows are copied to `rows`, n apart."""
+    """The same for column j, from the row above it on."""
+    cdef Index pitch = pitch_for(m), top = max(j - 1, 0)
+    cdef Num[L]* corner = a + j * pitch + j
+    cdef Real[L] choice = choose_pivot(
+        corner - 1 if j else <Num[L]*>NULL, corner, Lines(n - j, pitch, m - j, 1), graded
+    )
+    swap_lines(a + j * pitch + top, Lines(n - j, pitch, m - top, 1), choice)
+    swap_lines(rows + top, Lines(n - j, 1, top, n), choice)
+    return choice
+
+
+cdef void restore_order(
+    Num[L]* vectors, Index length, Index count, Real[L]* choices, Index steps
+) noexcept nogil:
+    undo_swaps(vectors, pitch_for(length), count, choices, steps)
+
+
+cdef inline void bidiagonalise(
+    Num[L]* a, Index pitch, Index m, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* rows,
+    Mask[L] graded, Real[L]* choices,
+) noexcept nogil:
+    """The columns' reflectors stay in `a`; those of the rows are copied to `rows`, n apart.
+
+    For graded matrices, `choices` gets n pivots of rows, and then n of columns.
+    """
     cdef Num[L]* corner
     cdef Index i, j
+    if graded.any():
+        choices[n] = pivot_column(a, m, n, 0, rows, graded)
     for j in range(n):
         corner = a + j * pitch + j
+        if graded.any():
+            choices[j] = pivot_row(a, m, n, j, graded)
         taus[j] = make_reflector(corner, 1, m - j)
         d[j] = corner.real()
         if j + 1 == n:
             break
         reflect(n - j - 1, corner + pitch, pitch, corner, 1, m - j, taus[j].conj())
         corner += pitch
+        if graded.any():
+            choices[n + j + 1] = pivot_column(a, m, n, j + 1, rows, graded)
         taus[n + j] = make_reflector(corner, pitch, n - j - 1)
         e[j] = corner.real()
         reflect(m - j - 1, corner + 1, 1, corner, pitch, n - j - 1, taus[n + j].conj())
@@ -58,12 +99,17 @@ cdef inline Mask[L] decompose(
     cdef Index pitch = pitch_for(m), length = n if long_count else 0, i, j
     cdef Num[L]* taus = a + n * pitch
     cdef Num[L]* rows = taus + 2 * n
-    cdef Real[L]* left = d + 2 * n
+    cdef Real[L]* choices = d + 2 * n
+    cdef Real[L]* left = choices + 2 * n
     cdef Real[L]* right = left + n * length
-    cdef Real[L] size = total_magnitude(a, pitch, n, m)
+    cdef Real[L] size
+    cdef Mask[L] graded = is_graded(a, Lines(m, 1, n, pitch), n, d, &size)
+    graded = graded | is_graded(a, Lines(n, pitch, m, 1), n, d, &size)
+    if graded.any():  # a bidiagonal matrix needs no reflectors, and keeps all its digits
+        graded = graded & ~is_banded(a, Lines(n, pitch, m, 1), 1, 0)
     cdef Real[L] power = normalise(a, pitch, n, m, size)
     cdef Mask[L] converged, negative
-    bidiagonalise(a, pitch, m, n, d, d + n, taus, rows)
+    bidiagonalise(a, pitch, m, n, d, d + n, taus, rows, graded, choices)
     converged = diagonalise(d, d + n, n, False, left, right, length)
     for i in range(n):
         negative = d[i] < 0.0
@@ -76,6 +122,9 @@ cdef inline Mask[L] decompose(
         apply_reflectors(long_count, longer, pitch, m, a, pitch, taus, n, False)
         embed(shorter, pitch_for(n), n, n, right, n)
         apply_reflectors(n, shorter + 1, pitch_for(n), n - 1, rows, n, taus + n, n - 1, False)
+        if graded.any():
+            restore_order(longer, m, long_count, choices, n)
+            restore_order(shorter, n, n, choices + n, n)
     return converged & (is_moderate(size) | (size == 0.0))
 
 
@@ -87,6 +136,36 @@ cdef Mask[L] decompose_any(
     if L in Unrolled and m == n == 3:
         return decompose(a, 3, 3, d, longer, 3 if long_count else 0, shorter)
     return decompose(a, m, n, d, longer, long_count, shorter)
+
+
+cdef inline void fix_sized_phases(
+    Real[L]* values, Num[L]* left, Index m, Index left_count, Num[L]* right, Index n,
+    Index right_count, Mask[L] wanted,
+) noexcept nogil:
+    cdef Num[L] phase
+    cdef Mask[L] is_free
+    cdef Index k
+    for k in range(left_count):
+        phase = fix_phase(left + k * pitch_for(m), m, wanted)
+        if k < min(m, n):
+            turn(right + k * pitch_for(n), n, phase.conj())
+    for k in range(right_count):
+        is_free = wanted & (values[k] == 0.0) if k < min(m, n) else wanted
+        if is_free.any():
+            fix_phase(right + k * pitch_for(n), n, is_free)
+
+
+cdef void fix_phases(
+    Run* run, Real[L]* values, Num[L]* left, Num[L]* right, Mask[L] wanted
+) noexcept nogil:
+    """A right vector follows its left one, unless it has none or their value is zero."""
+    cdef Index m = run.views[0].rows, n = run.views[0].columns
+    if L in Unrolled and m == n == 3:
+        fix_sized_phases(values, left, 3, 3, right, 3, 3, wanted)
+    else:
+        fix_sized_phases(
+            values, left, m, run.views[2].columns, right, n, run.views[3].rows, wanted
+        )
 
 
 cdef inline Real[L] invert_values(
@@ -204,7 +283,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Num[L]* work = shorter + n * pitch_for(n)
     cdef Num[L]* left = longer if tall else shorter
     cdef Num[L]* right = shorter if tall else longer
-    cdef Real[L]* values = take_reals(run, (2 + 2 * n) * n, tag)
+    cdef Real[L]* values = take_reals(run, max((4 + 2 * n) * n, m), tag)
     cdef Mask[L] fine
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
@@ -219,6 +298,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
         else:
             store_reals(values, n, &run.views[1], group)
             if long_count:
+                fix_phases(run, values, left, right, fine)
                 store(left, pitch_for(u.columns), u.rows, u.columns, &u, group)
                 store(
                     right, pitch_for(run.views[3].columns), run.views[3].rows,

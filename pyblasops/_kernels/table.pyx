@@ -27,6 +27,7 @@ cdef extern from *:
 MODULES = (
     "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product",
     "substitution", "narrow", "logical", "lu", "solve", "cholesky", "qr", "eigh", "svd",
+    "condition", "columns",
 )
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
 

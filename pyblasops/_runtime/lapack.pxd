@@ -6,8 +6,8 @@ cdef enum:  # the largest sides whose workspace, with vectors, a 32-bit integer 
     STEDC_SIDE = 46338
     BDSDC_SIDE = 26754
 
-cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil
 cdef bint potrf(View a) noexcept nogil
+cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil
 cdef void sytrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil
 cdef Status stedc(View bands, View vectors, Scratch* scratch) noexcept nogil
 cdef void gebrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil

@@ -6,10 +6,10 @@ first checks a bound of its own.
 
 from libc.math cimport log2
 from scipy.linalg.cython_lapack cimport (
-    cgebrd, cgecon, cgelsd, cgesdd, cgesvd, chetrd, cpotrf,
-    dbdsdc, dgebrd, dgecon, dgelsd, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
-    sbdsdc, sgebrd, sgecon, sgelsd, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
-    zgebrd, zgecon, zgelsd, zgesdd, zgesvd, zhetrd, zpotrf,
+    cgebrd, cgelsd, cgeqrf, cgesdd, cgesvd, chetrd, cpotrf,
+    dbdsdc, dgebrd, dgelsd, dgeqrf, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
+    sbdsdc, sgebrd, sgelsd, sgeqrf, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
+    zgebrd, zgelsd, zgeqrf, zgesdd, zgesvd, zhetrd, zpotrf,
 )
 
 from .fortran cimport by_precision, by_type
@@ -63,20 +63,6 @@ cdef inline void* take_reals(Scratch* scratch, Index count, DType dtype) noexcep
     return take(scratch, count + 1 if is_complex(dtype) else 0, itemsize(real_type(dtype)))
 
 
-cdef double gecon(View factors, double norm, Scratch* scratch) noexcept nogil:
-    """Estimate the reciprocal of the condition number in the 1-norm."""
-    cdef void* work = take(scratch, 4 * factors.rows, itemsize(factors.dtype))
-    cdef void* more_work = take(scratch, 2 * factors.rows, 8)
-    cdef double result = 0
-    cdef blas_int info
-    if not scratch.failed:
-        by_type(
-            factors.dtype, sgecon, dgecon, cgecon, zgecon, c'1', factors.rows, factors.data,
-            ld(factors), norm, &result, work, more_work, &info,
-        )
-    return real_at(column_major(&result, 1, 1, factors.dtype), 0, 0)
-
-
 cdef bint potrf(View a) noexcept nogil:
     """a = L L^H in the lower triangle of a row- or column-major a. False if it is indefinite."""
     cdef blas_int info
@@ -85,6 +71,18 @@ cdef bint potrf(View a) noexcept nogil:
         c'L' if ld(a) else c'U', a.rows, a.data, ld(a) or ld(transposed(a)), &info,
     )
     return info == 0
+
+
+cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil:
+    """R replaces the upper triangle, and the reflectors the rest."""
+    cdef Index size = min(64 * a.columns, <Index>BLAS_LIMIT)
+    cdef void* work = take(scratch, size, itemsize(a.dtype))
+    cdef blas_int info
+    if not scratch.failed:
+        by_type(
+            a.dtype, sgeqrf, dgeqrf, cgeqrf, zgeqrf, a.rows, a.columns, a.data, ld(a), taus.data,
+            work, size, &info,
+        )
 
 
 cdef void sytrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil:
