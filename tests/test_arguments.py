@@ -28,6 +28,7 @@ KEYWORDS = {
     "compute_uv": st.booleans(),
     "hermitian": st.booleans(),
     "errors": st.sampled_from(["raise", "nan", "ignore"]),
+    "precision": st.sampled_from(["double", "input", "single"]),
 }
 
 
@@ -110,7 +111,7 @@ def test_signatures_are_those_of_the_shape_rules(operation):
 def test_things_that_are_not_arrays_are_refused(operation, junk, rng):
     operands = operation.draw(rng)
     for index in range(len(operands)):
-        with pytest.raises((TypeError, ValueError)):
+        with pytest.raises((TypeError, ValueError), match=f"^{operation.function}: "):
             operation.call(pyblasops, [*operands[:index], junk, *operands[index + 1 :]])
 
 

@@ -118,6 +118,6 @@ class Call:
 
 
 def check_choice(operation: str, name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if value not in choices:
+    if isinstance(value, np.ndarray) or value not in choices:
         listed = ", ".join(map(repr, choices[:-1]))
         raise ValueError(f"{operation}: {name} must be {listed} or {choices[-1]!r}, got {value!r}")

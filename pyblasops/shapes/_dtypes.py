@@ -7,10 +7,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._namesakes import NAMESAKES, is_foreign_dtype, refusal
+
 _INT32 = np.dtype(np.int32)
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
 _MULTIPLIABLE_KINDS = "biufcO"
+
+
+def _numpys_type(
+    operation: str, operands: dict[str, np.dtype[Any]], dtype: DTypeLike | None = None
+) -> np.dtype[Any] | None:
+    """The type that NumPy's namesake gives, if another library's dtype leaves the call to it."""
+    for name, operand in operands.items():
+        if is_foreign_dtype(operand):
+            _need_namesake(operation, name, operand)
+            # Only that library knows its rules, so ask with the smallest arrays.
+            samples = [np.ones((1, 1), x) for x in operands.values()]
+            result = NAMESAKES[operation](*samples, **({} if dtype is None else {"dtype": dtype}))
+            if operation == "eigh":  # whose first part is real for any type
+                result = result.eigenvectors
+            found: np.dtype[Any] = (result[0] if isinstance(result, tuple) else result).dtype
+            return found
+    return None
+
+
+def _need_namesake(operation: str, name: str, dtype: np.dtype[Any]) -> None:
+    if operation not in NAMESAKES:
+        raise refusal(operation, name, dtype, f"NumPy has no {operation}")
 
 
 def product_type(
@@ -20,6 +44,8 @@ def product_type(
 
     A `dtype` overrides it, provided that every factor can be cast to it within its kind.
     """
+    if (foreign := _numpys_type(operation, factors, dtype)) is not None:
+        return foreign
     # NumPy's dot, alone among its products, also scales time differences.
     kinds = _MULTIPLIABLE_KINDS + "m" if operation == "dot" else _MULTIPLIABLE_KINDS
     result = None
@@ -34,8 +60,8 @@ def product_type(
         return _INT32 if all_int8 else result
 
     wanted = np.dtype(dtype)
-    if wanted.kind not in kinds:
-        raise TypeError(f"{operation}: dtype must be a numeric type, got {wanted}")
+    if wanted.kind not in kinds or is_foreign_dtype(wanted):
+        raise TypeError(f"{operation}: dtype must be a numeric type of NumPy's, got {wanted}")
     for name, factor in factors.items():
         if not np.can_cast(factor, wanted, "same_kind"):
             raise TypeError(
@@ -51,6 +77,8 @@ def sum_type(operation: str, product: np.dtype[Any], /, **terms: Any) -> np.dtyp
     Python scalars are weak, as in NumPy 2.
     """
     for name, term in terms.items():
+        if is_foreign_dtype(term):
+            _need_namesake(operation, name, term)
         if isinstance(term, np.dtype) and term.kind not in _MULTIPLIABLE_KINDS:
             raise TypeError(f"{operation}: {name} has type {term}, which is not numeric")
     return np.result_type(product, *terms.values())
@@ -58,6 +86,8 @@ def sum_type(operation: str, product: np.dtype[Any], /, **terms: Any) -> np.dtyp
 
 def factorisation_type(operation: str, /, **operands: np.dtype[Any]) -> np.dtype[Any]:
     """The type of `numpy.linalg`'s results: integers and bool count as float64."""
+    if (foreign := _numpys_type(operation, operands)) is not None:
+        return foreign
     result: np.dtype[Any] = _FLOAT32
     for name, operand in operands.items():
         if operand.kind in "biu":
