@@ -130,6 +130,8 @@ def test_mixed_types_are_promoted(operation, rng):
 def test_integers_are_factorised_in_double(operation, dtype, rng):
     operands = operation.draw(rng, "float64", 3, (2,))
     matrix = np.eye(3) if dtype == "bool" else np.array([[4, 1, 2], [1, 5, 1], [2, 1, 6]])
+    if operation.name == "cho_solve":  # which refuses entries in both triangles
+        matrix = np.tril(matrix)
     operands[0] = np.stack([matrix, matrix]).astype(dtype)
     operation.check(operation.call(pyblasops, operands), [operands[0].astype(float), *operands[1:]])
 

@@ -8,7 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from .._namesakes import is_foreign_dtype
+from .items import unusual_items
+
 _DLPACK_HOST_DEVICES = (1, 3, 11)  # main memory, and memory pinned by CUDA or ROCm
+# The other functions refuse an operand without axes by its shape, with NumPy's type of exception.
+_TAKE_SCALARS = ("dot", "addmm")
 
 
 def _refusal(argument: Any) -> str | None:
@@ -25,26 +30,40 @@ def _refusal(argument: Any) -> str | None:
     return None
 
 
+def check_convertible(operation: str, name: str, item: Any) -> None:
+    if refusal := _refusal(item):
+        raise TypeError(f"{operation}: {name} {refusal}")
+
+
+def _check_numbers(operation: str, name: str, objects: NDArray[Any]) -> None:
+    """NumPy makes an array of objects out of anything, and would fail only when it multiplies."""
+    for item in objects.flat:
+        multiplies = hasattr(item, "__mul__") or hasattr(item, "__rmul__")
+        if not multiplies or isinstance(item, str | bytes):
+            what = "None" if item is None else f"a {type(item).__name__}"
+            verb = "holds" if objects.ndim else "is"
+            raise TypeError(f"{operation}: {name} {verb} {what}, which is not a number")
+
+
 def as_array(operation: str, name: str, argument: Any) -> NDArray[Any]:
-    if type(argument) not in (list, tuple, float, int):
-        if refusal := _refusal(argument):
-            raise TypeError(f"{operation}: {name} {refusal}")
-        if hasattr(argument, "__dlpack__") and not hasattr(argument, "__array__"):
-            return np.from_dlpack(argument)
+    for item in unusual_items(argument):
+        check_convertible(operation, name, item)
+    if hasattr(argument, "__dlpack__") and not hasattr(argument, "__array__"):
+        return np.from_dlpack(argument)
     try:
-        return np.asarray(argument)
+        array = np.asarray(argument)
     except ValueError as error:
         raise ValueError(f"{operation}: {name} cannot be made an array: {error}") from None
+    if is_foreign_dtype(array.dtype):  # which the argument did not show, or NumPy would have it
+        raise TypeError(f"{operation}: {name} holds {array.dtype}; pass np.asarray({name})")
+    is_made_of_objects = array.dtype.kind == "O" and not isinstance(argument, np.ndarray)
+    if is_made_of_objects and (array.ndim or operation in _TAKE_SCALARS):
+        _check_numbers(operation, name, array)
+    return array
 
 
 def choose_wrapper(first: Any, second: Any) -> Any:
-    """The argument whose subclass a result takes.
-
-    A class that overrides NumPy's functions, as one with units does, attaches a meaning that
-    wrapping would get wrong, so its results are plain arrays.
-    """
-    if type(second).__array_ufunc__ is not np.ndarray.__array_ufunc__:
-        return first
+    """The argument whose subclass a result takes."""
     if first is None or second.__array_priority__ > first.__array_priority__:
         return second
     return first
@@ -56,6 +75,15 @@ def reason_to_convert(array: NDArray[Any], dtype: np.dtype[Any]) -> str:
     if array.dtype != dtype:
         return f"its type is {array.dtype}, and is converted to {dtype}"
     return "its elements are not aligned"
+
+
+def note_widening(copies: dict[str, str], names: tuple[str, ...], has_out: bool) -> None:
+    """Add to a plan's `copies` what precision="double" does to single precision."""
+    reasons = dict.fromkeys(names, "it is converted to double precision as it is loaded")
+    if has_out:
+        reasons["out"] = "it is rounded from double precision as it is stored"
+    for name, reason in reasons.items():
+        copies[name] = f"{copies[name]}, and {reason}" if name in copies else reason
 
 
 def refuse_out(operation: str, out: Any) -> NoReturn:

@@ -25,7 +25,8 @@ from .._runtime.view cimport (
     transposed,
 )
 from .call cimport NO_AXIS, ROW, Call, begin, code_of, dtype_code, refuse
-from .explanation cimport describe
+from .dispatch cimport are_foreign, forward
+from .explanation cimport describe_elsewhere
 from .multiplying cimport deliver, is_floating, readable, type_of_sums
 from .numpy_api cimport new_array
 
@@ -158,6 +159,8 @@ def bilinear(x, y, weight, bias=None, *, out=None):
 
     `weight` is `(O, X, Y)`, and `bias` is `(O,)` or `(1, O)`.
     """
+    if are_foreign("bilinear", x, y, weight) or are_foreign("bilinear", bias, out, None):
+        return forward("bilinear", (x, y, weight), {"bias": bias, "out": out})
     cdef Task task
     cdef Call call = begin(&task, "bilinear", ("x", "y", "weight"))
     cdef ndarray left = call.array(x, "x"), right = call.array(y, "y"), target = None
@@ -184,7 +187,7 @@ def bilinear(x, y, weight, bias=None, *, out=None):
     cdef Forms f
     if code_of(sums.type_num) == NO_DTYPE:
         if call.copies is not None:
-            describe(NULL, call.name, (), call.copies)
+            describe_elsewhere(call.name, "numpy", call.copies)
         values, in_place = np.einsum("...i,oij,...j->...o", left, weights, right, dtype=sums), False
     else:
         values = target if in_place else new_array(sums, target.ndim, target.shape)

@@ -27,8 +27,10 @@ from .._runtime.view cimport (
     INT64,
     NO_DTYPE,
     absent,
+    is_single,
     transpose,
 )
+from .dispatch cimport is_double
 from .explanation cimport describe, take_request
 from .numpy_api cimport array_or_scalar, cast_array, new_array, new_array_like
 from .overlap cimport is_same_view, may_overlap, overlaps_itself
@@ -84,7 +86,7 @@ cdef bint takes_errors(Call call, errors) except -1:
 cdef bint takes_precision(Call call, precision) except -1:
     if not isinstance(precision, str):
         return False
-    call.widens = precision == "double"
+    call.widens = is_double(precision) or precision == "double"
     return call.widens or precision == "input"
 
 
@@ -294,7 +296,9 @@ cdef class Call:
 
     cdef int run(self, Planner planner) except -1:
         cdef Task* task = self.task
-        if self.widens:
+        if self.widens and is_single(task.dtype):
+            if self.copies is not None:
+                arguments.note_widening(self.copies, self.operand_names, self.out is not None)
             task.dtype = in_double(task.dtype)
         plan(task, planner)
         if self.copies is not None:

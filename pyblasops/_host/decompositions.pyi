@@ -6,16 +6,36 @@ from numpy.typing import ArrayLike, NDArray
 from .._failures import Errors
 
 _Array: TypeAlias = NDArray[Any]
+_Precision: TypeAlias = Literal["double", "input"]
 _Triangle: TypeAlias = Literal["L", "U", "l", "u"]
 
 @overload
-def qr(a: ArrayLike, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+def qr(
+    a: ArrayLike,
+    mode: Literal["reduced", "complete"] = "reduced",
+    *,
+    precision: _Precision = "double",
+) -> QRResult: ...
 @overload
-def qr(a: ArrayLike, mode: Literal["r"]) -> _Array: ...
+def qr(a: ArrayLike, mode: Literal["r"], *, precision: _Precision = "double") -> _Array: ...
 @overload
-def qr(a: ArrayLike, mode: Literal["raw"]) -> tuple[_Array, _Array]: ...
-def eigh(a: ArrayLike, UPLO: _Triangle = "L", *, errors: Errors = "raise") -> EighResult: ...
-def eigvalsh(a: ArrayLike, UPLO: _Triangle = "L", *, errors: Errors = "raise") -> _Array: ...
+def qr(
+    a: ArrayLike, mode: Literal["raw"], *, precision: _Precision = "double"
+) -> tuple[_Array, _Array]: ...
+def eigh(
+    a: ArrayLike,
+    UPLO: _Triangle = "L",
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> EighResult: ...
+def eigvalsh(
+    a: ArrayLike,
+    UPLO: _Triangle = "L",
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> _Array: ...
 @overload
 def svd(
     a: ArrayLike,
@@ -24,6 +44,7 @@ def svd(
     hermitian: bool = False,
     *,
     errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> SVDResult: ...
 @overload
 def svd(
@@ -33,8 +54,11 @@ def svd(
     hermitian: bool = False,
     *,
     errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> Any: ...
-def svdvals(x: ArrayLike, /, *, errors: Errors = "raise") -> _Array: ...
+def svdvals(
+    x: ArrayLike, /, *, errors: Errors = "raise", precision: _Precision = "double"
+) -> _Array: ...
 def pinv(
     a: ArrayLike,
     rcond: ArrayLike | None = None,
@@ -43,7 +67,13 @@ def pinv(
     rtol: ArrayLike | None = ...,
     out: _Array | None = None,
     errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> _Array: ...
 def lstsq(
-    a: ArrayLike, b: ArrayLike, rcond: float | None = None, *, errors: Errors = "raise"
+    a: ArrayLike,
+    b: ArrayLike,
+    rcond: float | None = None,
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> tuple[_Array, _Array, Any, _Array]: ...

@@ -14,6 +14,7 @@ from .._drivers.task cimport Task
 from .._kernels.table cimport QR, RAW_QR
 from .._runtime.view cimport FLOAT64, DType, Index, epsilon, strided, transpose
 from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
+from .dispatch cimport DOUBLE, are_foreign, forward
 from .factoring cimport (
     common_type,
     descr_of,
@@ -30,12 +31,14 @@ cdef object INT32 = np.dtype(np.int32)
 cdef object NO_VALUE = np._NoValue
 
 
-def qr(a, mode="reduced", *, precision="double"):
+def qr(a, mode="reduced", *, precision=DOUBLE):
     """qr(a, mode='reduced', *, precision='double')\n--\n
     `a = Q @ R` for each matrix, with LAPACK's signs.
 
     `mode` is "reduced", "complete", "r" or "raw", as in NumPy.
     """
+    if are_foreign("qr", a, None, None):
+        return forward("qr", (a,), {"mode": mode, "precision": precision})
     cdef Task task
     cdef Call call = begin(&task, "qr", ("a",))
     cdef ndarray matrices = call.array(a, "a"), q = None, r
@@ -65,6 +68,8 @@ def qr(a, mode="reduced", *, precision="double"):
 
 
 cdef object eigenpairs(str name, a, triangle, errors, precision, bint with_vectors):
+    if are_foreign(name, a, None, None):
+        return forward(name, (a,), {"UPLO": triangle, "errors": errors, "precision": precision})
     cdef Task task
     cdef Call call = begin(&task, name, ("a",))
     cdef ndarray matrices = call.array(a, "a"), values, vectors
@@ -86,7 +91,7 @@ cdef object eigenpairs(str name, a, triangle, errors, precision, bint with_vecto
     return named(EighResult, (values, call.result(vectors))) if with_vectors else values
 
 
-def eigh(a, UPLO="L", *, errors="raise", precision="double"):
+def eigh(a, UPLO="L", *, errors="raise", precision=DOUBLE):
     """eigh(a, UPLO='L', *, errors='raise', precision='double')\n--\n
     The ascending eigenvalues and the eigenvectors, as columns, of each Hermitian matrix.
 
@@ -95,7 +100,7 @@ def eigh(a, UPLO="L", *, errors="raise", precision="double"):
     return eigenpairs("eigh", a, UPLO, errors, precision, True)
 
 
-def eigvalsh(a, UPLO="L", *, errors="raise", precision="double"):
+def eigvalsh(a, UPLO="L", *, errors="raise", precision=DOUBLE):
     """eigvalsh(a, UPLO='L', *, errors='raise', precision='double')\n--\n
     The eigenvalues of `eigh`.
     """
@@ -131,7 +136,7 @@ cdef object singular_triplets(
 
 def svd(
     a, bint full_matrices=True, bint compute_uv=True, bint hermitian=False, *, errors="raise",
-    precision="double",
+    precision=DOUBLE,
 ):
     """svd(a, full_matrices=True, compute_uv=True, hermitian=False, *, errors='raise', \
 precision='double')\n--\n
@@ -139,13 +144,23 @@ precision='double')\n--\n
 
     NaN or inf in a matrix raises LinAlgError, or gives NaN with `errors="nan"`.
     """
+    if are_foreign("svd", a, None, None):
+        return forward(
+            "svd", (a,),
+            {
+                "full_matrices": full_matrices, "compute_uv": compute_uv, "hermitian": hermitian,
+                "errors": errors, "precision": precision,
+            },
+        )
     return singular_triplets("svd", "a", a, full_matrices, compute_uv, hermitian, errors, precision)
 
 
-def svdvals(x, /, *, errors="raise", precision="double"):
+def svdvals(x, /, *, errors="raise", precision=DOUBLE):
     """svdvals(x, /, *, errors='raise', precision='double')\n--\n
     The singular values of `svd`.
     """
+    if are_foreign("svdvals", x, None, None):
+        return forward("svdvals", (x,), {"errors": errors, "precision": precision})
     return singular_triplets("svdvals", "x", x, False, False, False, errors, precision)
 
 
@@ -169,7 +184,7 @@ cdef ndarray as_cutoffs(Call call, cutoff, str name):
 
 def pinv(
     a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors="raise",
-    precision="double",
+    precision=DOUBLE,
 ):
     """pinv(a, rcond=None, hermitian=False, *, rtol=..., out=None, errors='raise', \
 precision='double')\n--\n
@@ -178,13 +193,21 @@ precision='double')\n--\n
     Singular values up to `rcond` (or `rtol`) times the largest count as zero. The default is
     `max(M, N) * eps`, kept between 1e-15 and 1e-13; `rtol=None` means `max(M, N) * eps`.
     """
+    cutoff, name = (rcond, "rcond") if rtol is NO_VALUE else (rtol, "rtol")
+    if are_foreign("pinv", a, cutoff, out):
+        return forward(
+            "pinv", (a,),
+            {
+                "rcond": rcond, "hermitian": hermitian, "rtol": rtol, "out": out, "errors": errors,
+                "precision": precision,
+            },
+        )
     cdef Task task
     cdef Call call = begin(&task, "pinv", ("a",))
     cdef ndarray matrices = call.array(a, "a"), result = None
     cdef DType dtype = floating_type(matrices)
     cdef double constant
     cdef Index m, n
-    cutoff, name = (rcond, "rcond") if rtol is NO_VALUE else (rtol, "rtol")
     if (
         takes_errors(call, errors) and takes_precision(call, precision)
         and read_matrices(call, matrices, dtype, hermitian)
@@ -214,14 +237,16 @@ precision='double')\n--\n
     return call.result(result)
 
 
-def lstsq(a, b, rcond=None, *, errors="raise", precision="double"):
+def lstsq(a, b, rcond=None, *, errors="raise", precision=DOUBLE):
     """lstsq(a, b, rcond=None, *, errors='raise', precision='double')\n--\n
     `(x, residuals, rank, s)` of the least-squares problem `a @ x = b`.
 
     For a stack the residuals have shape `(..., K)`, and are NaN where NumPy's would be empty.
     """
+    if are_foreign("lstsq", a, b, rcond):
+        return forward("lstsq", (a, b), {"rcond": rcond, "errors": errors, "precision": precision})
     cdef Task task
-    cdef Call call = begin(&task, "lstsq", ("a",))
+    cdef Call call = begin(&task, "lstsq", ("a", "b"))
     cdef ndarray matrices = call.array(a, "a")
     call.wrapper = None
     cdef ndarray targets = call.array(b, "b")

@@ -72,13 +72,16 @@ cdef tuple describe_product(Task* task, tuple names, dict copies):
 
 
 cdef int describe(Task* task, str name, tuple operand_names, dict copies) except -1:
-    """Raise the plan of a planned task, or, for NULL, of a product that NumPy computes."""
-    if task == NULL:
-        raise Planned(Plan(name, "numpy", (), copies, 1, 1))
+    """Raise the plan of a planned task."""
     route, flags = task.route, ()
     if task.route != EMPTY and task.options.operation == PRODUCT:
         route, flags = describe_product(task, operand_names, copies)
     raise Planned(Plan(name, ROUTES[route], flags, copies, task.threads, task.count))
+
+
+cdef int describe_elsewhere(str name, str route, dict copies) except -1:
+    """Raise the plan of a call that NumPy, `autograd` or `gpu` computes."""
+    raise Planned(Plan(name, route, (), copies, 1, 1))
 
 
 def explain(function, /, *args, **kwargs):

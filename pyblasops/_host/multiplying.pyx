@@ -20,7 +20,7 @@ from .._runtime.view cimport (
     is_complex,
 )
 from .call cimport COLUMN, MATRIX, NO_AXIS, ROW, SCALAR, TRANSPOSED, begin, code_of, dtype_code
-from .explanation cimport describe
+from .explanation cimport describe_elsewhere
 from .numpy_api cimport promote_types
 
 cnp.import_array()
@@ -125,7 +125,7 @@ cdef object multiply(
         return call
     if task.dtype == NO_DTYPE:
         if call.copies is not None:
-            describe(NULL, call.name, call.operand_names, call.copies)
+            describe_elsewhere(call.name, "numpy", call.copies)
         if conjugates:  # objects need not commute, and there b is the left factor
             np.vecdot(b, a, target, dtype=descr)
         else:

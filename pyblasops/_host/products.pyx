@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from . import arguments
+
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
@@ -21,7 +23,8 @@ from .call cimport (
     dtype_code,
     refuse,
 )
-from .explanation cimport describe
+from .dispatch cimport are_foreign, forward
+from .explanation cimport describe_elsewhere
 from .multiplying cimport deliver, is_floating, multiply, product_type, read_factors
 from .shortcuts cimport quick_product
 
@@ -35,6 +38,11 @@ cdef inline Core core_of(ndarray array, bint transposes, Core vector) noexcept:
 cdef inline object matrix_product(
     str name, a, b, out, bint transpose_a, bint transpose_b, dtype, bint strict
 ):
+    if are_foreign(name, a, b, out):
+        return forward(
+            name, (a, b),
+            {"out": out, "transpose_a": transpose_a, "transpose_b": transpose_b, "dtype": dtype},
+        )
     cdef Task task
     cdef Call call = begin(&task, name, ("a", "b", "", "out"))
     cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
@@ -95,6 +103,8 @@ def dot(a, b, out=None, *, bint broadcast=False):
     """
     if out is None and (result := quick_product(a, b, False)) is not None:
         return result
+    if are_foreign("dot", a, b, out):
+        return forward("dot", (a, b), {"out": out, "broadcast": broadcast})
     cdef Task task
     cdef Call call = begin(&task, "dot", ("a", "b", "", "out"))
     cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
@@ -114,7 +124,7 @@ def dot(a, b, out=None, *, bint broadcast=False):
     if "m" not in a.dtype.kind + b.dtype.kind:
         refuse("dot", (a, b, out), {"broadcast": broadcast})
     if call.copies is not None:
-        describe(NULL, "dot", (), call.copies)
+        describe_elsewhere("dot", "numpy", call.copies)
     return np.dot(a, b, out)
 
 
@@ -122,6 +132,8 @@ def matvec(x1, x2, /, out=None, *, dtype=None):
     """matvec(x1, x2, /, out=None, *, dtype=None)\n--\n
     Matrices times vectors: `(..., M, N), (..., N) -> (..., M)`.
     """
+    if are_foreign("matvec", x1, x2, out):
+        return forward("matvec", (x1, x2), {"out": out, "dtype": dtype})
     cdef Task task
     cdef Call call = begin(&task, "matvec", ("x1", "x2", "", "out"))
     cdef ndarray matrix = call.array(x1, "x1"), vector = call.array(x2, "x2")
@@ -143,6 +155,8 @@ def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):
     """vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None)\n--\n
     The sum over `axis` of `conj(x1) * x2`. The other axes broadcast.
     """
+    if are_foreign("vecdot", x1, x2, out):
+        return forward("vecdot", (x1, x2), {"out": out, "axis": axis, "dtype": dtype})
     cdef Task task
     cdef Call call = begin(&task, "vecdot", ("x2", "x1", "", "out"))
     cdef ndarray first = call.array(x1, "x1"), second = call.array(x2, "x2")
@@ -187,6 +201,8 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
 
     `out=input` accumulates in place. A term whose factor is zero is never read.
     """
+    if are_foreign("addmm", input, x, y) or are_foreign("addmm", beta, alpha, out):
+        return forward("addmm", (input, x, y), {"beta": beta, "alpha": alpha, "out": out})
     cdef Task task
     cdef Call call = begin(&task, "addmm", ("x", "y", "input", "out"))
     cdef ndarray addend = call.array(input, "input")
@@ -198,6 +214,9 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
     ):
         from ..shapes import addmm as rule
 
+        for name, factor in (("beta", beta), ("alpha", alpha)):
+            if not is_real_number(factor):
+                arguments.as_array("addmm", name, factor)  # refuses None, and what is masked
         input = input if isinstance(input, (int, float, complex)) else addend
         descr = rule(input, left, right, beta=beta, alpha=alpha).dtype
     cdef bint fuses = is_floating(product) and is_floating(descr)

@@ -6,17 +6,35 @@ from numpy.typing import ArrayLike, NDArray
 from .._failures import Errors
 
 _Array: TypeAlias = NDArray[Any]
+_Precision: TypeAlias = Literal["double", "input"]
 _Transposition: TypeAlias = Literal[0, 1, 2, "N", "T", "C"]
 
-def inv(a: ArrayLike, *, out: _Array | None = None, errors: Errors = "raise") -> _Array: ...
-def cholesky(
-    a: ArrayLike, /, *, upper: bool = False, out: _Array | None = None, errors: Errors = "raise"
+def inv(
+    a: ArrayLike,
+    *,
+    out: _Array | None = None,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> _Array: ...
-def det(a: ArrayLike) -> Any: ...
-def slogdet(a: ArrayLike) -> SlogdetResult: ...
-def lu_factor(a: ArrayLike) -> tuple[_Array, _Array]: ...
+def cholesky(
+    a: ArrayLike,
+    /,
+    *,
+    upper: bool = False,
+    out: _Array | None = None,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> _Array: ...
+def det(a: ArrayLike, *, precision: _Precision = "double") -> Any: ...
+def slogdet(a: ArrayLike, *, precision: _Precision = "double") -> SlogdetResult: ...
+def lu_factor(a: ArrayLike, *, precision: _Precision = "input") -> tuple[_Array, _Array]: ...
 def solve(
-    a: ArrayLike, b: ArrayLike, *, out: _Array | None = None, errors: Errors = "raise"
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    out: _Array | None = None,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
 ) -> _Array: ...
 def lu_solve(
     lu_and_piv: tuple[ArrayLike, ArrayLike],
@@ -25,6 +43,7 @@ def lu_solve(
     *,
     out: _Array | None = None,
     errors: Errors = "raise",
+    precision: _Precision = "input",
 ) -> _Array: ...
 def solve_triangular(
     a: ArrayLike,
@@ -35,12 +54,14 @@ def solve_triangular(
     unit_diagonal: bool = False,
     out: _Array | None = None,
     errors: Errors = "raise",
+    precision: _Precision = "input",
 ) -> _Array: ...
 def cho_solve(
     factor: ArrayLike,
     b: ArrayLike,
     *,
-    upper: bool = False,
+    upper: bool | None = None,
     out: _Array | None = None,
     errors: Errors = "raise",
+    precision: _Precision = "input",
 ) -> _Array: ...

@@ -4,14 +4,12 @@ import numpy as np
 from numpy.linalg._linalg import SlogdetResult
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t
 from numpy cimport ndarray
 
 from .._drivers.cholesky cimport plan_cholesky
-from .._drivers.dense cimport size_at
 from .._drivers.lu cimport plan_determinant, plan_lu
 from .._drivers.solve cimport plan_inverse, plan_solve
-from .._drivers.task cimport Axis, Task
+from .._drivers.task cimport Task
 from .._kernels.table cimport (
     CHOLESKY,
     CHOLESKY_FAMILY,
@@ -22,8 +20,9 @@ from .._kernels.table cimport (
     SOLVE_FAMILY,
     TRIANGULAR_SOLVE,
 )
-from .._runtime.view cimport Index, View, at, transpose, transposed
+from .._runtime.view cimport Index, View, transpose
 from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
+from .dispatch cimport DOUBLE, are_foreign, forward, is_double
 from .factoring cimport (
     common_type,
     descr_of,
@@ -33,18 +32,18 @@ from .factoring cimport (
     real_descr_of,
     take_adjoint,
 )
+from .given_factors cimport any_matrix, has_bad_pivot, has_upper_entries, is_only_upper
 from .shortcuts cimport quick_determinant, quick_solution, quick_square
 
 cnp.import_array()
-
-ctypedef bint (*Test)(View matrix) noexcept nogil
 
 cdef object INT32 = np.dtype(np.int32)
 cdef dict TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
 
 
 cdef inline bint is_usual(out, errors, precision) noexcept:
-    return out is None and errors is "raise" and precision is "double"  # equal literals are one object
+    # Equal literals are one object.
+    return out is None and errors is "raise" and is_double(precision)
 
 
 cdef ndarray write_square(Call call, ndarray a, out, errors, precision):
@@ -57,7 +56,7 @@ cdef ndarray write_square(Call call, ndarray a, out, errors, precision):
         )
 
 
-def inv(a, *, out=None, errors="raise", precision="double"):
+def inv(a, *, out=None, errors="raise", precision=DOUBLE):
     """inv(a, *, out=None, errors='raise', precision='double')\n--\n
     The inverse of each matrix.
 
@@ -67,6 +66,8 @@ def inv(a, *, out=None, errors="raise", precision="double"):
     if is_usual(out, errors, precision):
         if (result := quick_square(SOLVE_FAMILY, INVERSE, a)) is not None:
             return result
+    if are_foreign("inv", a, out, None):
+        return forward("inv", (a,), {"out": out, "errors": errors, "precision": precision})
     cdef Task task
     cdef Call call = begin(&task, "inv", ("a",))
     a = call.array(a, "a")
@@ -77,7 +78,7 @@ def inv(a, *, out=None, errors="raise", precision="double"):
     return call.result(inverse)
 
 
-def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision="double"):
+def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision=DOUBLE):
     """cholesky(a, /, *, upper=False, out=None, errors='raise', precision='double')\n--\n
     L with `a = L @ L.conj().mT`, from the lower triangle; with `upper`, L^H from the upper.
 
@@ -86,6 +87,10 @@ def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision="dou
     if is_usual(out, errors, precision) and not upper:
         if (result := quick_square(CHOLESKY_FAMILY, CHOLESKY, a)) is not None:
             return result
+    if are_foreign("cholesky", a, out, None):
+        return forward(
+            "cholesky", (a,), {"upper": upper, "out": out, "errors": errors, "precision": precision}
+        )
     cdef Task task
     cdef Call call = begin(&task, "cholesky", ("a",))
     a = call.array(a, "a")
@@ -100,6 +105,8 @@ def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision="dou
 
 
 cdef object determinant(str name, a, bint logarithmic, precision):
+    if are_foreign(name, a, None, None):
+        return forward(name, (a,), {"precision": precision})
     cdef Task task
     cdef Call call = begin(&task, name, ("a",))
     cdef ndarray matrices = call.array(a, "a"), value, logarithm
@@ -120,15 +127,16 @@ cdef object determinant(str name, a, bint logarithmic, precision):
     return call.result(value)
 
 
-def det(a, *, precision="double"):
+def det(a, *, precision=DOUBLE):
     """det(a, *, precision='double')\n--\n
     The determinant of each matrix. It overflows or underflows only if the true value does.
     """
-    value = quick_determinant(a) if precision is "double" else None
-    return determinant("det", a, False, precision) if value is None else value
+    if is_double(precision) and (value := quick_determinant(a)) is not None:
+        return value
+    return determinant("det", a, False, precision)
 
 
-def slogdet(a, *, precision="double"):
+def slogdet(a, *, precision=DOUBLE):
     """slogdet(a, *, precision='double')\n--\n
     The sign of each determinant, and the natural logarithm of its magnitude.
     """
@@ -139,6 +147,8 @@ def lu_factor(a, *, precision="input"):
     """lu_factor(a, *, precision='input')\n--\n
     `(lu, piv)` for each matrix, as `scipy.linalg.lu_factor` gives them, for `lu_solve`.
     """
+    if are_foreign("lu_factor", a, None, None):
+        return forward("lu_factor", (a,), {"precision": precision})
     cdef Task task
     cdef Call call = begin(&task, "lu_factor", ("a",))
     cdef ndarray matrices = call.array(a, "a")
@@ -182,7 +192,7 @@ cdef ndarray set_up(Call call, ndarray a, ndarray b, out, errors, precision):
         return write_solution(call, b, out)
 
 
-def solve(a, b, *, out=None, errors="raise", precision="double"):
+def solve(a, b, *, out=None, errors="raise", precision=DOUBLE):
     """solve(a, b, *, out=None, errors='raise', precision='double')\n--\n
     x with `a @ x = b`. `b` is one vector if it is 1-D, and otherwise a stack of matrices.
 
@@ -191,8 +201,10 @@ def solve(a, b, *, out=None, errors="raise", precision="double"):
     if is_usual(out, errors, precision):
         if (result := quick_solution(a, b)) is not None:
             return result
+    if are_foreign("solve", a, b, out):
+        return forward("solve", (a, b), {"out": out, "errors": errors, "precision": precision})
     cdef Task task
-    cdef Call call = begin(&task, "solve", ("a",))
+    cdef Call call = begin(&task, "solve", ("a", "b"))
     a = call.array(a, "a")
     call.wrapper = None
     b = call.array(b, "b")
@@ -202,38 +214,6 @@ def solve(a, b, *, out=None, errors="raise", precision="double"):
     task.options.operation = SOLVE
     call.run(plan_solve)
     return call.result(x)
-
-
-cdef bint any_matrix(Test test, View view, int operand, Axis* axes, int ndim) noexcept nogil:
-    cdef Index _
-    if ndim == 0:
-        return test(view)
-    for _ in range(axes.length if axes.strides[operand] else min(axes.length, 1)):
-        if test(view) if ndim == 1 else any_matrix(test, view, operand, axes + 1, ndim - 1):
-            return True
-        view.data += axes.strides[operand]
-    return False
-
-
-cdef bint has_bad_pivot(View pivots) noexcept nogil:
-    cdef Index i
-    for i in range(pivots.rows):
-        if not i <= (<int32_t*>at(pivots, i, 0))[0] < pivots.rows:
-            return True
-    return False
-
-
-cdef inline bint has_lower_entries(View a) noexcept nogil:
-    cdef Index i, j
-    for i in range(1, a.rows):
-        for j in range(i):
-            if size_at(a, i, j) != 0:
-                return True
-    return False
-
-
-cdef bint is_only_upper(View a) noexcept nogil:
-    return not has_lower_entries(a) and has_lower_entries(transposed(a))
 
 
 cdef int transposition(trans) except -2:
@@ -252,8 +232,13 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise", precision="inp
     """lu_solve(lu_and_piv, b, trans=0, *, out=None, errors='raise', precision='input')\n--\n
     As `solve`, from the result of `lu_factor`. `trans` 1 transposes `a`, and 2 also conjugates it.
     """
+    if are_foreign("lu_solve", lu_and_piv, b, out):
+        return forward(
+            "lu_solve", (lu_and_piv, b),
+            {"trans": trans, "out": out, "errors": errors, "precision": precision},
+        )
     cdef Task task
-    cdef Call call = begin(&task, "lu_solve", ("lu",))
+    cdef Call call = begin(&task, "lu_solve", ("lu", "b"))
     cdef ndarray factors, pivots, x = None
     cdef int turn = transposition(trans)
     b = call.array(b, "b")
@@ -294,8 +279,16 @@ errors='raise', precision='input')\n--\n
 
     `trans` "T" solves with the triangle's transpose, and "C" with its adjoint.
     """
+    if are_foreign("solve_triangular", a, b, out):
+        return forward(
+            "solve_triangular", (a, b),
+            {
+                "lower": lower, "trans": trans, "unit_diagonal": unit_diagonal, "out": out,
+                "errors": errors, "precision": precision,
+            },
+        )
     cdef Task task
-    cdef Call call = begin(&task, "solve_triangular", ("a",))
+    cdef Call call = begin(&task, "solve_triangular", ("a", "b"))
     cdef int turn = transposition(trans)
     a, b = call.array(a, "a"), call.array(b, "b")
     cdef ndarray x = None
@@ -313,12 +306,31 @@ errors='raise', precision='input')\n--\n
     return call.result(x)
 
 
-def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise", precision="input"):
-    """cho_solve(factor, b, *, upper=False, out=None, errors='raise', precision='input')\n--\n
+cdef int check_triangle(Task* task, upper) except -1:
+    """Refuse a factor whose lower triangle, the one that will be read, is probably not meant."""
+    cdef View factor = task.views[0]
+    if any_matrix(
+        has_upper_entries if upper is None else is_only_upper, factor, 0, task.axes, task.ndim
+    ):
+        from ..shapes._factorisations import wrong_triangle
+
+        in_both = not any_matrix(is_only_upper, factor, 0, task.axes, task.ndim)
+        raise ValueError(f"cho_solve: {wrong_triangle(upper, in_both)}")
+
+
+def cho_solve(factor, b, *, upper=None, out=None, errors="raise", precision="input"):
+    """cho_solve(factor, b, *, upper=None, out=None, errors='raise', precision='input')\n--\n
     x with `a @ x = b`, where `factor` is `cholesky(a, upper=upper)`.
+
+    `upper` names the triangle to read. If it is not given, the factor must be lower triangular.
     """
+    if are_foreign("cho_solve", factor, b, out):
+        return forward(
+            "cho_solve", (factor, b),
+            {"upper": upper, "out": out, "errors": errors, "precision": precision},
+        )
     cdef Task task
-    cdef Call call = begin(&task, "cho_solve", ("factor",))
+    cdef Call call = begin(&task, "cho_solve", ("factor", "b"))
     if type(factor) is tuple:
         from ..shapes._factorisations import refuse_scipy_pair
 
@@ -329,11 +341,7 @@ def cho_solve(factor, b, *, bint upper=False, out=None, errors="raise", precisio
         refuse("cho_solve", (factor, b), {"out": out, "errors": errors, "precision": precision})
     if upper:
         take_adjoint(&task.views[0])
-    if any_matrix(is_only_upper, task.views[0], 0, task.axes, task.ndim):
-        raise ValueError(
-            f"cho_solve: factor has entries only in its {'lower' if upper else 'upper'} triangle; "
-            f"pass upper={not upper}"
-        )
+    check_triangle(&task, upper)
     task.options.operation = CHOLESKY_SOLVE
     call.run(plan_solve)
     return call.result(x)

@@ -1,0 +1,1 @@
+# Only compiled modules call this one: dispatch.pxd describes it.

@@ -1,0 +1,3 @@
+from typing import Any
+
+def unusual_items(argument: object) -> list[Any]: ...
