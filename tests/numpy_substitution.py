@@ -41,7 +41,6 @@ EXCLUDED = {
     "Ufuncs": ["test_matmul_axes", "TestUfunc::test_matvec"],
     "`out`": ["*::test_dot_out_mem_overlap", "TestMatmul::test_out_arg"],
     "int8 products": ["TestMatmul::test_result_types"],
-    "Single precision": ["TestDet::test_generalized_sq_cases", "*::test_mode_all_but_economic"],
     "Floating-point warnings": ["*::test_dot_errstate*"],
     "Rounding": ["TestLstsq::test_rcond"],
     "Error messages": [

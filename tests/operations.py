@@ -48,6 +48,22 @@ def mapped(function, result):
     return tuple(map(function, result)) if isinstance(result, tuple) else function(result)
 
 
+def widened(operands):
+    """The same values in double precision."""
+    return list(residuals.widened(tuple(operands)))
+
+
+def assert_rounded(result, exact):
+    """Each part is that of the double-precision result `exact`, rounded to single precision.
+
+    The slack allows for sums that double precision takes in another order.
+    """
+    for ours, theirs in zip(parts(result), parts(exact), strict=True):
+        assert ours.dtype.char in "fFi"
+        slack = 1e-12 * np.nan_to_num(np.abs(theirs)).max(initial=0)
+        np.testing.assert_allclose(ours, theirs, rtol=2**-24, atol=slack)
+
+
 @dataclass(frozen=True, eq=False)
 class Operation:
     name: str  # the function's name, then a dash and the variant
@@ -96,6 +112,12 @@ class Operation:
             core = tuple(int(lengths.get(axis, axis)) for axis in operand.core)
             arrays.append(operand.make(rng, (leading if operand.batched else ()) + core, dtype))
         return arrays
+
+    def precisions(self, dtype):
+        """The keywords for each precision in which this type can be computed."""
+        if self.is_product or np.dtype(dtype).char not in "fF":
+            return [{}]
+        return [{"precision": "double"}, {"precision": "input"}]
 
     def select(self, operands, index):
         """The operands of part of a stack."""

@@ -31,8 +31,9 @@ def problems(rng, largest=(2, 3, 4, 8, 16, 40)):
 
 
 def call_and_check(operation, operands, **keywords):
-    result = operation.call(pyblasops, operands, **keywords)
-    operation.check_residuals(result, operands, **keywords)
+    for precision in operation.precisions(operands[0].dtype):
+        result = operation.call(pyblasops, operands, **keywords, **precision)
+        operation.check_residuals(result, operands, **keywords)
 
 
 @each()
@@ -140,10 +141,11 @@ def test_scales_next_to_overflow_and_underflow(name, everywhere, rng):
     for (dtype, size, batch), sign in itertools.product(problems(rng, (4, 12)), [1, -1]):
         scale = 2.0 ** (sign * (np.finfo(dtype).maxexp - 6))
         scaled = [x * scale for x in operation.draw(rng, dtype, size, batch)]
-        result = operation.call(pyblasops, scaled)
-        factors = iter(scale**-degree for degree in DEGREES[name])
-        unscaled = mapped(lambda x, factors=factors: x * next(factors), result)
-        operation.check(unscaled, [x * (1 / scale) for x in scaled])
+        for precision in operation.precisions(dtype):
+            result = operation.call(pyblasops, scaled, **precision)
+            factors = iter(scale**-degree for degree in DEGREES[name])
+            unscaled = mapped(lambda x, factors=factors: x * next(factors), result)
+            operation.check(unscaled, [x * (1 / scale) for x in scaled])
 
 
 @pytest.mark.parametrize("name", ["svd", "svd-thin", "svd-values"])
@@ -152,18 +154,20 @@ def test_scales_next_to_overflow_and_underflow(name, everywhere, rng):
 def test_svd_of_every_pair_of_sides(name, dtype, batch, rng):
     for sides in itertools.product([2, 3, 5, 7, 10, 32, 100], repeat=2):
         operands = [matrices.general(rng, batch + sides, dtype)]
-        BY_NAME[name].check(BY_NAME[name].call(pyblasops, operands), operands)
+        for precision in BY_NAME[name].precisions(dtype):
+            BY_NAME[name].check(BY_NAME[name].call(pyblasops, operands, **precision), operands)
 
 
 @each(SPECTRAL)
 @ignoring_condition
 def test_a_result_does_not_depend_on_its_neighbours(operation, isa, rng):
-    keywords = {"errors": "nan"} if operation.takes_errors else {}
+    errors = {"errors": "nan"} if operation.takes_errors else {}
     for dtype, side in zip(FLOATS, rng.permutation([2, 3, 5, 9]), strict=True):
-        operands = operation.draw(rng, dtype, side, (35,))
-        calm = operation.call(pyblasops, operands, **keywords)
-        a = operands[0]
-        a[1::8], a[3::8], a[5::8] = 0, np.nan, np.eye(side)
-        a[7::8] *= np.finfo(dtype).tiny
-        disturbed = operation.call(pyblasops, operands, **keywords)
-        assert_identical(*(tuple(x[::2] for x in parts(r)) for r in (disturbed, calm)))
+        for precision in operation.precisions(dtype):
+            operands = operation.draw(rng, dtype, side, (35,))
+            calm = operation.call(pyblasops, operands, **errors, **precision)
+            a = operands[0]
+            a[1::8], a[3::8], a[5::8] = 0, np.nan, np.eye(side)
+            a[7::8] *= np.finfo(dtype).tiny
+            disturbed = operation.call(pyblasops, operands, **errors, **precision)
+            assert_identical(*(tuple(x[::2] for x in parts(r)) for r in (disturbed, calm)))
