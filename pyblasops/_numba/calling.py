@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import enum
-import warnings
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,8 @@ from numba.extending import intrinsic, overload, register_jitable
 from scipy.linalg import LinAlgWarning
 
 from .._failures import CAUSES, Status
-from ..capi import run_address
+from ..capi import run_address, run_in_double_address
+from .raising import must_raise_address
 
 
 class Routine(enum.IntEnum):
@@ -35,24 +35,15 @@ DTYPES = (types.float32, types.float64, types.complex64, types.complex128)
 INT, SIZE, POINTER = ir.IntType(32), cgutils.intp_t, cgutils.voidptr_t
 OPERAND = ir.LiteralStructType([POINTER, SIZE, SIZE, SIZE])
 CALL = ir.LiteralStructType([INT, INT, SIZE, SIZE, SIZE, INT, POINTER, POINTER, *[OPERAND] * 4])
+RUN = ir.FunctionType(INT, [POINTER, POINTER])
 STACK = ir.LiteralStructType([SIZE, POINTER, POINTER, SIZE, INT])
-
-
-@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)
-def warn(routine: int) -> bool:
-    """True if the warning is to be raised. ctypes takes the GIL, also inside `prange`."""
-    message = f"{Routine(routine).name}: {CAUSES[Status.ILL_CONDITIONED]}"
-    try:
-        warnings.warn(message, LinAlgWarning, stacklevel=2)
-    except LinAlgWarning:
-        return True
-    return False
 
 
 # Names, unlike addresses, stay valid in Numba's cache.
 binding.add_symbol("pyblasops_run", run_address)
-binding.add_symbol("pyblasops_warn", ctypes.cast(warn, ctypes.c_void_p).value)
-warn_from_numba = types.ExternalFunction("pyblasops_warn", types.intc(types.intc))
+binding.add_symbol("pyblasops_run_in_double", run_in_double_address)
+binding.add_symbol("pyblasops_must_raise", must_raise_address)
+must_raise = types.ExternalFunction("pyblasops_must_raise", types.intc(types.uintp, types.intc))
 
 
 def filled(builder: Any, struct: Any, fields: dict[int, Any]) -> Any:
@@ -75,7 +66,7 @@ def as_operand(context: Any, builder: Any, array_type: Any, value: Any) -> Any:
 @intrinsic
 def run_once(_: Any, problem: Any, arrays: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        routine, m, n, k, flag = cgutils.unpack_tuple(builder, arguments[0])
+        routine, m, n, k, flag, widens = cgutils.unpack_tuple(builder, arguments[0])
         values = cgutils.unpack_tuple(builder, arguments[1])
         dtype = INT(DTYPES.index(arrays[0].dtype))
         fields = dict(enumerate([builder.trunc(routine, INT), dtype, m, n, k]))
@@ -86,12 +77,14 @@ def run_once(_: Any, problem: Any, arrays: Any) -> Any:
         if arrays[0].ndim == 3:
             shape = context.make_array(arrays[0])(context, builder, values[0]).shape
             stack = filled(builder, STACK, {0: builder.extract_value(shape, 0)})
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(INT, [POINTER, POINTER]), "pyblasops_run"
+        in_double, as_given = (
+            cgutils.get_or_insert_function(builder.module, RUN, name)
+            for name in ("pyblasops_run_in_double", "pyblasops_run")
         )
+        function = builder.select(cgutils.is_true(builder, widens), in_double, as_given)
         return builder.call(function, [filled(builder, CALL, fields), stack])
 
-    return types.intc(types.UniTuple(types.intp, 5), arrays), generate
+    return types.intc(types.UniTuple(types.intp, 6), arrays), generate
 
 
 @intrinsic
@@ -113,8 +106,21 @@ def each_at(typing_context: Any, arrays: Any, index: Any) -> Any:
     return types.BaseTuple.from_types(parts)(arrays, index), generate
 
 
+@intrinsic
+def fill_with_nan(_: Any, arrays: Any) -> Any:
+    """For views of new arrays, whose elements fill their memory. All bits set is a NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
+            array = context.make_array(kind)(context, builder, value)
+            cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0xFF)
+        return context.get_dummy_value()
+
+    return types.none(arrays), generate
+
+
 def run(problem: tuple[int, ...], arrays: tuple[Any, ...]) -> int:
-    """The gravest status of `(routine, m, n, k, flag)` on matrices with equal batch axes."""
+    """The gravest status of `(routine, m, n, k, flag, widens)`. Batch axes must be equal."""
     raise NotImplementedError("only for compiled code")
 
 
@@ -129,27 +135,54 @@ def choose_run(problem: Any, arrays: Any) -> Any:
     return run_each if arrays[0].ndim > 3 else lambda problem, arrays: run_once(problem, arrays)
 
 
+def c_strings(*texts: str) -> Any:
+    """A row of bytes for each. Numba keeps such a constant in the code, and so in its cache."""
+    return (
+        np.array([text.encode() + b"\0" for text in texts]).view(np.uint8).reshape(len(texts), -1)
+    )
+
+
+@functools.cache  # so that Numba compiles each once
+def checker(kind: type[Exception], message: str) -> Callable[[bool], bool]:
+    """A compiled function that raises unless its argument is true, or in `prange` gives it back."""
+    text = c_strings(message)
+
+    def check(holds: bool) -> bool:
+        if not holds and must_raise(text.ctypes.data, False):
+            raise kind(message)
+        return holds
+
+    compiled: Callable[[bool], bool] = register_jitable(check)
+    return compiled
+
+
+@functools.cache
 def reporter(routine: Routine, raises: bool) -> Callable[[int], None]:
-    """A compiled function that raises or warns for a status."""
-    number = routine.value
-    messages = (f"{routine.name}: {cause}" for cause in CAUSES.values())
+    """A compiled function that raises or warns for a bad status. In `prange` it only warns."""
+    messages = [f"{routine.name}: {cause}" for cause in CAUSES.values()]
     doubtful, singular, indefinite, not_finite, diverged, no_memory, too_large = messages
+    texts = c_strings("", *messages)  # by status
+    width, last = texts.shape[1], len(messages)
 
     def report(status: int) -> None:
-        if status == Status.ILL_CONDITIONED and warn_from_numba(number):
+        is_doubtful = status == Status.ILL_CONDITIONED
+        if not (raises or is_doubtful or status >= Status.NO_MEMORY):
+            return
+        if not must_raise(np.intp(texts.ctypes.data) + min(status, last) * width, is_doubtful):
+            return
+        if is_doubtful:
             raise LinAlgWarning(doubtful)
+        if status == Status.SINGULAR:
+            raise np.linalg.LinAlgError(singular)
+        if status == Status.NOT_POSITIVE_DEFINITE:
+            raise np.linalg.LinAlgError(indefinite)
+        if status == Status.NOT_FINITE:
+            raise np.linalg.LinAlgError(not_finite)
+        if status == Status.NO_CONVERGENCE:
+            raise np.linalg.LinAlgError(diverged)
         if status == Status.NO_MEMORY:
             raise MemoryError(no_memory)
-        if status > Status.NO_MEMORY:
-            raise ValueError(too_large)
-        if raises and status > Status.ILL_CONDITIONED:
-            if status == Status.SINGULAR:
-                raise np.linalg.LinAlgError(singular)
-            if status == Status.NOT_POSITIVE_DEFINITE:
-                raise np.linalg.LinAlgError(indefinite)
-            if status == Status.NOT_FINITE:
-                raise np.linalg.LinAlgError(not_finite)
-            raise np.linalg.LinAlgError(diverged)
+        raise ValueError(too_large)
 
     compiled: Callable[[int], None] = register_jitable(report)
     return compiled

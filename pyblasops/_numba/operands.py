@@ -11,6 +11,8 @@ from numba.extending import register_jitable
 from numba.np.numpy_support import as_dtype
 from numpy.lib.stride_tricks import as_strided
 
+from .calling import checker
+
 
 def constant(operation: str, name: str, value: Any, choices: tuple[Any, ...]) -> Any:
     """The value of a keyword that selects the code to compile."""
@@ -80,14 +82,29 @@ def adjoint(a: Any) -> Any:
 
 
 @register_jitable
-def broadcast_pair(a: Any, b: Any) -> Any:
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(b, batch + b.shape[-2:])
-
-
-@register_jitable
 def plain_pair(a: Any, b: Any) -> Any:
-    return a, b
+    return a, b, True
+
+
+def broadcaster(operation: str, a_ndim: int, b_ndim: int) -> Any:
+    """A compiled function that gives two stacks the same batch axes, and says if it could."""
+    if max(a_ndim, b_ndim) <= 2:
+        return plain_pair
+    check = checker(ValueError, f"{operation}: the batch axes of a and b do not broadcast")
+    shared_ndim, ones = min(a_ndim, b_ndim), (1,) * (b_ndim - 2)
+
+    def pair(a: Any, b: Any) -> Any:
+        fits = True
+        for axis in range(-shared_ndim, -2):
+            lengths = a.shape[axis], b.shape[axis]
+            fits &= lengths[0] == lengths[1] or lengths[0] == 1 or lengths[1] == 1
+        # Where the check returns, nothing is read, and the result of NaN gets a's batch.
+        y = as_strided(b, b.shape if check(fits) else ones + b.shape[-2:], b.strides)
+        batch = np.broadcast_shapes(a.shape[:-2], y.shape[:-2])
+        a_shape, b_shape = batch + a.shape[-2:], batch + b.shape[-2:]
+        return np.broadcast_to(a, a_shape), np.broadcast_to(y, b_shape), fits
+
+    return register_jitable(pair)
 
 
 @register_jitable

@@ -1,0 +1,1 @@
+must_raise_address: int
