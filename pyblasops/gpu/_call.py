@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._namesakes import is_foreign_dtype
 from ..shapes import Spec
 from ._device import Array, cupy
 from ._strides import may_overlap, overlaps_itself, same_view
@@ -28,7 +29,7 @@ def _on_device(operation: str, name: str, value: Any) -> Array:
 
 
 def check_supported(operation: str, name: str, dtype: np.dtype[Any]) -> None:
-    if dtype.char not in "?bhilqBHILQefdFD":
+    if is_foreign_dtype(dtype) or dtype.char not in "?bhilqBHILQefdFD":
         raise TypeError(f"{operation}: {name} has type {dtype}, which the device does not support")
 
 
@@ -36,6 +37,9 @@ def check_supported(operation: str, name: str, dtype: np.dtype[Any]) -> None:
 def _infer(rule: Callable[..., Spec], operands: tuple[Any, ...], **keywords: Any) -> Spec:
     """Each operand is a shape and a dtype, the type of a scalar, or None."""
     *inputs, out = (Spec(*x) if type(x) is tuple else x and x(1) for x in operands)
+    for operand in inputs:
+        if isinstance(operand, Spec):
+            check_supported(rule.__name__, "an operand", operand.dtype)
     spec = rule(*inputs, out=out, **keywords)
     check_supported(rule.__name__, "the result", spec.dtype)
     return spec

@@ -13,18 +13,27 @@ from ..shapes._dtypes import factorisation_type
 from . import _routines
 from ._call import Call
 from ._device import Array, cupy
+from ._signs import oriented, oriented_pairs
 from ._stacks import WHOLE, Allowed, Part, Rule, Stack, check_size
 
 
 def cholesky(
-    a: Array, /, *, upper: bool = False, out: Array = None, errors: str = "raise"
+    a: Array,
+    /,
+    *,
+    upper: bool = False,
+    out: Array = None,
+    errors: str = "raise",
+    precision: str = "input",
 ) -> Array:
     """The lower or upper Cholesky factor of each matrix, of which only that triangle is read."""
     call = Call("cholesky", out, a=a)
-    spec = shapes.cholesky(*call.inputs, out=call.out, errors=errors)
+    spec = shapes.cholesky(*call.inputs, out=call.out, errors=errors, precision=precision)
     with call as (a,):
         # The factor of the transpose is the transposed factor, in the other triangle.
-        stack = Stack("cholesky", a.mT, spec.dtype, Allowed.FINITE, Part.triangle(upper, Rule.REAL))
+        stack = Stack(
+            "cholesky", a.mT, spec.dtype, precision, Allowed.FINITE, Part.triangle(upper, Rule.REAL)
+        )
         _routines.potrf(stack.matrices, upper, stack.info)
         result = call.target(spec)
         stack.store(stack.matrices.mT, result, 0.5, Part.triangle(not upper, Rule.REAL))
@@ -32,14 +41,14 @@ def cholesky(
         return call.deliver(result)
 
 
-def qr(a: Array, mode: str = "reduced") -> Any:
+def qr(a: Array, mode: str = "reduced", *, precision: str = "input") -> Any:
     """The QR factors of each matrix. `mode` is "reduced", "complete", "r" or "raw"."""
     call = Call("qr", a=a)
-    specs: Any = shapes.qr(call.inputs[0], mode)
+    specs: Any = shapes.qr(call.inputs[0], mode, precision=precision)
     with call as (a,):
         first = specs if mode == "r" else specs[0]
         check_size("qr", *first.shape[-2:])
-        stack = Stack("qr", a, first.dtype, Allowed.INFINITE, squares=True)
+        stack = Stack("qr", a, first.dtype, precision, Allowed.INFINITE, squares=True)
         factors = cupy.linalg.qr(stack.matrices, mode)
         if mode == "r":
             return stack.result(factors, 1)
@@ -48,41 +57,46 @@ def qr(a: Array, mode: str = "reduced") -> Any:
         return QRResult(stack.result(factors[0], 0), stack.result(factors[1], 1))
 
 
-def _eigenpairs(operation: str, a: Array, uplo: str, errors: str) -> Any:
+def _eigenpairs(operation: str, a: Array, uplo: str, errors: str, precision: str) -> Any:
     call = Call(operation, a=a)
-    getattr(shapes, operation)(*call.inputs, uplo, errors=errors)
+    getattr(shapes, operation)(*call.inputs, uplo, errors=errors, precision=precision)
     with call as (a,):
         part = Part.hermitian(lower=uplo.upper() == "L")
         dtype = factorisation_type(operation, a=a.dtype)
-        stack = Stack(operation, a, dtype, Allowed.FINITE, part, squares=True)
-        values = stack.result(_routines.syev(stack.matrices, operation == "eigh", stack.info), 1)
-        result = (
-            EighResult(values, stack.result(stack.matrices, 0)) if operation == "eigh" else values
-        )
+        stack = Stack(operation, a, dtype, precision, Allowed.FINITE, part, squares=True)
+        result = stack.result(_routines.syev(stack.matrices, operation == "eigh", stack.info), 1)
+        if operation == "eigh":
+            result = EighResult(result, stack.result(oriented(stack.matrices)[0], 0))
         stack.report(errors, Status.NO_CONVERGENCE)
         return result
 
 
-def eigh(a: Array, UPLO: str = "L", *, errors: str = "raise") -> EighResult:
+def eigh(
+    a: Array, UPLO: str = "L", *, errors: str = "raise", precision: str = "input"
+) -> EighResult:
     """The ascending eigenvalues and the eigenvectors of each Hermitian matrix."""
-    result: EighResult = _eigenpairs("eigh", a, UPLO, errors)
+    result: EighResult = _eigenpairs("eigh", a, UPLO, errors, precision)
     return result
 
 
-def eigvalsh(a: Array, UPLO: str = "L", *, errors: str = "raise") -> Array:
+def eigvalsh(
+    a: Array, UPLO: str = "L", *, errors: str = "raise", precision: str = "input"
+) -> Array:
     """The ascending eigenvalues of each Hermitian matrix."""
-    return _eigenpairs("eigvalsh", a, UPLO, errors)
+    return _eigenpairs("eigvalsh", a, UPLO, errors, precision)
 
 
 def decompose(
-    operation: str, a: Array, dtype: Any, job: str, hermitian: bool, errors: str
+    operation: str, a: Array, dtype: Any, job: str, hermitian: bool, errors: str, precision: str
 ) -> tuple[Stack, Array, Array, Array]:
     """The stack of `a`, and U, S and Vh of its scaled matrices."""
     is_wide = a.shape[-2] < a.shape[-1]
     if job == "A":
         check_size(operation, max(a.shape[-2:]), max(a.shape[-2:]))
     part = Part.hermitian(lower=True) if hermitian else WHOLE
-    stack = Stack(operation, a.mT if is_wide else a, dtype, Allowed.FINITE, part, squares=True)
+    stack = Stack(
+        operation, a.mT if is_wide else a, dtype, precision, Allowed.FINITE, part, squares=True
+    )
     if _routines.suits_jacobi(stack.matrices):
         factors = _routines.gesvdj(stack.matrices, job, stack.info)
         if errors == "raise" and stack.info.any():
@@ -102,12 +116,15 @@ def _retry_without_jacobi(stack: Stack, job: str, factors: tuple[Array, ...]) ->
             factor[one] = replacement
 
 
-def _svd(call: Call, job: str, hermitian: bool, errors: str) -> Any:
+def _svd(call: Call, job: str, hermitian: bool, errors: str, precision: str) -> Any:
     with call as (a,):
         dtype = factorisation_type(call.operation, a=a.dtype)
-        stack, u, values, vh = decompose(call.operation, a, dtype, job, hermitian, errors)
+        stack, u, values, vh = decompose(
+            call.operation, a, dtype, job, hermitian, errors, precision
+        )
         result = stack.result(values, 1)
         if job != "N":
+            u, vh = oriented_pairs(u, values, vh)
             result = SVDResult(stack.result(u, 0), result, stack.result(vh, 0))
         stack.report(errors, Status.NO_CONVERGENCE)
         return result
@@ -120,15 +137,20 @@ def svd(
     hermitian: bool = False,
     *,
     errors: str = "raise",
+    precision: str = "input",
 ) -> Any:
     """U, S and Vh of each matrix, or only S."""
     call = Call("svd", a=a)
-    shapes.svd(call.inputs[0], full_matrices, compute_uv, hermitian, errors=errors)
-    return _svd(call, "N" if not compute_uv else "A" if full_matrices else "S", hermitian, errors)
+    shapes.svd(
+        call.inputs[0], full_matrices, compute_uv, hermitian, errors=errors, precision=precision
+    )
+    return _svd(
+        call, "N" if not compute_uv else "A" if full_matrices else "S", hermitian, errors, precision
+    )
 
 
-def svdvals(x: Array, /, *, errors: str = "raise") -> Array:
+def svdvals(x: Array, /, *, errors: str = "raise", precision: str = "input") -> Array:
     """The descending singular values of each matrix."""
     call = Call("svdvals", x=x)
-    shapes.svdvals(*call.inputs, errors=errors)
-    return _svd(call, "N", False, errors)
+    shapes.svdvals(*call.inputs, errors=errors, precision=precision)
+    return _svd(call, "N", False, errors, precision)

@@ -1,4 +1,4 @@
-"""The pseudo-inverse and least squares, from a singular value decomposition in double precision."""
+"""The pseudo-inverse and least squares, from a singular value decomposition."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import shapes
+from .._cutoffs import lstsq_cutoff, pinv_cutoff
 from .._failures import Status
 from ..shapes._dtypes import real_type
 from ..shapes._factorisations import NO_VALUE
@@ -15,13 +16,17 @@ from ._call import Call
 from ._device import Array, cupy
 from ._factorisations import decompose
 from ._multiply import multiply
-from ._stacks import Allowed, Stack, spread
+from ._stacks import Allowed, RightSides, spread
 
 
 def _product(a: Array, b: Array, batch: tuple[int, ...]) -> Array:
     c = cupy.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
     multiply("matmul", a, b, c)
     return c
+
+
+def _epsilon(dtype: Any) -> float:
+    return float(np.finfo(dtype).eps)
 
 
 def _reciprocals(values: Array, cutoff: Any) -> tuple[Array, Array]:
@@ -38,24 +43,30 @@ def pinv(
     rtol: Any = NO_VALUE,
     out: Array = None,
     errors: str = "raise",
+    precision: str = "double",
 ) -> Array:
-    """The pseudo-inverse of each matrix, computed in double precision."""
+    """The pseudo-inverse of each matrix."""
     name, cutoff = ("rcond", rcond) if rtol is NO_VALUE else ("rtol", rtol)
     call = Call("pinv", out, a=a, **{name: cutoff})
     given = {"rcond": rcond, "rtol": rtol, name: call.inputs[1]}
-    spec = shapes.pinv(call.inputs[0], hermitian=hermitian, out=call.out, errors=errors, **given)
+    spec = shapes.pinv(
+        call.inputs[0],
+        hermitian=hermitian,
+        out=call.out,
+        errors=errors,
+        precision=precision,
+        **given,
+    )
     with call as (a, cutoff):
-        if cutoff is None:
-            cutoff = (
-                1e-15 if name == "rcond" else max(a.shape[-2:]) * float(np.finfo(spec.dtype).eps)
-            )
-        else:
+        stack, u, values, vh = decompose("pinv", a, spec.dtype, "S", hermitian, errors, precision)
+        if cutoff is not None:
             cutoff = cupy.broadcast_to(cutoff, a.shape[:-2]).reshape(math.prod(a.shape[:-2]), 1)
-        wide = np.promote_types(spec.dtype, np.float64)
-        stack, u, values, vh = decompose("pinv", a, wide, "S", hermitian, errors)
+        elif name == "rcond":
+            cutoff = pinv_cutoff(a.shape[-2], a.shape[-1], _epsilon(values.dtype))
+        else:
+            cutoff = max(a.shape[-2:]) * _epsilon(spec.dtype)
         weighted = vh.conj().mT * _reciprocals(values, cutoff)[1][:, None]
-        inverses = stack.result(_product(weighted, u.conj().mT, (len(u),)), -1)
-        result = inverses.astype(spec.dtype, copy=False)
+        result = stack.result(_product(weighted, u.conj().mT, (len(u),)), -1)
         if call.out is not None and not call.out_overlaps_input():
             call.out[...] = result
             result = call.out
@@ -64,43 +75,41 @@ def pinv(
 
 
 def lstsq(
-    a: Array, b: Array, rcond: Any = None, *, errors: str = "raise"
+    a: Array, b: Array, rcond: Any = None, *, errors: str = "raise", precision: str = "double"
 ) -> tuple[Array, Array, Array, Array]:
     """The least-squares solution of least norm, its residuals, the rank and the singular values."""
     call = Call("lstsq", a=a, b=b)
-    specs = shapes.lstsq(call.inputs[0], call.inputs[1], rcond, errors=errors)
+    specs = shapes.lstsq(call.inputs[0], call.inputs[1], rcond, errors=errors, precision=precision)
     dtype, batch = specs[0].dtype, specs[2].shape
     with call as (a, b):
-        (m, n), wide = a.shape[-2:], np.promote_types(dtype, np.float64)
-        eps = float(np.finfo(wide).eps)
-        cutoff = eps * max(m, n) if rcond is None else float(rcond)
+        own, *factors = decompose("lstsq", a, dtype, "S", False, errors, precision)
+        (m, n), working = a.shape[-2:], own.matrices.dtype
+        eps = _epsilon(working)
+        cutoff = lstsq_cutoff(m, n, eps) if rcond is None else float(rcond)
         cutoff = cutoff if 0 < cutoff < 1 else eps / 2  # as in LAPACK's gelsd
         columns = b[:, None] if b.ndim == 1 else b
         columns = cupy.broadcast_to(columns, batch + columns.shape[-2:])
-        sides = Stack("lstsq", columns, wide, Allowed.FINITE, squares=True)
-        own, *factors = decompose("lstsq", a, wide, "S", False, errors)
+        sides = RightSides("lstsq", columns, working, Allowed.FINITE, squares=True)
         stack = own.spread_to(sides.batch)
-        # A problem fails with its right-hand side too.
-        stack.largest = cupy.where(cupy.isfinite(sides.largest), stack.largest, np.nan)
         u, values, vh = (x.reshape(own.batch + x.shape[1:]) for x in factors)
         kept, reciprocals = _reciprocals(values, cutoff)
         rhs = sides.matrices.reshape(columns.shape)
         coordinates = _product(u.conj().mT, rhs, sides.batch)
         scaled = _product(vh.conj().mT, coordinates * reciprocals[..., None], sides.batch)
-        x = cupy.empty(scaled.shape, wide)
-        stack.store(scaled, x, -1, right_side=sides)
+        x = cupy.empty(scaled.shape, dtype)
+        sides.store(stack, scaled, x, -1)
 
         values = stack.result(spread(factors[1], own.batch, sides.batch), 1)
         failed = (stack.info != 0) | ~cupy.isfinite(stack.largest)
         rank = cupy.where(failed.reshape(batch), -1, kept.sum(axis=-1)).astype(np.int32)
-        misfit = cupy.empty(rhs.shape, wide)
-        stack.store(rhs - _product(u, coordinates, sides.batch), misfit, 0, right_side=sides)
+        misfit = cupy.empty(rhs.shape, working)
+        sides.store(stack, rhs - _product(u, coordinates, sides.batch), misfit, 0)
         defined = (rank == n) & (m > n)
         residuals = cupy.where(defined[..., None], (cupy.abs(misfit) ** 2).sum(axis=-2), np.nan)
         stack.report(errors, Status.NO_CONVERGENCE)
         # NumPy gives a single problem no residuals where they are undefined.
         if not batch and not (m > n and rank.item() in (n, -1)):
             residuals = residuals[:0]
-        x = (x[..., 0] if b.ndim == 1 else x).astype(dtype, copy=False)
-        residuals, values = (y.astype(real_type(dtype), copy=False) for y in (residuals, values))
+        x = x[..., 0] if b.ndim == 1 else x
+        residuals = residuals.astype(real_type(dtype), copy=False)
         return x, residuals, rank, values

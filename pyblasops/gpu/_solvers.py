@@ -12,20 +12,20 @@ from .. import shapes
 from .._failures import Status
 from ..shapes import Spec
 from ..shapes._dtypes import real_type
-from ..shapes._factorisations import refuse_scipy_pair
+from ..shapes._factorisations import refuse_scipy_pair, wrong_triangle
 from . import _routines
 from ._call import Call
+from ._condition import Equilibration
 from ._device import OP_C, OP_N, OP_T, Array, cupy, launch
 from ._routines import Systems
 from ._stacks import (
     PACKED_FACTORS,
     Allowed,
     Part,
+    RightSides,
     Rule,
     Stack,
-    column_major,
     largest,
-    norm,
     readable,
     spread,
 )
@@ -33,51 +33,55 @@ from ._stacks import (
 _OPS = {"N": OP_N, "T": OP_T, "C": OP_C, 0: OP_N, 1: OP_T, 2: OP_C}
 
 
-def inv(a: Array, *, out: Array = None, errors: str = "raise") -> Array:
+def inv(a: Array, *, out: Array = None, errors: str = "raise", precision: str = "input") -> Array:
     """The inverse of each matrix."""
     call = Call("inv", out, a=a)
-    spec = shapes.inv(*call.inputs, out=call.out, errors=errors)
+    spec = shapes.inv(*call.inputs, out=call.out, errors=errors, precision=precision)
     with call as (a,):
-        # Inverting the transposes spares C-ordered arrays a transposing copy each way.
-        stack = Stack("inv", a.mT, spec.dtype, Allowed.INFINITE)
-        size = norm(stack.matrices.mT) if errors == "raise" else None
-        inverses = _routines.getri(stack.matrices, _routines.getrf(stack.matrices, stack.info)).mT
+        stack = Stack("inv", a, spec.dtype, precision, Allowed.INFINITE)
+        scales = Equilibration.if_needed(stack.matrices, errors)
+        inverses = _routines.getri(stack.matrices, _routines.getrf(stack.matrices, stack.info))
         result = call.target(spec)
         stack.store(inverses, result, -1)
-        stack.report(errors, Status.SINGULAR, None if size is None else (size, norm(inverses)))
+        stack.report(errors, Status.SINGULAR, scales.norms(inverses) if scales else None)
         return call.deliver(result)
 
 
-def _determinants(operation: str, a: Array) -> tuple[Array, Array]:
+def _determinants(operation: str, a: Array, precision: str) -> tuple[Array, Array]:
     call = Call(operation, a=a)
-    spec = getattr(shapes, operation)(*call.inputs)
+    spec = getattr(shapes, operation)(*call.inputs, precision=precision)
     spec = spec if operation == "det" else spec.sign
     with call as (a,):
-        stack = Stack(operation, a.mT, spec.dtype, Allowed.INFINITE)
+        stack = Stack(operation, a.mT, spec.dtype, precision, Allowed.INFINITE)
         pivots = _routines.getrf(stack.matrices, stack.info)
-        values = cupy.empty(spec.shape, spec.dtype)
-        logarithms = 0 if operation == "det" else cupy.empty(spec.shape, real_type(spec.dtype))
-        fields = *readable(stack.matrices), a.shape[-1], pivots, *stack.scale(-1)
-        launch("Determinant", spec.dtype.char, values.size, *fields, values, logarithms)
-        return values, logarithms
+        dtype = stack.matrices.dtype
+        values = cupy.empty(spec.shape, dtype)
+        logarithms = None if operation == "det" else cupy.empty(spec.shape, real_type(dtype))
+        fields = *readable(stack.matrices), a.shape[-1], pivots, *stack.scale(-1), values
+        launch(
+            "Determinant", dtype.char, values.size, *fields, 0 if logarithms is None else logarithms
+        )
+        if logarithms is not None:
+            logarithms = logarithms.astype(real_type(spec.dtype), copy=False)
+        return values.astype(spec.dtype, copy=False), logarithms
 
 
-def det(a: Array) -> Array:
+def det(a: Array, *, precision: str = "input") -> Array:
     """The determinant of each matrix."""
-    return _determinants("det", a)[0]
+    return _determinants("det", a, precision)[0]
 
 
-def slogdet(a: Array) -> SlogdetResult:
+def slogdet(a: Array, *, precision: str = "input") -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its magnitude."""
-    return SlogdetResult(*_determinants("slogdet", a))
+    return SlogdetResult(*_determinants("slogdet", a, precision))
 
 
-def lu_factor(a: Array) -> tuple[Array, Array]:
+def lu_factor(a: Array, *, precision: str = "input") -> tuple[Array, Array]:
     """The packed LU factors of each matrix, and its row interchanges, counted from 0."""
     call = Call("lu_factor", a=a)
-    lu_spec, pivot_spec = shapes.lu_factor(*call.inputs)
+    lu_spec, pivot_spec = shapes.lu_factor(*call.inputs, precision=precision)
     with call as (a,):
-        stack = Stack("lu_factor", a, lu_spec.dtype, Allowed.INFINITE)
+        stack = Stack("lu_factor", a, lu_spec.dtype, precision, Allowed.INFINITE)
         # A singular matrix has factors like any other.
         pivots = _routines.getrf(stack.matrices, cupy.empty_like(stack.info))
         pivots -= 1
@@ -88,7 +92,7 @@ class _Solution(NamedTuple):
     """The right-hand sides of a solver on their way to becoming its result."""
 
     matrix: Stack
-    sides: Stack
+    sides: RightSides
     systems: Systems
     result: Array
     is_vector: bool
@@ -98,51 +102,39 @@ class _Solution(NamedTuple):
         result, is_vector = call.target(spec), b.ndim == 1
         shape = (*result.shape, 1) if is_vector else result.shape
         b = cupy.broadcast_to(b[:, None] if is_vector else b, shape)
-        sides = Stack(call.operation, b, spec.dtype, Allowed.ANYTHING)
+        sides = RightSides(call.operation, b, matrix.matrices.dtype, Allowed.ANYTHING)
         systems = Systems(matrix.matrices, matrix.batch, sides.matrices, sides.batch)
         return cls(matrix, sides, systems, result, is_vector)
 
     def store(self, degree: int = -1) -> None:
         target = self.result[..., None] if self.is_vector else self.result
-        matrix = self.matrix.spread_to(self.sides.batch)
-        matrix.store(self.sides.matrices, target, degree, right_side=self.sides)
+        self.sides.store(self.matrix, self.sides.matrices, target, degree)
 
 
-def _inverse_norm(lu: Array, pivots: Array) -> Array:
-    """A lower bound on the 1-norm of each inverse, tight for a nearly singular matrix.
-
-    This is one step of Hager's estimator.
-    """
-    count, side, _ = lu.shape
-    probes = column_major(count, side, 1, lu.dtype)
-    systems = Systems(lu, (count,), probes, (count,))
-    for op in (OP_N, OP_C):
-        launch("Probe", lu.dtype.char, probes.size, probes, side, op == OP_N)
-        systems.getrs(pivots, op)
-    return norm(probes.mT)
-
-
-def solve(a: Array, b: Array, *, out: Array = None, errors: str = "raise") -> Array:
+def solve(
+    a: Array, b: Array, *, out: Array = None, errors: str = "raise", precision: str = "input"
+) -> Array:
     """The `x` of `a @ x = b`. A matrix that is broadcast is factored once."""
     call = Call("solve", out, a=a, b=b)
-    spec = shapes.solve(*call.inputs, out=call.out, errors=errors)
+    spec = shapes.solve(*call.inputs, out=call.out, errors=errors, precision=precision)
     with call as (a, b):
-        stack = Stack("solve", a, spec.dtype, Allowed.INFINITE)
-        size = norm(stack.matrices) if errors == "raise" else None
+        stack = Stack("solve", a, spec.dtype, precision, Allowed.INFINITE)
+        scales = Equilibration.if_needed(stack.matrices, errors)
         pivots = _routines.getrf(stack.matrices, stack.info)
         solution = _Solution.begin(call, spec, stack, b)
         solution.systems.getrs(pivots, OP_N)
         solution.store()
-        norms = None if size is None else (size, _inverse_norm(stack.matrices, pivots))
+        norms = scales.estimated_norms(stack.matrices, pivots) if scales else None
         stack.report(errors, Status.SINGULAR, norms, solution.sides.batch)
         return call.deliver(solution.result)
 
 
-def _factors(operation: str, factors: Array, spec: Spec, part: Part) -> Stack:
+def _factors(operation: str, factors: Array, spec: Spec, precision: str, part: Part) -> Stack:
     """Factors that the caller made. Those with a zero on the diagonal have failed."""
-    stack = Stack(operation, factors, spec.dtype, Allowed.INFINITE, part)
+    stack = Stack(operation, factors, spec.dtype, precision, Allowed.INFINITE, part)
     count, side, _ = stack.matrices.shape
-    launch("ZeroPivots", spec.dtype.char, count * side, *readable(stack.matrices), side, stack.info)
+    fields = *readable(stack.matrices), side, stack.info
+    launch("ZeroPivots", stack.matrices.dtype.char, count * side, *fields)
     return stack
 
 
@@ -155,17 +147,25 @@ def _refuse(stack: Stack, unusable: Array, errors: str, cause: str) -> None:
 
 
 def lu_solve(
-    lu_and_piv: Any, b: Array, trans: int | str = 0, *, out: Array = None, errors: str = "raise"
+    lu_and_piv: Any,
+    b: Array,
+    trans: int | str = 0,
+    *,
+    out: Array = None,
+    errors: str = "raise",
+    precision: str = "input",
 ) -> Array:
     """Solve with what `lu_factor` gave, for the matrix, its transpose (1) or its adjoint (2)."""
     if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
         shapes.lu_solve(lu_and_piv, b)  # words the refusal
     call = Call("lu_solve", out, lu=lu_and_piv[0], piv=lu_and_piv[1], b=b)
-    spec = shapes.lu_solve(call.inputs[:2], call.inputs[2], trans, out=call.out, errors=errors)
+    spec = shapes.lu_solve(
+        call.inputs[:2], call.inputs[2], trans, out=call.out, errors=errors, precision=precision
+    )
     with call as (lu, piv, b):
         side, batch = lu.shape[-1], np.broadcast_shapes(lu.shape[:-2], piv.shape[:-1])
         stack = _factors(
-            "lu_solve", cupy.broadcast_to(lu, (*batch, side, side)), spec, PACKED_FACTORS
+            "lu_solve", cupy.broadcast_to(lu, (*batch, side, side)), spec, precision, PACKED_FACTORS
         )
         pivots = piv.astype(np.int64, order="C").reshape(math.prod(piv.shape[:-1]), side)
         pivots = spread(pivots, piv.shape[:-1], batch)
@@ -188,15 +188,16 @@ def solve_triangular(
     unit_diagonal: bool = False,
     out: Array = None,
     errors: str = "raise",
+    precision: str = "input",
 ) -> Array:
     """Solve with one triangle of `a`. The other is not read."""
     call = Call("solve_triangular", out, a=a, b=b)
     spec = shapes.solve_triangular(
-        *call.inputs, lower=lower, trans=trans, out=call.out, errors=errors
+        *call.inputs, lower=lower, trans=trans, out=call.out, errors=errors, precision=precision
     )
     with call as (a, b):
         part = Part.triangle(lower, Rule.ONE if unit_diagonal else Rule.SCALE)
-        stack = _factors("solve_triangular", a, spec, part)
+        stack = _factors("solve_triangular", a, spec, precision, part)
         solution = _Solution.begin(call, spec, stack, b)
         solution.systems.trsm(lower, _OPS[trans])
         solution.store()
@@ -205,19 +206,27 @@ def solve_triangular(
 
 
 def cho_solve(
-    factor: Array, b: Array, *, upper: bool = False, out: Array = None, errors: str = "raise"
+    factor: Array,
+    b: Array,
+    *,
+    upper: bool | None = None,
+    out: Array = None,
+    errors: str = "raise",
+    precision: str = "input",
 ) -> Array:
     """Solve `a @ x = b`, given `factor = cholesky(a, upper=upper)`."""
     refuse_scipy_pair(factor)
     call = Call("cho_solve", out, factor=factor, b=b)
-    spec = shapes.cho_solve(*call.inputs, out=call.out, errors=errors)
+    spec = shapes.cho_solve(*call.inputs, out=call.out, errors=errors, precision=precision)
     with call as (factor, b):
         factor = factor.astype(spec.dtype, copy=False)
-        stack = _factors("cho_solve", factor, spec, Part.triangle(not upper))
-        own, other = (largest(factor, Part.triangle(x, Rule.ZERO)) for x in (not upper, upper))
-        found = "lower" if upper else "upper"
-        cause = f"factor has entries only in its {found} triangle; pass upper={not upper}"
-        _refuse(stack, (own == 0) & (other > 0), errors, cause)
+        stack = _factors("cho_solve", factor, spec, precision, Part.triangle(not upper))
+        own, other = (
+            largest(factor, Part.triangle(x, Rule.ZERO)) for x in (not upper, bool(upper))
+        )
+        _refuse(stack, (own == 0) & (other > 0), errors, wrong_triangle(upper, in_both=False))
+        if upper is None:
+            _refuse(stack, other > 0, errors, wrong_triangle(upper, in_both=True))
         solution = _Solution.begin(call, spec, stack, b)
         for op in (OP_C, OP_N) if upper else (OP_N, OP_C):
             solution.systems.trsm(not upper, op)

@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import _failures
 from .._failures import Status
+from ..shapes._dtypes import real_type
 from ._device import Array, cupy, launch
 from ._plan import INT_MAX
 from ._strides import Sizes, merge_axes
@@ -127,6 +128,7 @@ def spread(values: Array, batch: Sizes, wider: Sizes) -> Array:
 class Stack:
     """A scaled, column-major copy of a stack with its batch flattened, and what became of it.
 
+    Results have type `dtype`, and the copy has as much precision as `precision` asks for.
     `info` is not zero for a matrix that has failed. With `squares`, the matrices are scaled for
     an algorithm that squares their elements; otherwise as little as elimination needs.
     """
@@ -136,13 +138,16 @@ class Stack:
         operation: str,
         source: Array,
         dtype: Any,
+        precision: str,
         allowed: Allowed,
         part: Part = WHOLE,
         *,
         squares: bool = False,
     ) -> None:
         check_size(operation, *source.shape[-2:])
-        self.operation = operation
+        self.operation, self.dtype = operation, dtype
+        if precision == "double":
+            dtype = np.promote_types(dtype, np.float64)
         source = source.astype(dtype, copy=False)
         self._source, self._part = source if view(source) else source.copy(), part
         self._allowed = allowed
@@ -165,12 +170,15 @@ class Stack:
         launch("Transfer", work.dtype.char, work.size, *fields, *self.scale(1), *_NO_SCALE, 0)
         return work
 
-    def spread_to(self, batch: Sizes) -> Stack:
-        """The scales and failures of this stack, repeated for a batch that it broadcasts to."""
-        wider = copy.copy(self)
+    def spread_to(self, batch: Sizes, new_axes: int = 0) -> Stack:
+        """The scales and failures of this stack, repeated for a batch that it broadcasts to.
+
+        The last `new_axes` of that batch have no counterpart in this one.
+        """
+        wider, own = copy.copy(self), self.batch + (1,) * new_axes
         wider.batch = batch
-        wider.largest = spread(self.largest, self.batch, batch)
-        wider.info = spread(self.info, self.batch, batch)
+        wider.largest = spread(self.largest, own, batch)
+        wider.info = spread(self.info, own, batch)
         return wider
 
     def store(
@@ -186,8 +194,8 @@ class Stack:
         A solution is also proportional to its `right_side`.
         """
         target_view = view(target)
-        if target_view is None:
-            packed = cupy.empty(target.shape, target.dtype)
+        if target_view is None or target.dtype != values.dtype:
+            packed = cupy.empty(target.shape, values.dtype)
             self.store(values, packed, degree, part, right_side)
             target[...] = packed
             return
@@ -197,7 +205,8 @@ class Stack:
 
     def result(self, values: Array, degree: float, part: Part = WHOLE) -> Array:
         """`store` into a new array with this stack's batch axes; `values` may be vectors too."""
-        result = cupy.empty(self.batch + values.shape[1:], values.dtype)
+        dtype = self.dtype if values.dtype.kind == "c" else real_type(self.dtype)
+        result = cupy.empty(self.batch + values.shape[1:], dtype)
         if values.ndim == 2:
             self.store(values[:, None], result[..., None, :], degree)
         else:
@@ -213,8 +222,8 @@ class Stack:
     ) -> None:
         """Wait for the device and raise or warn as the host does, unless `errors` is "nan".
 
-        `norms` are those of the working copies and their inverses. Indices are in `batch`, if the
-        stack was broadcast to that. A warning points at the caller's caller.
+        `norms` are those of the equilibrated matrices and their inverses. Indices are in `batch`,
+        if the stack was broadcast to that. A warning points at the caller's caller.
         """
         if errors == "nan":
             return
@@ -224,3 +233,36 @@ class Stack:
         if worst.item():
             fetched = np.broadcast_to(statuses.get().reshape(self.batch), batch or self.batch)
             _failures.report(self.operation, fetched, True, stacklevel=4)
+
+
+class RightSides:
+    """A working copy of right-hand sides. Each column is scaled, and is spoilt, on its own."""
+
+    def __init__(
+        self,
+        operation: str,
+        b: Array,
+        working_dtype: Any,
+        allowed: Allowed,
+        *,
+        squares: bool = False,
+    ) -> None:
+        rows, columns = b.shape[-2:]
+        check_size(operation, rows, columns)
+        self.batch: Sizes = b.shape[:-2]
+        self._columns = Stack(
+            operation, _apart(b), working_dtype, "input", allowed, squares=squares
+        )
+        # The columns lie one after another, so they are also a column-major stack.
+        shape = math.prod(self.batch), columns, rows
+        self.matrices = self._columns.matrices.mT.reshape(shape).mT
+
+    def store(self, matrix: Stack, values: Array, target: Array, degree: float) -> None:
+        """As `matrix.store`, for a result whose columns are proportional to these."""
+        owners = matrix.spread_to(self._columns.batch, new_axes=1)
+        owners.store(_apart(values), _apart(target), degree, right_side=self._columns)
+
+
+def _apart(stack: Array) -> Array:
+    """A view with each column as a matrix of its own."""
+    return stack.mT[..., None]

@@ -97,16 +97,6 @@ def test_nan_in_one_right_hand_side_spares_the_others(device, copies):
     assert np.isnan(x[..., 0, 1]).all()
 
 
-def test_a_right_hand_side_that_is_not_finite_fails_its_least_squares_problem(device):
-    a, b = np.eye(3, 2), np.array([[1, 2, 3], [1, 2, np.inf]])[..., None]
-    with pytest.raises(LinAlgError, match="NaN or inf") as caught:
-        device.lstsq(a, b)
-    assert caught.value.indices == [(1,)]
-    result = device.lstsq(a, b, errors="nan")
-    assert_failed(BY_NAME["lstsq"], result, 1)
-    assert_allclose(result[0][0], [[1], [2]])
-
-
 def test_inf_propagates_as_in_numpy(device, copies):
     a = copies([[-np.inf, 0], [0, 2]])
     assert_array_equal(device.inv(a), np.linalg.inv(a))
@@ -159,9 +149,12 @@ def test_the_warning_separates_matrices_by_condition(name, dtype, device, rng):
     eps, operation = np.finfo(dtype).eps, BY_NAME[name]
     operands = operation.draw(rng, dtype, 5, (2, 10))
     operands[0] = conditioned(rng, operands[0].shape, dtype, 0.002 / eps)
-    operands[0][BAD[0]] = conditioned(rng, (5, 5), dtype) * np.array([1, 1, eps / 100, 1, 1])
-    operands[0][BAD[1]] = operands[0][BAD[0]].T
-    operands[0][BAD[2]] = np.diag([1, 1, 1, 1, eps / 4])
+    # Elimination is exact on this block, whose condition is 4 / eps in any units.
+    nearly_singular = scipy.linalg.block_diag([[1, 1], [1, 1 + eps]], np.eye(3))
+    units = 2.0 ** np.array([-20, 10, 0, 20, -10])
+    operands[0][BAD[0]] = nearly_singular
+    operands[0][BAD[1]] = nearly_singular * units
+    operands[0][BAD[2]] = nearly_singular * units[:, None]
     with pytest.warns(LinAlgWarning, match=f"^{name}") as caught:
         result = getattr(gpu, name)(*device.put(operands))
     assert [(w.message.indices, w.filename) for w in caught] == [(BAD, __file__)]

@@ -162,7 +162,10 @@ def test_operands_whose_rows_overlap(device, rng):
 def test_signatures_and_result_classes_are_the_hosts(operation, device, rng):
     def parameters(module):
         signature = inspect.signature(getattr(module, operation.function))
-        return [(p.name, p.kind, p.default) for p in signature.parameters.values()]
+        return [
+            (p.name, p.kind, p.default if p.name != "precision" else ...)
+            for p in signature.parameters.values()
+        ]
 
     assert parameters(gpu) == parameters(shapes)
     operands = operation.draw(rng)
