@@ -12,7 +12,6 @@ from ._bilinear import bilinear
 from ._checking import check_grads
 from ._determinants import det, slogdet
 from ._elementwise import (
-    abs,
     add,
     conj,
     cos,
@@ -39,6 +38,7 @@ from ._elementwise import (
     where,
 )
 from ._least_squares import lstsq, pinv
+from ._magnitudes import abs
 from ._products import addmm, batched_matmul, dot, matmul, matvec, vecdot
 from ._rearranging import (
     astype,

@@ -12,6 +12,7 @@ import numpy as np
 import pyblasops
 
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
+_UFUNCS = np.ndarray.__array_ufunc__
 
 
 def on_device(x: Any) -> bool:
@@ -40,12 +41,47 @@ def linalg(name: str) -> Callable[..., Any]:
     return compute
 
 
+class _HostDefault(str):
+    """The host's default for `precision`. It is not passed on, since the GPU has its own."""
+
+
+DOUBLE = _HostDefault("double")
+INPUT = _HostDefault("input")
+
+
+def given(precision: str) -> dict[str, Any]:
+    """The keyword that passes `precision` on, if the caller chose it."""
+    return {} if isinstance(precision, _HostDefault) else {"precision": precision}
+
+
+def precision_of(keywords: dict[str, Any]) -> str:
+    """What a rule passes to the factorisations that it makes. Without a choice, it is no choice."""
+    precision: str = keywords.get("precision", DOUBLE)
+    return precision
+
+
+def in_double(x: Any) -> Any:
+    wide = np.promote_types(x.dtype, float)
+    return x if x.dtype == wide else x.astype(wide)
+
+
+def in_precision(a: Any, precision: str) -> Any:
+    """`a` in the type that a namesake of `numpy.linalg` computes in."""
+    is_double = not on_device(a) if precision is DOUBLE else precision == "double"
+    return in_double(a) if is_double else a
+
+
 def as_array(operation: str, x: Any) -> Any:
     """`x` as an array of the base class, on which operators mean what the rules expect."""
     if type(x) is np.ndarray or isinstance(x, np.generic) or on_device(x):
         return x
     if np.ma.is_masked(x):
         raise TypeError(f"{operation}: an array has masked entries; call its filled() method first")
+    if isinstance(x, np.matrix) or getattr(type(x), "__array_ufunc__", _UFUNCS) is not _UFUNCS:
+        raise TypeError(
+            f"{operation}: {type(x).__name__} gives the operators its own meaning, which would be "
+            "lost; pass np.asarray of it"
+        )
     array = np.asarray(x)
     if array.dtype.kind == "O":
         raise TypeError(f"{operation}: expected an array of numbers, got {type(x).__name__}")

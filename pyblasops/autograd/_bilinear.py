@@ -11,6 +11,7 @@ from ._backend import linalg, namespace
 from ._engine import Backward, Shape, Sources, conform, first_recorded, primitive
 from ._products import addmm, matvec, product
 from ._rearranging import broadcast_to
+from ._unused import finite
 
 # The size of each intermediate. It stays in the outer cache, and still makes a large gemm.
 _BLOCK_BYTES = 1 << 22
@@ -128,11 +129,12 @@ def _rule(
 ) -> Backward:
     def backward(g: Any) -> tuple[Any, ...]:
         to_bias = sources[3] and g.reshape((1,) * (2 - g.ndim) + g.shape)
-        if first_recorded((g, x, y, weight)) is not None:
-            return *_differentiable_cotangents(sources, g, x, y, weight), to_bias
+        factors = finite(x), finite(y), finite(weight)
+        if first_recorded((g, *factors)) is not None:
+            return *_differentiable_cotangents(sources, g, *factors), to_bias
         # Half precision would lose the sums over the blocks.
         g = g.astype("float32") if g.dtype.char == "e" else g
-        return *_blocked_cotangents(sources, g, x, y, weight), to_bias
+        return *_blocked_cotangents(sources, g, *factors), to_bias
 
     return backward
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import as_array, namespace
+from ._backend import as_array, in_double, namespace
 from ._engine import Function
 from ._transforms import vjp
 from ._trees import leaves, map_leaves, with_leaves
@@ -22,7 +22,7 @@ def _random_like(rng: np.random.Generator, x: Any) -> Any:
 
 def _in_double(leaf: Any) -> Any:
     x = as_array("check_grads", leaf)
-    return x.astype(np.promote_types(x.dtype, float)) if x.dtype.kind in "fc" else x
+    return in_double(x) if x.dtype.kind in "fc" else x
 
 
 def _products(first: Any, second: Any) -> tuple[float, float]:

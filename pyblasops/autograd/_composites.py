@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _elementwise, _reductions
+from . import _elementwise, _rearranging, _reductions
 from ._backend import namespace
 from ._engine import operand, plain
-from ._rearranging import concatenate, diagonal, on_diagonal
-from ._reductions import Axes, reduced_axes
+from ._magnitudes import length, product_of_rows
+from ._rearranging import diagonal, on_diagonal
+from ._reductions import Axes, reduced_axes, reduced_count
 from ._spectral import svdvals
 
 
@@ -33,8 +34,30 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
     return a.transpose(np.moveaxis(numbered, source, destination).shape)
 
 
-def ravel(a: Any) -> Any:
-    return a.reshape(-1)
+def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    return _rearranging.swapaxes(a, axis1, axis2)
+
+
+def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None) -> Any:
+    """`newshape` is the name that NumPy had for `shape` before 2.1."""
+    shape = newshape if shape is None else shape
+    if order == "C":
+        return _rearranging.reshape(a, shape)
+    if order != "F":
+        raise TypeError(f'reshape: order must be "C" or "F" for a traced value, got {order!r}')
+    return a.T.reshape(_outline(a).reshape(shape).shape[::-1]).T
+
+
+def ravel(a: Any, order: str = "C") -> Any:
+    return reshape(a, -1, order)
+
+
+def copy(a: Any, order: str = "K") -> Any:
+    return _rearranging.copy(a, order=order)
+
+
+def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return x if not copy and x.dtype == dtype else _rearranging.astype(x, dtype)
 
 
 def outer(a: Any, b: Any) -> Any:
@@ -49,9 +72,14 @@ def diag(v: Any, k: int = 0) -> Any:
     return on_diagonal(v, shape=(len(v) + abs(k),) * 2, offset=k, axis1=0, axis2=1)
 
 
-def clip(a: Any, min: Any = None, max: Any = None) -> Any:
-    a = a if min is None else _elementwise.maximum(a, min)
-    return a if max is None else _elementwise.minimum(a, max)
+def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("clip: a bound was given twice, as a_min and min or as a_max and max")
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    if low is None and high is None:
+        return copy(a)
+    a = a if low is None else _elementwise.maximum(a, low)
+    return a if high is None else _elementwise.minimum(a, high)
 
 
 def remainder(x1: Any, x2: Any) -> Any:
@@ -59,49 +87,53 @@ def remainder(x1: Any, x2: Any) -> Any:
     return x1 - quotient * x2
 
 
-def _squared_size(x: Any) -> Any:
-    return (x * x.conjugate()).real
+def _deviations(a: Any, axis: Axes, dtype: Any, ddof: float) -> tuple[Any, float]:
+    """The differences from the mean, and their degrees of freedom."""
+    a = a if dtype is None else a.astype(dtype)
+    return a - a.mean(axis, keepdims=True), max(reduced_count(axis, a.shape) - ddof, 0)
 
 
-def _root(x: Any) -> Any:
-    """The square root of a sum of squares, with gradient 0 at 0 as for `abs`."""
-    is_zero = plain(x) == 0
-    return _elementwise.where(is_zero, 0, _elementwise.sqrt(x + is_zero))[()]
+def var(
+    a: Any, axis: Axes = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+) -> Any:
+    x, freedom = _deviations(a, axis, dtype, ddof)
+    return (x * x.conjugate()).real.sum(axis, keepdims=keepdims) / freedom
 
 
-def var(a: Any, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-    total = _squared_size(a - a.mean(axis, keepdims=True)).sum(axis, keepdims=keepdims)
-    return total / max(math.prod(a.shape[i] for i in reduced_axes(axis, a.ndim)) - ddof, 0)
+def std(
+    a: Any, axis: Axes = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+) -> Any:
+    x, freedom = _deviations(a, axis, dtype, ddof)
+    return length(x, axis=axis, keepdims=keepdims) / math.sqrt(freedom)
 
 
-def std(a: Any, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-    return _root(var(a, axis, ddof=ddof, keepdims=keepdims))
-
-
-def prod(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """By halves, with no division, so that zeros have the right derivatives."""
+def prod(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    if dtype is not None and np.dtype(dtype).kind not in "fc":
+        return plain(a).prod(axis, dtype, keepdims=keepdims)
+    a = a if dtype is None else a.astype(dtype)
     shape = _outline(a).any(axis, keepdims=keepdims).shape
     axes = reduced_axes(axis, a.ndim)
-    count = math.prod(a.shape[i] for i in axes)
+    count = reduced_count(axis, a.shape)
     if count == 0:
         return namespace(plain(a)).ones(shape, a.dtype)[()]
     rest = [i for i in range(a.ndim) if i not in axes]
-    factors = a.transpose(axes + rest).reshape(count, *shape)
-    while len(factors) > 1:
-        half = len(factors) // 2
-        factors = concatenate([factors[:half] * factors[half : 2 * half], factors[2 * half :]])
-    return factors[0]
+    # The copy makes each row contiguous.
+    return product_of_rows(a.transpose(axes + rest).reshape(count, *shape).copy())
 
 
 def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
+    shape = _outline(x).any(axis, keepdims=keepdims).shape
     axes = reduced_axes(axis, x.ndim)
     if ord is None or (ord, len(axes)) in (("fro", 2), (2, 1)):
-        return _root(_squared_size(x).sum(axis, keepdims=keepdims))
+        return length(x, axis=axis, keepdims=keepdims)
     reductions = {1: _reductions.sum, np.inf: _reductions.max, -np.inf: _reductions.min}
     if len(axes) == 1 and ord in reductions:
         return reductions[ord](abs(x), axis, keepdims=keepdims)
+    if len(axes) == 2 and ord in (1, -1, np.inf, -np.inf):
+        summed, compared = axes if ord in (1, -1) else axes[::-1]
+        extremum = _reductions.max if ord > 0 else _reductions.min
+        return extremum(abs(x).sum(summed, keepdims=True), compared).reshape(shape)[()]
     if len(axes) == 2 and ord in (2, -2, "nuc"):
-        shape = _outline(x).any(axis, keepdims=keepdims).shape
         s = svdvals(moveaxis(x, axes, (-2, -1)))
         return (s.sum(-1) if ord == "nuc" else s[..., 0 if ord == 2 else -1]).reshape(shape)
     raise TypeError(f"norm: ord={ord!r} over {len(axes)} axes cannot be differentiated")

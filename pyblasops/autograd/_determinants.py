@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import linalg, namespace
-from ._degenerate import refuse
-from ._engine import Backward, Recorded, Sources, plain, primitive
+from ._backend import DOUBLE, given, in_precision, linalg, namespace, precision_of
+from ._engine import Backward, Inquiring, Recorded, Sources, plain, primitive
 from ._products import product
-from ._rearranging import adjoint, diagonal, diagonal_matrices
+from ._rearranging import adjoint, diagonal, diagonal_matrices, identity_where
+from ._refusals import refuse_if_used
+from ._replay import Replay
 from ._solvers import inv, plain_lu_factor, plain_lu_solve
+from ._unused import finite, replaced, zero_where_failed
 
 _plain_det = linalg("det")
 _plain_svd = linalg("svd")
@@ -46,7 +48,8 @@ def _in_range(x: Any) -> Any:
     return (size >= limits.tiny) & (size <= limits.max)
 
 
-def _compute_cofactors(a: Any) -> Any:
+def _compute_cofactors(a: Any, precision: str) -> Any:
+    a = in_precision(a, precision)
     xp = namespace(a)
     side = a.shape[-1]
     lu, pivots = plain_lu_factor(a)
@@ -80,22 +83,23 @@ def _is_well_conditioned(a: Any) -> bool:
     return bool(is_regular.all() and _in_range(_plain_det(a)).all())
 
 
-def _cofactors_rule(sources: Sources, cofactors: Any, a: Any) -> Backward:
+def _cofactors_rule(sources: Sources, cofactors: Any, a: Any, precision: str) -> Backward:
     def backward(g: Any) -> tuple[Any]:
         # The Hessian of det is symmetric, so this is the cofactors' change in that direction.
         direction = g.conjugate()
         if _is_well_conditioned(plain(a)):
-            ratio = product(inv(a), direction)
+            inverse = inv(a, precision=precision)
+            ratio = product(inverse, direction)
             scale = ratio.trace(0, -2, -1)[..., None, None]
             swapped = product(
-                product(cofactors, direction, transpose_b=True), inv(a), transpose_b=True
+                product(cofactors, direction, transpose_b=True), inverse, transpose_b=True
             )
             return ((cofactors * scale - swapped).conjugate(),)
         if isinstance(a, Recorded):
             raise np.linalg.LinAlgError(
                 "det: third derivatives are not available at a singular or ill-conditioned matrix"
             )
-        u, vh, products = _from_svd(a, 2)
+        u, vh, products = _from_svd(in_precision(a, precision), 2)
         turned = product(product(adjoint(u), direction), adjoint(vh))
         along = product(products, diagonal(turned, 0, -2, -1)[..., None])[..., 0]
         change = diagonal_matrices(along) - products * turned.swapaxes(-1, -2)
@@ -104,28 +108,35 @@ def _cofactors_rule(sources: Sources, cofactors: Any, a: Any) -> Backward:
     return backward
 
 
-def _det_rule(sources: Sources, result: Any, a: Any) -> Backward:
-    return lambda g: (g[..., None, None] * _cofactors(a).conjugate(),)
+def _det_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any]:
+        cofactors = _cofactors(finite(a), precision=precision_of(keywords))
+        return (g[..., None, None] * cofactors.conjugate(),)
+
+    return backward
 
 
-def _slogdet_rule(sources: Sources, result: Any, a: Any) -> Backward:
+def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
     sign = result[0]
+    is_singular = plain(sign) == 0
+    has_singular = bool(is_singular.any())
 
-    def backward(cotangents: list[Any]) -> tuple[Any]:
+    def backward(cotangents: list[Any], replay: Replay | None = None) -> tuple[Any]:
         to_sign, scale = cotangents
         if to_sign is not None and a.dtype.kind == "c":
             turn = (to_sign * sign.conjugate()).imag * 1j
             scale = turn if scale is None else scale + turn
         if scale is None:
             return (None,)
-        refuse(
-            "slogdet",
-            plain(sign) == 0,
-            "the matrix is singular, so the logarithm of its determinant has no gradient",
-        )
-        return (scale[..., None, None] * adjoint(inv(a)),)
+        matrices = a
+        if has_singular:
+            cause = "the matrix is singular, so the logarithm of its determinant has no gradient"
+            refuse_if_used("slogdet", is_singular, cause, result, replay)
+            scale, matrices = replaced(scale, is_singular, 0), identity_where(is_singular, a)
+        to_a = scale[..., None, None] * adjoint(inv(matrices, **keywords))
+        return (zero_where_failed(to_a, result[1], ()),)
 
-    return backward
+    return Inquiring(backward) if has_singular else backward
 
 
 _cofactors = primitive("det", _compute_cofactors, _cofactors_rule)
@@ -133,11 +144,11 @@ _det = primitive("det", _plain_det, _det_rule)
 _slogdet = primitive("slogdet", linalg("slogdet"), _slogdet_rule)
 
 
-def det(a: Any) -> Any:
+def det(a: Any, *, precision: str = DOUBLE) -> Any:
     """`pyblasops.det`, differentiable, also at singular matrices."""
-    return _det(a)
+    return _det(a, **given(precision))
 
 
-def slogdet(a: Any) -> Any:
+def slogdet(a: Any, *, precision: str = DOUBLE) -> Any:
     """`pyblasops.slogdet`, differentiable in the logarithm and in a complex sign."""
-    return _slogdet(a)
+    return _slogdet(a, **given(precision))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ._backend import PYTHON_SCALARS, namespace
 from ._engine import Backward, Function, Recorded, Sources, operand, plain, primitive
-from ._indexing import carry
+from ._unused import conjugate_factor, without_nan
 
 
 def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:
@@ -25,12 +25,12 @@ def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Functio
 
 def _from_operand(name: str, chain: Callable[[Any, Any], Any]) -> Function:
     """A holomorphic function whose rule is `chain(cotangent, conj(x))`."""
-    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, x.conjugate()),))
+    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(x).conjugate()),))
 
 
 def _from_result(name: str, chain: Callable[[Any, Any], Any]) -> Function:
     """A holomorphic function whose rule is `chain(cotangent, conj(result))`."""
-    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, y.conjugate()),))
+    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(y).conjugate()),))
 
 
 exp = _from_result("exp", lambda g, y: g * y)
@@ -45,21 +45,10 @@ square = _from_operand("square", lambda g, x: g * (x + x))
 negative = _ufunc("negative", lambda sources, y, x: lambda g: (-g,))
 
 
-def _conj_rule(sources: Sources, result: Any, x: Any) -> Backward:
-    return lambda g: (carry(g, conj, on_mask=lambda mask: mask),)
+conj: Function = _ufunc("conj", lambda sources, y, x: lambda g: (conj(g),))
 
-
-def _abs_rule(sources: Sources, result: Any, x: Any) -> Backward:
-    if x.dtype.kind == "c":
-        return lambda g: (g * div_no_nan(x, result),)
-    return lambda g: (g * np.sign(plain(x)),)
-
-
-conj = _ufunc("conj", _conj_rule, selective=True)
-abs = _ufunc("abs", _abs_rule)
-
-_real = primitive("real", lambda x: x.real, lambda sources, y, x: lambda g: (g,))
-_imag = primitive("imag", lambda x: x.imag, lambda sources, y, x: lambda g: (g * 1j,))
+_real = primitive("real", lambda x: x.real, lambda sources, y, x: lambda g: (g,), is_view=True)
+_imag = primitive("imag", lambda x: x.imag, lambda sources, y, x: lambda g: (g * 1j,), is_view=True)
 
 
 def real(x: Any, /) -> Any:
@@ -83,10 +72,10 @@ def _subtract_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
 
 def _multiply_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
     if sources[0] is None:
-        return lambda g: (None, g * x1.conjugate())
+        return lambda g: (None, g * conjugate_factor(x1))
     if sources[1] is None:
-        return lambda g: (g * x2.conjugate(), None)
-    return lambda g: (g * x2.conjugate(), g * x1.conjugate())
+        return lambda g: (g * conjugate_factor(x2), None)
+    return lambda g: (g * conjugate_factor(x2), g * conjugate_factor(x1))
 
 
 def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
@@ -95,22 +84,23 @@ def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
             result = None
 
         def backward(g: Any) -> tuple[Any, Any]:
-            scaled = quotient(g, x2.conjugate())
-            return scaled, sources[1] and -(scaled * result.conjugate())
+            scaled = quotient(g, without_nan(x2).conjugate())
+            return scaled, sources[1] and -(scaled * without_nan(result).conjugate())
 
         return backward
 
     return rule
 
 
-def _power_rule(sources: Sources, result: Any, base: Any, exponent: Any) -> Backward:
-    is_number = type(exponent) in PYTHON_SCALARS
-    if is_number and exponent == 2:
-        return lambda g: (g * (base + base).conjugate(), None)
-    if is_number and exponent == 0:
+def _power_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
+    is_number = type(x2) in PYTHON_SCALARS
+    if is_number and x2 == 2:
+        return lambda g: (g * conjugate_factor(x1 + x1), None)
+    if is_number and x2 == 0:
         return lambda g: (None, None)
 
     def backward(g: Any) -> tuple[Any, Any]:
+        base, exponent = without_nan(x1), without_nan(x2)
         to_base = to_exponent = None
         is_zero = plain(base) == 0
         # At a base of 0, the limits of 0 * base**-1 and of 0 * log(base) are 0.
@@ -122,7 +112,7 @@ def _power_rule(sources: Sources, result: Any, base: Any, exponent: Any) -> Back
             to_base = g * (widened * safe ** (widened - 1)).conjugate()
         if sources[1]:
             safe = operand("power", base + is_zero).astype(result.dtype)
-            to_exponent = g * (result * log(safe)).conjugate()
+            to_exponent = g * (without_nan(result) * log(safe)).conjugate()
         return to_base, to_exponent
 
     return backward

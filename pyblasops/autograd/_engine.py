@@ -11,15 +11,22 @@ with None for each result that was not used.
 
 Under nested differentiation those values are themselves recorded, on an outer tape. A rule
 written in differentiable operations therefore has derivatives of every order.
+
+Where a cotangent does not settle the gradient, a rule returns `Inquiring(backward)`. From then on
+the tape keeps a journal of the steps that depend on that one, so that they can be replayed.
 """
 
 from __future__ import annotations
 
 import itertools
+import math
+import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from ._backend import PYTHON_SCALARS, as_array
+import numpy as np
+
+from ._backend import PYTHON_SCALARS, as_array, in_double
 from ._snapshots import Snapshots
 
 Shape: TypeAlias = tuple[int, ...]
@@ -28,23 +35,50 @@ Source: TypeAlias = tuple[int, Shape, Any]
 Sources: TypeAlias = Sequence[Any]
 Backward: TypeAlias = Callable[[Any], Sequence[Any]]
 Function: TypeAlias = Callable[..., Any]
-_Steps: TypeAlias = dict[Any, tuple[Backward, Sources, bool]]
+# A step's key is that of its result, or a tuple of those of its results.
+Steps: TypeAlias = dict[Any, tuple[Any, Sources]]
 
+# The error of a running sum grows with its length, so longer ones are kept in double precision.
+LONGEST_NARROW_SUM = 32
+NARROW_TYPES = "efF"
+
+_SEQUENCES = (list, tuple)
 _serial = itertools.count()
+
+
+class Inquiring(NamedTuple):
+    """A `backward(cotangent, replay)`, where `replay` is None deep within other replays."""
+
+    backward: Callable[[Any, Any], Sequence[Any]]
+
+
+class Entry(NamedTuple):
+    """All that is needed to run a step again."""
+
+    key: Any
+    call: Function
+    rule: Function
+    sources: Sources
+    values: Sequence[Any]
+    keywords: dict[str, Any]
+    result: Any
 
 
 class Tape:
     """The steps of one call of a differentiated function, in the order in which they ran."""
 
-    __slots__ = ("level", "snapshots", "steps")
+    __slots__ = ("allows_failures", "journal", "journaled", "level", "snapshots", "steps")
 
     def __init__(self) -> None:
         # A tape opened inside another has the higher level, whichever threads they run in.
         self.level = next(_serial)
-        self.steps: _Steps | None = {}
+        self.steps: Steps | None = {}
         self.snapshots = Snapshots()
+        self.allows_failures = False
+        self.journal: list[Entry] = []
+        self.journaled: set[int | None] = set()
 
-    def close(self) -> _Steps:
+    def close(self) -> Steps:
         """Stop recording, and hand over the steps."""
         steps, self.steps = self.steps, None
         assert steps is not None
@@ -55,7 +89,7 @@ class Tape:
 class Recorded:
     """A value whose uses a tape records. The subclass gives it the methods of an array."""
 
-    __slots__ = ("_source", "_tape", "_value", "dtype", "shape")
+    __slots__ = ("__weakref__", "_source", "_tape", "_value", "_views", "dtype", "shape")
 
     def __init__(self, value: Any, tape: Tape) -> None:
         self._value = value
@@ -63,6 +97,14 @@ class Recorded:
         self.shape: Shape = value.shape
         self.dtype: Any = value.dtype
         self._source: Source = (next(_serial), self.shape, self.dtype)
+        # All the values that NumPy would keep in one piece of memory with this one.
+        self._views: list[weakref.ref[Any]] | None = None
+
+    def _frozen(self) -> Recorded:
+        """The same value under a new name, which no operator can change in place."""
+        twin = type(self)(self._value, self._tape)
+        twin._source = self._source
+        return twin
 
     @staticmethod
     def _assemble(items: Sequence[Any]) -> Any:
@@ -71,7 +113,7 @@ class Recorded:
 
 
 class Deferred:
-    """A cotangent that is not yet an array. Only a `selective` rule is given one."""
+    """A cotangent that is not yet an array. Rules never receive one."""
 
     __slots__ = ()
 
@@ -84,6 +126,20 @@ def plain(x: Any) -> Any:
     while isinstance(x, Recorded):
         x = x._value
     return x
+
+
+def levels(x: Any) -> list[Recorded]:
+    """`x` as each tape that records it sees it, innermost first."""
+    return [x, *levels(x._value)] if isinstance(x, Recorded) else []
+
+
+def is_journaled(x: Any) -> bool:
+    """Whether `x` may be replayed with another value, which a constant made from it would miss."""
+    return any(level._source[0] in level._tape.journaled for level in levels(x))
+
+
+def as_tuple(x: Any) -> tuple[Any, ...]:
+    return x if isinstance(x, tuple) else (x,)
 
 
 def dense(cotangent: Any) -> Any:
@@ -117,14 +173,15 @@ def escaped(operation: str) -> Exception:
 def primitive(
     name: str,
     compute: Function,
-    rule: Callable[..., Backward],
+    rule: Callable[..., Backward | Inquiring],
     *,
     reads_operands: bool = True,
-    selective: bool = False,
+    is_view: bool = False,
 ) -> Function:
     """The differentiable form of `compute`. Operands are positional; keywords are constants.
 
     Without `reads_operands`, the backward pass must not read the values of constant operands.
+    With `is_view`, NumPy's result may share the memory of the only operand.
     """
 
     def apply(*operands: Any, **keywords: Any) -> Any:
@@ -133,7 +190,7 @@ def primitive(
             if isinstance(x, Recorded):
                 if innermost is None or x._tape.level > innermost._tape.level:
                     innermost = x
-            elif type(x) in (list, tuple) and first_recorded(x) is not None:
+            elif isinstance(x, _SEQUENCES) and first_recorded(x) is not None:
                 assembled = (operand(name, y) if y is x else y for y in operands)
                 return apply(*assembled, **keywords)
         if innermost is None:
@@ -143,8 +200,11 @@ def primitive(
         steps = tape.steps
         if steps is None:
             raise escaped(name)
-        if keywords and keywords.get("out") is not None:
-            raise TypeError(f"{name}: out= cannot be used with traced values; use the result")
+        if keywords:
+            if keywords.get("out") is not None:
+                raise TypeError(f"{name}: out= cannot be used with traced values; use the result")
+            if keywords.get("errors") == "nan":
+                tape.allows_failures = True
         values = []
         sources = []
         call = compute
@@ -154,6 +214,8 @@ def primitive(
                 if x._tape is tape:
                     source = x._source
                     x = x._value
+                else:
+                    x = x._frozen()
                 if isinstance(x, Recorded):
                     call = apply
             elif x is not None and type(x) not in PYTHON_SCALARS:
@@ -164,11 +226,29 @@ def primitive(
             sources.append(source)
 
         result = call(*values, **keywords)
-        step = (rule(sources, result, *values, **keywords), sources, selective)
+        backward = rule(sources, result, *values, **keywords)
+        recorded: Any
         if isinstance(result, tuple):
-            return _record_several(type(innermost), result, tape, steps, step)
-        recorded = type(innermost)(result, tape)
-        steps[recorded._source[0]] = step
+            key, recorded = _record_several(type(innermost), result, tape)
+        else:
+            recorded = type(innermost)(result, tape)
+            key = recorded._source[0]
+            if is_view and not isinstance(result, np.generic):
+                if innermost._views is None:
+                    innermost._views = [weakref.ref(innermost)]
+                recorded._views = innermost._views
+                recorded._views.append(weakref.ref(recorded))
+        steps[key] = backward, sources
+        if type(backward) is Inquiring or (
+            tape.journal and any(source and source[0] in tape.journaled for source in sources)
+        ):
+            if not reads_operands:
+                values = [
+                    tape.snapshots.take(x) if source is None and hasattr(x, "nbytes") else x
+                    for source, x in zip(sources, values, strict=True)
+                ]
+            tape.journal.append(Entry(key, apply, rule, sources, values, keywords, result))
+            tape.journaled.update(as_tuple(key))
         return recorded
 
     apply.__name__ = apply.__qualname__ = name
@@ -177,15 +257,20 @@ def primitive(
     return apply
 
 
-def _record_several(
-    kind: type[Recorded], results: Any, tape: Tape, steps: _Steps, step: Any
-) -> tuple[Any, ...]:
+def _record_several(kind: type[Recorded], results: Any, tape: Tape) -> tuple[Any, Any]:
+    """The key of a step with several results, and those results."""
     # Integer results, such as pivots, have no gradient. They are copied because the rule may
     # have saved them.
     parts = [kind(x, tape) if x.dtype.kind in "fc" else x.copy() for x in results]
-    steps[tuple([x._source[0] if isinstance(x, kind) else None for x in parts])] = step
-    several: tuple[Any, ...] = getattr(results, "_make", tuple)(parts)
-    return several
+    key = tuple([x._source[0] if isinstance(x, kind) else None for x in parts])
+    return key, getattr(results, "_make", tuple)(parts)
+
+
+def accumulator(dtype: Any, count: float) -> str | None:
+    """The type in which to add up `count` terms, if `dtype` is too narrow for that."""
+    if count <= LONGEST_NARROW_SUM or dtype.char not in NARROW_TYPES:
+        return None
+    return "complex128" if dtype.kind == "c" else "float64"
 
 
 def sum_to_shape(x: Any, shape: Shape) -> Any:
@@ -194,9 +279,8 @@ def sum_to_shape(x: Any, shape: Shape) -> Any:
         return x
     added = len(x.shape) - len(shape)
     stretched = [added + i for i, n in enumerate(shape) if n != x.shape[added + i]]
-    # Half precision stops counting at 2048.
-    dtype = "float32" if x.dtype.char == "e" else None
-    total = x.sum((*range(added), *stretched), dtype)
+    count = x.size // (math.prod(shape) or 1)
+    total = x.sum((*range(added), *stretched), accumulator(x.dtype, count))
     return total.reshape(shape) if stretched else total
 
 
@@ -209,12 +293,22 @@ def conform(cotangent: Any, shape: Shape, dtype: Any) -> Any:
     return cotangent if cotangent.dtype == dtype else cotangent.astype(dtype)
 
 
-def propagate(steps: _Steps, sources: Sources, seeds: Sequence[Any]) -> dict[int, Any]:
+def propagate(
+    steps: Steps, sources: Sources, seeds: Sequence[Any], run: Function | None = None
+) -> dict[int, Any]:
     """Run the steps backwards from the cotangents `seeds` of `sources`, dropping each when done.
 
-    Returns the cotangents of the values that no step made, by their keys.
+    `run(key, backward, cotangent)` takes the place of `backward(cotangent)`. Returns the
+    cotangents of the values that no step made, by their keys.
     """
     totals: dict[Any, Any] = {}
+    additions: dict[int, int] = {}
+    widened: dict[int, Any] = {}
+
+    def take(key: int) -> Any:
+        total = dense(totals.pop(key, None))
+        return total.astype(widened.pop(key)) if key in widened else total
+
     cotangents = seeds
     while True:
         for source, cotangent in zip(sources, cotangents):  # noqa: B905 (strict= doubles its cost)
@@ -225,20 +319,27 @@ def propagate(steps: _Steps, sources: Sources, seeds: Sequence[Any]) -> dict[int
                 cotangent = conform(cotangent, shape, dtype)
             if key not in totals:
                 totals[key] = cotangent
-            elif isinstance(cotangent, Deferred) and not isinstance(totals[key], Deferred):
+            elif isinstance(totals[key], Deferred):
+                totals[key] = totals[key] + cotangent
+            elif isinstance(cotangent, Deferred):
                 totals[key] = cotangent + totals[key]
             else:
                 totals[key] = totals[key] + cotangent
+                if dtype.char in NARROW_TYPES:
+                    additions[key] = additions.get(key, 0) + 1
+                    if additions[key] == LONGEST_NARROW_SUM:
+                        totals[key], widened[key] = in_double(totals[key]), dtype
         if not steps:
-            return totals
+            return {key: take(key) for key in list(totals)}
 
-        key, (backward, sources, selective) = steps.popitem()
-        cotangents = ()
+        key, (backward, sources) = steps.popitem()
         if key in totals:
-            cotangent = totals.pop(key)
-            if isinstance(cotangent, Deferred) and not selective:
+            cotangent = take(key) if widened else totals.pop(key)
+            if isinstance(cotangent, Deferred):
                 cotangent = cotangent.dense()
-            cotangents = backward(cotangent)
         elif isinstance(key, tuple) and not totals.keys().isdisjoint(key):
-            cotangent = [totals.pop(part, None) for part in key]
-            cotangents = backward(cotangent if selective else list(map(dense, cotangent)))
+            cotangent = list(map(take, key))
+        else:
+            cotangents = ()
+            continue
+        cotangents = backward(cotangent) if run is None else run(key, backward, cotangent)

@@ -1,18 +1,19 @@
-"""Indexing, and cotangents that remember which elements the loss used at all."""
+"""Indexing, and cotangents that are zero outside the elements that it selected."""
 
 from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable
 from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
 
 from ._backend import namespace
-from ._engine import Backward, Deferred, Shape, Sources, dense, plain, primitive
+from ._engine import NARROW_TYPES, Backward, Deferred, Shape, Sources, accumulator, primitive
 
+# Pieces are merged once they take this many times the memory of the whole cotangent.
+_MOST_STORED = 3
 _BASIC_INDICES = (int, slice, EllipsisType, NoneType, np.integer)
 
 
@@ -23,13 +24,15 @@ def _is_basic(index: Any) -> bool:
     return True
 
 
-def _add_at(*pieces: Any, indices: tuple[Any, ...], shape: Shape) -> Any:
+def _add_at(*pieces: Any, indices: tuple[Any, ...], shape: Shape, dtype: Any) -> Any:
     xp = namespace(*pieces)
-    total = xp.zeros(shape, pieces[0].dtype)
+    total = xp.zeros(shape, dtype)
     for index, piece in zip(indices, pieces, strict=True):
         if _is_basic(index):
             total[index] += piece
-        elif total.dtype.kind == "c":  # CuPy's add.at has no complex types.
+            continue
+        piece = piece.astype(dtype, copy=False)  # add.at is slow on mixed types.
+        if total.dtype.kind == "c":  # CuPy's add.at has no complex types.
             xp.add.at(total.real, index, piece.real)
             xp.add.at(total.imag, index, piece.imag)
         else:
@@ -38,7 +41,7 @@ def _add_at(*pieces: Any, indices: tuple[Any, ...], shape: Shape) -> Any:
 
 
 def _scatter_rule(
-    sources: Sources, result: Any, *pieces: Any, indices: tuple[Any, ...], shape: Shape
+    sources: Sources, result: Any, *pieces: Any, indices: tuple[Any, ...], **_: Any
 ) -> Backward:
     return lambda g: [source and g[index] for source, index in zip(sources, indices, strict=True)]
 
@@ -49,74 +52,60 @@ _scatter = primitive("scatter", _add_at, _scatter_rule, reads_operands=False)
 class Partial(Deferred):
     """A cotangent made of pieces, each on the elements that an index selected.
 
-    A zero in a cotangent does not say whether the element was used, and at repeated singular
-    values the gradient depends on that. Keeping pieces also makes a loop over the elements of an
-    array cost linear time.
+    Keeping pieces makes a loop over the elements of an array cost linear time.
     """
 
-    __slots__ = ("_pieces", "_stored", "dtype", "shape")
+    __slots__ = ("_earlier", "_index", "_stored", "_values", "dtype", "shape")
 
-    def __init__(self, shape: Shape, index: Any, values: Any, mask: Any = None) -> None:
-        """`values` at `index`. If not all were used, `mask` says which, or computes that."""
-        self.shape = shape
-        self.dtype = values.dtype
-        self._pieces = [(index, values, mask)]
-        self._stored = values.size
+    def __init__(
+        self, shape: Shape, dtype: Any, index: Any, values: Any, earlier: Partial | None = None
+    ) -> None:
+        self.shape, self.dtype = shape, dtype
+        self._index, self._values, self._earlier = index, values, earlier
+        self._stored: int = values.size + (0 if earlier is None else earlier._stored)
 
     def __add__(self, other: Any) -> Partial:
-        if not isinstance(other, Partial):
-            other = Partial(self.shape, ..., other)
-        self._pieces += other._pieces
-        self._stored += other._stored
-        if self._stored > 3 * math.prod(self.shape):
-            return Partial(self.shape, ..., self.dense(), self.mask())
-        return self
+        """`other` is an array, or a single piece."""
+        index, values = (other._index, other._values) if type(other) is Partial else (..., other)
+        total = Partial(self.shape, self.dtype, index, values, self)
+        if total._stored > _MOST_STORED * math.prod(self.shape):
+            return Partial(self.shape, self.dtype, ..., total._merged(may_grow=True))
+        return total
+
+    def _merged(self, *, may_grow: bool) -> Any:
+        indices, pieces, terms = [], [], 0
+        is_narrow = self.dtype.char in NARROW_TYPES
+        link: Partial | None = self
+        while link is not None:
+            indices.append(link._index)
+            pieces.append(link._values)
+            if is_narrow:
+                # An array of indices may name one element any number of times.
+                terms += 1 if _is_basic(link._index) else link._values.size
+            link = link._earlier
+        dtype = accumulator(self.dtype, math.inf if may_grow else terms) or self.dtype
+        return _scatter(*pieces, indices=tuple(indices), shape=self.shape, dtype=dtype)
 
     def dense(self) -> Any:
-        indices, pieces, _ = zip(*self._pieces, strict=True)
-        if len(pieces) == 1 and indices[0] is ...:
-            return pieces[0]
-        return _scatter(*pieces, indices=indices, shape=self.shape)
-
-    def mask(self) -> Any:
-        xp = namespace(plain(self._pieces[0][1]))
-        used = xp.zeros(self.shape, bool)
-        for index, _, mask in self._pieces:
-            mask = mask() if callable(mask) else mask
-            if mask is None:
-                used[index] = True
-            elif _is_basic(index):
-                used[index] |= mask
-            else:
-                used |= _add_at(mask.astype(np.int32), indices=(index,), shape=self.shape) > 0
-        return used
-
-
-def used_elements(cotangent: Any) -> Any:
-    """True for each element of a result that the loss used."""
-    if isinstance(cotangent, Partial):
-        return cotangent.mask()
-    return namespace(plain(cotangent)).ones(cotangent.shape, bool)
-
-
-def carry(
-    cotangent: Any, function: Callable[[Any], Any], on_mask: Callable[[Any], Any] | None = None
-) -> Any:
-    """`function(cotangent)`, with the record of used elements moved by `on_mask` or likewise."""
-    if not isinstance(cotangent, Partial):
-        return function(cotangent)
-    values = function(cotangent.dense())
-    return Partial(values.shape, ..., values, (on_mask or function)(cotangent.mask()))
+        is_whole = self._earlier is None and self._index is ...
+        total = self._values if is_whole else self._merged(may_grow=False)
+        return total if total.dtype == self.dtype else total.astype(self.dtype)
 
 
 def _select_rule(sources: Sources, result: Any, x: Any, *, index: Any) -> Backward:
     shape = x.shape
-    if not _is_basic(index):
-        parts = index if type(index) is tuple else (index,)
-        index = tuple(p if isinstance(p, _BASIC_INDICES) else copy.deepcopy(p) for p in parts)
-    return lambda g: (
-        Partial(shape, index, dense(g), g.mask() if isinstance(g, Partial) else None),
-    )
+    return lambda g: (Partial(shape, g.dtype, index, g),)
 
 
-select = primitive("index", lambda x, index: x[index], _select_rule, selective=True)
+_view = primitive("index", lambda x, index: x[index], _select_rule, is_view=True)
+_gather = primitive("index", lambda x, index: x[index], _select_rule)
+
+
+def select(x: Any, index: Any) -> Any:
+    """`x[index]`. Any kind of tuple, such as a named one, holds an index for each axis."""
+    parts = tuple(index) if isinstance(index, tuple) else (index,)
+    if _is_basic(parts):
+        return _view(x, index=index if index is ... else parts)
+    # The caller may change an array of indices before the backward pass.
+    saved = tuple(p if isinstance(p, _BASIC_INDICES) else copy.deepcopy(p) for p in parts)
+    return _gather(x, index=saved)

@@ -8,6 +8,7 @@ from typing import Any
 from ._backend import linalg
 from ._engine import Backward, Recorded, Shape, Sources, primitive
 from ._rearranging import broadcast_to, move_axis
+from ._unused import conjugate_factor
 
 
 def summed_product(
@@ -52,13 +53,13 @@ def _factor_cotangents(
         return sources[0] and to_a[0], to_b
     to_a = to_b = None
     if sources[0] and transpose_a:
-        to_a = summed_product(b.conjugate(), g, a.shape, transpose_b, True)
+        to_a = summed_product(conjugate_factor(b), g, a.shape, transpose_b, True)
     elif sources[0]:
-        to_a = summed_product(g, b.conjugate(), a.shape, False, not transpose_b)
+        to_a = summed_product(g, conjugate_factor(b), a.shape, False, not transpose_b)
     if sources[1] and transpose_b:
-        to_b = summed_product(g, a.conjugate(), b.shape, True, transpose_a)
+        to_b = summed_product(g, conjugate_factor(a), b.shape, True, transpose_a)
     elif sources[1]:
-        to_b = summed_product(a.conjugate(), g, b.shape, not transpose_a, False)
+        to_b = summed_product(conjugate_factor(a), g, b.shape, not transpose_a, False)
     return to_a, to_b
 
 
@@ -82,7 +83,10 @@ def _dot_rule(sources: Sources, result: Any, a: Any, b: Any, **_: Any) -> Backwa
         shape = a_shape if b_shape == (1,) else b_shape
         a, b = broadcast_to(a, shape), broadcast_to(b, shape)
     if both_vectors or not (a_shape and b_shape):
-        return lambda g: (sources[0] and g * b.conjugate(), sources[1] and g * a.conjugate())
+        return lambda g: (
+            sources[0] and g * conjugate_factor(b),
+            sources[1] and g * conjugate_factor(a),
+        )
     if len(b_shape) <= 2:
         return lambda g: _factor_cotangents(sources, g, a, b)
 
@@ -135,8 +139,8 @@ def _addmm_rule(
         return (
             sources[0] and _scaled(g, beta),
             *factors,
-            sources[3] and g * input.conjugate(),
-            sources[4] and g * product(x, y).conjugate(),
+            sources[3] and g * conjugate_factor(input),
+            sources[4] and g * conjugate_factor(product(x, y)),
         )
 
     return backward

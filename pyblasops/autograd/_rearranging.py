@@ -11,8 +11,7 @@ import numpy as np
 
 from ._backend import namespace
 from ._elementwise import where
-from ._engine import Backward, Recorded, Shape, Sources, dense, operand, plain, primitive
-from ._indexing import Partial, carry, used_elements
+from ._engine import Backward, Recorded, Shape, Sources, operand, plain, primitive
 
 # Building a mask costs more than a small matrix's whole rule, so small ones are kept.
 _LARGEST_KEPT_MASK = 64 * 64
@@ -25,7 +24,7 @@ def _unchanged_rule(sources: Sources, result: Any, x: Any, **_: Any) -> Backward
 
 def _reshape_rule(sources: Sources, result: Any, a: Any, shape: Any) -> Backward:
     original = a.shape
-    return lambda g: (carry(g, lambda x: x.reshape(original)),)
+    return lambda g: (g.reshape(original),)
 
 
 def _transpose_rule(sources: Sources, result: Any, a: Any, axes: Any) -> Backward:
@@ -33,22 +32,26 @@ def _transpose_rule(sources: Sources, result: Any, a: Any, axes: Any) -> Backwar
     if axes is not None:
         order = [axis % a.ndim for axis in (axes if np.iterable(axes) else [axes])]
         inverse = [order.index(axis) for axis in range(a.ndim)]
-    return lambda g: (carry(g, lambda x: x.transpose(inverse)),)
+    return lambda g: (g.transpose(inverse),)
 
 
 def _swapaxes_rule(sources: Sources, result: Any, a: Any, first: int, second: int) -> Backward:
-    return lambda g: (carry(g, lambda x: x.swapaxes(first, second)),)
+    return lambda g: (g.swapaxes(first, second),)
 
 
 _astype = primitive("astype", lambda x, dtype: x.astype(dtype), _unchanged_rule)
+copy = primitive("copy", lambda x, order: x.copy(order), _unchanged_rule)
 _broadcast_to = primitive(
-    "broadcast_to", lambda x, shape: namespace(x).broadcast_to(x, shape), _unchanged_rule
+    "broadcast_to",
+    lambda x, shape: namespace(x).broadcast_to(x, shape),
+    _unchanged_rule,
+    is_view=True,
 )
-_reshape = primitive("reshape", lambda a, shape: a.reshape(shape), _reshape_rule, selective=True)
+_reshape = primitive("reshape", lambda a, shape: a.reshape(shape), _reshape_rule, is_view=True)
 _transpose = primitive(
-    "transpose", lambda a, axes: a.transpose(axes), _transpose_rule, selective=True
+    "transpose", lambda a, axes: a.transpose(axes), _transpose_rule, is_view=True
 )
-swapaxes = primitive("swapaxes", lambda a, i, j: a.swapaxes(i, j), _swapaxes_rule, selective=True)
+swapaxes = primitive("swapaxes", lambda a, i, j: a.swapaxes(i, j), _swapaxes_rule, is_view=True)
 
 
 def astype(x: Any, dtype: Any, /) -> Any:
@@ -150,23 +153,17 @@ def _on_diagonal_rule(
     return lambda g: (_diagonal(g, **place),)
 
 
-def _diagonal_cotangent(g: Any, shape: Shape, place: dict[str, int]) -> Partial:
-    values = on_diagonal(dense(g), shape=shape, **place)
-    used = used_elements(g)
-    return Partial(shape, ..., values, lambda: _on_diagonal(used, shape=shape, **place))
-
-
 def _diagonal_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backward:
-    return lambda g: (_diagonal_cotangent(g, sources[0][1], place),)
+    return lambda g: (on_diagonal(g, shape=sources[0][1], **place),)
 
 
 def _trace_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backward:
-    return lambda g: (_diagonal_cotangent(g[..., None], sources[0][1], place),)
+    return lambda g: (on_diagonal(g[..., None], shape=sources[0][1], **place),)
 
 
 on_diagonal = primitive("diag", _on_diagonal, _on_diagonal_rule)
 _diagonal = primitive(
-    "diagonal", lambda a, **place: a.diagonal(**place), _diagonal_rule, selective=True
+    "diagonal", lambda a, **place: a.diagonal(**place), _diagonal_rule, is_view=True
 )
 _trace = primitive("trace", lambda a, **place: a.trace(**place), _trace_rule)
 
@@ -203,6 +200,11 @@ def tril(m: Any, k: int = 0) -> Any:
 
 def triu(m: Any, k: int = 0) -> Any:
     return where(lower_mask(m, k - 1), 0, m)
+
+
+def identity_where(marks: Any, a: Any) -> Any:
+    """The stack `a`, with the identity for each matrix that is marked."""
+    return where(marks[..., None, None], namespace(marks).eye(*a.shape[-2:], dtype=a.dtype), a)
 
 
 def hermitian_part(a: Any) -> Any:

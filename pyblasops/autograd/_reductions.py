@@ -9,7 +9,17 @@ import numpy as np
 
 from ._backend import namespace
 from ._elementwise import is_chosen, where
-from ._engine import Backward, Shape, Sources, operand, plain, primitive
+from ._engine import (
+    NARROW_TYPES,
+    Backward,
+    Function,
+    Shape,
+    Sources,
+    accumulator,
+    operand,
+    plain,
+    primitive,
+)
 
 Axes: TypeAlias = "int | tuple[int, ...] | None"
 
@@ -23,7 +33,12 @@ def reduced_axes(axis: Axes, ndim: int) -> list[int]:
     return [index % ndim for index in (axis if isinstance(axis, tuple) else (axis,))]
 
 
-def _keep_axes(reduced: Any, shape: Shape, axis: Axes) -> Any:
+def reduced_count(axis: Axes, shape: Shape) -> int:
+    """The number of elements that go into each one of the result."""
+    return math.prod(shape[i] for i in reduced_axes(axis, len(shape)))
+
+
+def keep_axes(reduced: Any, shape: Shape, axis: Axes) -> Any:
     """The result of a reduction, or its cotangent, made to broadcast against the operand."""
     if axis is None:
         return reduced
@@ -45,27 +60,47 @@ _spread = primitive("broadcast_to", _repeat, lambda sources, result, x, shape: l
 
 def _sum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     shape = a.shape
-    return lambda g: (_spread(_keep_axes(g, shape, axis), shape=shape),)
+    return lambda g: (_spread(keep_axes(g, shape, axis), shape=shape),)
 
 
 def _mean_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     shape = a.shape
     share = result.size / a.size if a.size else 0.0
-    return lambda g: (_spread(_keep_axes(g * share, shape, axis), shape=shape),)
+    return lambda g: (_spread(keep_axes(g * share, shape, axis), shape=shape),)
 
 
 def _extremum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     def backward(g: Any) -> tuple[Any]:
-        chosen = is_chosen(plain(a), _keep_axes(plain(result), a.shape, axis))
+        chosen = is_chosen(plain(a), keep_axes(plain(result), a.shape, axis))
         ties = chosen.sum(axis, keepdims=True)
-        share = (_keep_axes(g, a.shape, axis) / ties).astype(a.dtype)
+        share = (keep_axes(g, a.shape, axis) / ties).astype(a.dtype)
         return (where(chosen, share, 0),)
 
     return backward
 
 
-_sum = primitive("sum", lambda a, **keywords: a.sum(**keywords), _sum_rule)
-_mean = primitive("mean", lambda a, **keywords: a.mean(**keywords), _mean_rule)
+def _is_added_pairwise(a: Any, axis: Axes) -> bool:
+    """NumPy adds pairwise, and so accurately, only along contiguous memory."""
+    return bool(a.flags.c_contiguous) and axis in (None, -1, a.ndim - 1)
+
+
+def _accumulating(method: str) -> Function:
+    """`sum` or `mean`, which adds long columns of a narrow type in double precision."""
+
+    def compute(a: Any, axis: Axes, dtype: Any, keepdims: bool) -> Any:
+        reduce = getattr(a, method)
+        wanted = a.dtype if dtype is None else np.dtype(dtype)
+        if wanted.char in NARROW_TYPES and not _is_added_pairwise(a, axis):
+            wide = accumulator(wanted, reduced_count(axis, a.shape))
+            if wide:
+                return reduce(axis=axis, dtype=wide, keepdims=keepdims).astype(wanted.char)
+        return reduce(axis=axis, dtype=dtype, keepdims=keepdims)
+
+    return compute
+
+
+_sum = primitive("sum", _accumulating("sum"), _sum_rule)
+_mean = primitive("mean", _accumulating("mean"), _mean_rule)
 _max = primitive("max", lambda a, **keywords: a.max(**keywords), _extremum_rule)
 _min = primitive("min", lambda a, **keywords: a.min(**keywords), _extremum_rule)
 

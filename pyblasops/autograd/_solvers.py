@@ -14,11 +14,21 @@ import numpy as np
 from pyblasops import shapes
 from pyblasops.shapes._factorisations import refuse_scipy_pair
 
-from ._backend import linalg, namespace
+from ._backend import DOUBLE, INPUT, given, in_precision, linalg, namespace
 from ._elementwise import where
-from ._engine import Backward, Recorded, Sources, first_recorded, operand, plain, primitive
+from ._engine import (
+    Backward,
+    Recorded,
+    Sources,
+    first_recorded,
+    is_journaled,
+    operand,
+    plain,
+    primitive,
+)
 from ._products import product, summed_product
 from ._rearranging import adjoint, lower_mask, tril, triu
+from ._unused import finite, ignoring_nan, replaced
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96
@@ -32,11 +42,13 @@ class Factors(tuple[Any, Any]):
     """The pair from `lu_factor` of a traced matrix, which lets `lu_solve` go straight to that."""
 
     matrix: Any = None
+    # Where the factors came from, which differs once they have been changed in place.
+    source: Any = None
 
 
 def _inv_rule(sources: Sources, result: Any, a: Any, **_: Any) -> Backward:
     def backward(g: Any) -> tuple[Any]:
-        inverse = result.conjugate()
+        inverse = finite(result).conjugate()
         return (-product(product(inverse, g, transpose_a=True), inverse, transpose_b=True),)
 
     return backward
@@ -45,9 +57,9 @@ def _inv_rule(sources: Sources, result: Any, a: Any, **_: Any) -> Backward:
 _inv = primitive("inv", linalg("inv"), _inv_rule)
 
 
-def inv(a: Any, *, out: Any = None, errors: str = "raise") -> Any:
+def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUBLE) -> Any:
     """`pyblasops.inv`, differentiable."""
-    return _inv(a, out=out, errors=errors)
+    return _inv(a, out=out, errors=errors, **given(precision))
 
 
 def _solver_backward(
@@ -72,6 +84,9 @@ def _solver_backward(
             to_b = solve(g.conjugate(), "N").conjugate()
         else:
             to_b = solve(g, "C" if trans == "N" else "N")
+        if ignoring_nan.get():
+            has_failed = np.isnan(plain(columns)).any(-2, keepdims=True)
+            to_b, columns = replaced(to_b, has_failed, 0), replaced(columns, has_failed, 0)
         to_first = None
         if sources[0] and trans == "C":
             to_first = to_matrix(-columns, to_b.conjugate())
@@ -88,13 +103,13 @@ def _outer(left: Any, right: Any, sources: Sources) -> Any:
     return summed_product(left, right, sources[0][1], False, True)
 
 
-def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, errors: str, out: None) -> Backward:
+def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, **keywords: Any) -> Backward:
     return _solver_backward(
         sources,
         x,
         b,
         "N",
-        lambda g, _: _solve(adjoint(a), g, errors=errors, out=None),
+        lambda g, _: _solve(adjoint(a), g, **keywords),
         lambda left, right: _outer(left, right, sources),
     )
 
@@ -134,17 +149,21 @@ def _sound_factors(a: Any) -> Any:
     return factors if (condition * np.finfo(a.dtype).eps < 0.1).all() else None
 
 
-def solve(a: Any, b: Any, *, out: Any = None, errors: str = "raise") -> Any:
+def solve(
+    a: Any, b: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUBLE
+) -> Any:
     """`pyblasops.solve`, differentiable in `a` and `b`."""
     shape = getattr(a, "shape", ())
     is_traced = isinstance(a, Recorded) or isinstance(b, Recorded)
-    if is_traced and shape and shape[-1] >= _KEEP_FACTORS_FROM and out is None:
+    is_large = is_traced and shape and shape[-1] >= _KEEP_FACTORS_FROM
+    if is_large and out is None and precision in (DOUBLE, INPUT) and not is_journaled(a):
         a, b = operand("solve", a), operand("solve", b)
         dtype = shapes.solve(a, b, errors=errors).dtype
-        factors = _sound_factors(plain(a).astype(dtype, copy=False))
+        factors = _sound_factors(in_precision(plain(a).astype(dtype, copy=False), precision))
         if factors is not None:
-            return _solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
-    return _solve(a, b, errors=errors, out=out)
+            x = _solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
+            return x if x.dtype == dtype else x.astype(dtype)
+    return _solve(a, b, errors=errors, out=out, **given(precision))
 
 
 def row_order(pivots: Any, rows: int) -> Any:
@@ -167,11 +186,11 @@ def take_rows(a: Any, order: Any) -> Any:
 
 
 def _lu_solve_rule(
-    sources: Sources, x: Any, lu: Any, piv: Any, b: Any, trans: int | str, errors: str, out: None
+    sources: Sources, x: Any, lu: Any, piv: Any, b: Any, trans: int | str, **keywords: Any
 ) -> Backward:
     def to_lu(left: Any, right: Any) -> Any:
         left = take_rows(left, row_order(piv, lu.shape[-1]))
-        conjugate = lu.conjugate()
+        conjugate = finite(lu).conjugate()
         to_lower = _outer(left, product(triu(conjugate), right), sources)
         to_upper = _outer(
             left + product(tril(conjugate, -1), left, transpose_a=True), right, sources
@@ -183,7 +202,7 @@ def _lu_solve_rule(
         x,
         b,
         trans,
-        lambda g, trans: _lu_solve(lu, piv, g, trans=trans, errors=errors, out=None),
+        lambda g, trans: _lu_solve(lu, piv, g, trans=trans, **keywords),
         to_lu,
     )
 
@@ -196,16 +215,22 @@ _lu_solve = primitive(
 
 
 def lu_solve(
-    lu_and_piv: Any, b: Any, trans: int | str = 0, *, out: Any = None, errors: str = "raise"
+    lu_and_piv: Any,
+    b: Any,
+    trans: int | str = 0,
+    *,
+    out: Any = None,
+    errors: str = "raise",
+    precision: str = INPUT,
 ) -> Any:
     """`pyblasops.lu_solve`, differentiable in the factors and `b`."""
-    keywords = {"trans": trans, "errors": errors, "out": out}
+    keywords = {"trans": trans, "errors": errors, "out": out, **given(precision)}
     if first_recorded((lu_and_piv, b)) is None:
         return plain_lu_solve(lu_and_piv, b, **keywords)
     if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
         shapes.lu_solve(lu_and_piv, b)
     lu, piv = lu_and_piv
-    if getattr(lu_and_piv, "matrix", None) is not None:
+    if isinstance(lu_and_piv, Factors) and lu._source is lu_and_piv.source and not is_journaled(lu):
         factors = plain(lu), piv.copy()
         return _solve_factored(lu_and_piv.matrix, b, factors=factors, **keywords)
     return _lu_solve(lu, piv, b, **keywords)
@@ -244,24 +269,36 @@ def solve_triangular(
     unit_diagonal: bool = False,
     out: Any = None,
     errors: str = "raise",
+    precision: str = INPUT,
 ) -> Any:
     """`pyblasops.solve_triangular`. The gradient is 0 for the elements that it does not read."""
     return _solve_triangular(
-        a, b, lower=lower, trans=trans, unit_diagonal=unit_diagonal, out=out, errors=errors
+        a,
+        b,
+        lower=lower,
+        trans=trans,
+        unit_diagonal=unit_diagonal,
+        out=out,
+        errors=errors,
+        **given(precision),
     )
 
 
-def _cho_solve_rule(sources: Sources, x: Any, factor: Any, b: Any, **keywords: Any) -> Backward:
+def _cho_solve_rule(
+    sources: Sources, x: Any, factor: Any, b: Any, upper: bool | None = None, **keywords: Any
+) -> Backward:
+    upper = bool(upper)
+
     def to_factor(left: Any, right: Any) -> Any:
-        lower = tril(adjoint(factor) if keywords["upper"] else factor)
+        lower = tril(finite(adjoint(factor) if upper else factor))
         to_lower = tril(
             _outer(left, product(lower, right, transpose_a=True), sources)
             + _outer(right.conjugate(), product(lower, left.conjugate(), transpose_a=True), sources)
         )
-        return adjoint(to_lower) if keywords["upper"] else to_lower
+        return adjoint(to_lower) if upper else to_lower
 
     return _solver_backward(
-        sources, x, b, "N", lambda g, _: _cho_solve(factor, g, **keywords), to_factor
+        sources, x, b, "N", lambda g, _: _cho_solve(factor, g, upper=upper, **keywords), to_factor
     )
 
 
@@ -269,8 +306,14 @@ _cho_solve = primitive("cho_solve", linalg("cho_solve"), _cho_solve_rule)
 
 
 def cho_solve(
-    factor: Any, b: Any, *, upper: bool = False, out: Any = None, errors: str = "raise"
+    factor: Any,
+    b: Any,
+    *,
+    upper: bool | None = None,
+    out: Any = None,
+    errors: str = "raise",
+    precision: str = INPUT,
 ) -> Any:
     """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`."""
     refuse_scipy_pair(factor)  # before it is taken for two rows
-    return _cho_solve(factor, b, upper=upper, out=out, errors=errors)
+    return _cho_solve(factor, b, upper=upper, out=out, errors=errors, **given(precision))

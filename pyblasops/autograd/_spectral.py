@@ -1,127 +1,145 @@
-"""The Hermitian eigendecomposition and the singular value decomposition.
-
-The rules follow Townsend, "Differentiating the singular value decomposition" (2016), and for
-complex matrices Wan and Zhang, "Automatic differentiation for complex valued SVD" (2019). Each
-`1 / (s[j]**2 - s[i]**2)` is split into partial fractions: nothing is squared, and the part that
-stays finite at repeated values is kept.
-"""
+"""The Hermitian eigendecomposition and the singular value decomposition."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ._backend import linalg
-from ._degenerate import Spectrum, leading_columns
-from ._engine import Backward, Sources, dense, first_recorded, primitive
-from ._indexing import carry
-from ._products import product
-from ._rearranging import adjoint, diagonal_matrices, hermitian_part
+import numpy as np
 
+from ._backend import DOUBLE, given, linalg, namespace
+from ._bases import Decomposition, Eigen, Singular, Terms, differences, turns_complement
+from ._clusters import Clusters
+from ._elementwise import where
+from ._engine import Backward, Function, Inquiring, Sources, first_recorded, plain, primitive
+from ._gaps import Gaps, find_suspects
+from ._rearranging import adjoint, from_lower, hermitian_part
+from ._refusals import fail, largest, tolerances
+from ._replay import Replay
+from ._unused import zero_where_failed
+
+_plain_eigh = linalg("eigh")
 _plain_eigvalsh = linalg("eigvalsh")
+_plain_svd = linalg("svd")
 _plain_svdvals = linalg("svdvals")
 
-
-def _skew(x: Any) -> Any:
-    return x - adjoint(x)
+_PHASE = "the loss depends on the arbitrary phase of a complex vector, so it has no gradient"
 
 
-def _eigh_rule(sources: Sources, result: Any, a: Any, operation: str, **_: Any) -> Backward:
-    values, vectors = result
+def _divide(numerators: Terms, values: Any) -> Terms:
+    """The quotients where no gap is narrow, so that only the diagonal of the differences is 0."""
+    eye = namespace(plain(values)).eye(values.shape[-1], dtype=bool)
+    quotients = {}
+    for divisor, numerator in numerators.items():
+        divisors = divisor(values)
+        quotients[divisor] = numerator / (
+            where(eye, np.inf, divisors) if divisor is differences else divisors
+        )
+    return quotients
 
-    def backward(cotangents: list[Any]) -> tuple[Any]:
-        to_values, to_vectors = cotangents
-        spectrum = Spectrum(operation, values, to_values, [to_vectors], vectors.shape[-2:])
-        conjugate = vectors.conjugate()
-        if to_vectors is None:
-            left = vectors * dense(to_values)[..., None, :]
+
+def _arbitrary_choices(
+    decomposition: Decomposition, cotangents: list[Any], numerators: Terms
+) -> dict[str, Any]:
+    """By cause, the matrices whose loss depends on a choice that distinct values leave open."""
+    failures = {}
+    count = decomposition.values.shape[-1]
+    bases = decomposition.columns([plain(x) for x in decomposition.results])
+    sets = decomposition.columns([plain(g) for g in cotangents])
+    turn = plain(numerators[differences])
+    if turn.dtype.kind == "c" and turn.size:
+        weights = sum(largest(g) for g in sets if g is not None)
+        drift = abs(turn.diagonal(0, -2, -1)).max(-1)
+        failures[_PHASE] = drift > tolerances(turn.dtype).fine * weights
+    for basis, g, what in zip(bases, sets, ("columns of U", "rows of Vh"), strict=False):
+        failed = turns_complement(basis, g, count) if basis.shape[-1] > count else None
+        if failed is not None:
+            cause = (
+                f"the {what} after the first {count} are arbitrary, so only the space that they "
+                "span has a gradient; leave them out of the loss, or pass full_matrices=False"
+            )
+            failures[cause] = failed
+    return failures
+
+
+def _rule(
+    decomposition: Decomposition, a: Any, read: Function, operation: str, errors: str
+) -> Backward | Inquiring:
+    """`read(a)` is the matrix that was decomposed."""
+    suspects = find_suspects(decomposition)
+    if suspects is None:
+        a = None  # It is not needed, and so need not be kept.
+
+    def backward(cotangents: list[Any], replay: Replay | None = None) -> tuple[Any]:
+        values = decomposition.values
+        numerators = decomposition.numerators(cotangents)
+        if suspects is None:
+            quotients = numerators and _divide(numerators, values)
+            to_a = decomposition.assemble(cotangents[decomposition.values_at], quotients)
         else:
-            turn = _skew(product(conjugate, dense(to_vectors), transpose_a=True)) * 0.5
-            spectrum.check_phases(turn)
-            middle = turn * spectrum.reciprocals(values, turn)
-            if to_values is not None:
-                middle = middle + diagonal_matrices(dense(to_values))
-            left = product(vectors, middle)
-        return (product(left, conjugate, transpose_b=True),)
+            gaps = Gaps(decomposition, suspects, a, read)
+            clusters = Clusters(decomposition, cotangents, numerators, gaps, replay)
+            to_a = clusters.cotangent(operation, errors)
+        if numerators:
+            for cause, failed in _arbitrary_choices(decomposition, cotangents, numerators).items():
+                to_a = fail(operation, errors, to_a, failed, cause)
+        if decomposition.is_svd and read is from_lower:
+            to_a = hermitian_part(to_a)
+        return (zero_where_failed(to_a, values, -1),)
 
-    return backward
+    return backward if suspects is None else Inquiring(backward)
 
 
-def svd_cotangent(operation: str, factors: Any, to_u: Any, to_s: Any, to_vh: Any) -> Any:
-    """The cotangent of `(U * s) @ Vh`, from those of its thin or full factors, or Nones."""
-    u, s, vh = factors
-    rows, k, columns = u.shape[-2], s.shape[-1], vh.shape[-1]
-    if u.shape[-1] != vh.shape[-2]:
-        u, vh = u[..., :k], vh[..., :k, :]
-    # The cotangent of Vh is held as its transpose, so that both have a column per value.
-    to_vt = None if to_vh is None else carry(to_vh, lambda x: x.swapaxes(-1, -2))
-    to_u = leading_columns(operation, to_u, k, "columns of U", "full_matrices=False")
-    to_vt = leading_columns(operation, to_vt, k, "rows of Vh", "full_matrices=False")
-    spectrum = Spectrum(operation, s, to_s, [to_u, to_vt], (rows, columns))
-    to_u, to_s, to_vt = dense(to_u), dense(to_s), dense(to_vt)
-    if to_u is None and to_vt is None:
-        return product(u * to_s[..., None, :], vh)
-
-    if to_u is not None:
-        along_u = product(u.conjugate(), to_u, transpose_a=True)
-        together = apart = _skew(along_u)
-    if to_vt is not None:
-        along_v = product(vh, to_vt.conjugate())
-        turn = _skew(along_v)
-        together, apart = (turn, -turn) if to_u is None else (together + turn, apart - turn)
-    spectrum.check_phases(together)
-    middle = 0.5 * (
-        together * spectrum.reciprocals(s, together)
-        + apart * spectrum.reciprocals(s, apart, of_sums=True)
-    )
-    if to_s is not None:
-        middle = middle + diagonal_matrices(to_s)
-
-    # What lies outside the span of the longer vectors, without forming their projector.
-    if columns > k and to_vt is not None:
-        outside = to_vt.swapaxes(-1, -2) - product(along_v.conjugate(), vh, transpose_a=True)
-        return product(u, product(middle, vh) + outside * (1.0 / spectrum.nonzero(s))[..., None])
-    left = product(u, middle)
-    if rows > k and to_u is not None:
-        left = left + (to_u - product(u, along_u)) * (1.0 / spectrum.nonzero(s))[..., None, :]
-    return product(left, vh)
+def _eigh_rule(
+    sources: Sources,
+    result: Any,
+    a: Any,
+    operation: str,
+    UPLO: str,
+    errors: str = "raise",
+    **_: Any,
+) -> Backward | Inquiring:
+    read = from_lower if UPLO.upper() == "L" else lambda a: from_lower(adjoint(a))
+    return _rule(Eigen(result), a, read, operation, errors)
 
 
 def _svd_rule(
-    sources: Sources, result: Any, a: Any, operation: str, hermitian: bool, **_: Any
-) -> Backward:
-    def backward(cotangents: list[Any]) -> tuple[Any]:
-        to_a = svd_cotangent(operation, result, *cotangents)
-        return (hermitian_part(to_a) if hermitian else to_a,)
+    sources: Sources,
+    result: Any,
+    a: Any,
+    operation: str,
+    hermitian: bool,
+    errors: str = "raise",
+    **_: Any,
+) -> Backward | Inquiring:
+    return _rule(Singular(result), a, from_lower if hermitian else plain, operation, errors)
 
-    return backward
 
-
-def _decomposition(name: str, rule: Any) -> Any:
+def _decomposition(name: str, compute: Function, rule: Function) -> Function:
     """A primitive whose rule words its errors for the `operation` that the user called."""
-    compute = linalg(name)
-    return primitive(
-        name, lambda a, operation, **keywords: compute(a, **keywords), rule, selective=True
-    )
+    return primitive(name, lambda a, operation, **keywords: compute(a, **keywords), rule)
 
 
-_eigh = _decomposition("eigh", _eigh_rule)
-_svd = _decomposition("svd", _svd_rule)
+_eigh = _decomposition("eigh", _plain_eigh, _eigh_rule)
+_svd = _decomposition("svd", _plain_svd, _svd_rule)
+# A function that calls NumPy must get NumPy's signs, whether it is being traced or not.
+_numpy_eigh = _decomposition("eigh", lambda a, UPLO: np.linalg.eigh(a, UPLO), _eigh_rule)
+_numpy_svd = _decomposition("svd", lambda a, **keywords: np.linalg.svd(a, **keywords), _svd_rule)
 
 
-def thin_svd(operation: str, a: Any, errors: str, hermitian: bool = False) -> Any:
-    return _svd(a, operation=operation, full_matrices=False, hermitian=hermitian, errors=errors)
+def thin_svd(operation: str, a: Any, hermitian: bool = False, **keywords: Any) -> Any:
+    return _svd(a, operation=operation, full_matrices=False, hermitian=hermitian, **keywords)
 
 
-def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise") -> Any:
+def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
     """`pyblasops.eigh`, differentiable. The gradient is Hermitian."""
-    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors)
+    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **given(precision))
 
 
-def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise") -> Any:
+def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
     """`pyblasops.eigvalsh`, differentiable: for a traced matrix it computes the vectors too."""
     if first_recorded((a,)) is None:
-        return _plain_eigvalsh(a, UPLO, errors=errors)
-    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors)[0]
+        return _plain_eigvalsh(a, UPLO, errors=errors, **given(precision))
+    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **given(precision))[0]
 
 
 def svd(
@@ -131,10 +149,11 @@ def svd(
     hermitian: bool = False,
     *,
     errors: str = "raise",
+    precision: str = DOUBLE,
 ) -> Any:
     """`pyblasops.svd`, differentiable in any of U, S and Vh, also without `compute_uv`."""
     if not compute_uv and first_recorded((a,)) is not None:
-        return thin_svd("svd", a, errors, hermitian)[1]
+        return thin_svd("svd", a, hermitian, errors=errors, **given(precision))[1]
     return _svd(
         a,
         operation="svd",
@@ -142,11 +161,24 @@ def svd(
         compute_uv=compute_uv,
         hermitian=hermitian,
         errors=errors,
+        **given(precision),
     )
 
 
-def svdvals(x: Any, /, *, errors: str = "raise") -> Any:
+def svdvals(x: Any, /, *, errors: str = "raise", precision: str = DOUBLE) -> Any:
     """`pyblasops.svdvals`, differentiable: for a traced matrix it computes the vectors too."""
     if first_recorded((x,)) is None:
-        return _plain_svdvals(x, errors=errors)
-    return thin_svd("svdvals", x, errors)[1]
+        return _plain_svdvals(x, errors=errors, **given(precision))
+    return thin_svd("svdvals", x, errors=errors, **given(precision))[1]
+
+
+def numpy_eigh(a: Any, UPLO: str = "L") -> Any:
+    return _numpy_eigh(a, operation="eigh", UPLO=UPLO)
+
+
+def numpy_svd(
+    a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
+    if not compute_uv:
+        return thin_svd("svd", a, hermitian)[1]
+    return _numpy_svd(a, operation="svd", full_matrices=full_matrices, hermitian=hermitian)

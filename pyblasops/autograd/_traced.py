@@ -1,4 +1,4 @@
-"""The array that a differentiated function sees, and what NumPy's functions do with it."""
+"""The array that a differentiated function sees."""
 
 from __future__ import annotations
 
@@ -8,100 +8,33 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import (
-    _composites,
-    _determinants,
-    _elementwise,
-    _least_squares,
-    _products,
-    _rearranging,
-    _reductions,
-    _solvers,
-    _spectral,
-    _triangular,
-)
+from . import _composites, _elementwise, _magnitudes, _products, _rearranging, _reductions
 from ._engine import Function, Recorded, plain
+from ._in_place import update
 from ._indexing import select
-
-
-def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
-    # NumPy has matvec only from 2.2 on.
-    return {getattr(library, n): getattr(module, n) for n in names.split() if hasattr(library, n)}
-
-
-def _on_values(function: Function) -> Any:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return function(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
-
-    return call
-
-
-# Their results do not change with a small change of their arguments, so there is nothing to drop.
-_LOCALLY_CONSTANT = """
-    all allclose any argmax argmin argsort ceil empty_like equal floor floor_divide greater
-    greater_equal isclose iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal
-    ones_like result_type rint shape size zeros_like
-"""
-
-
-def _sign(x: Any) -> Any:
-    return _elementwise.div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
-
-
-_NUMPY: dict[Any, Function] = {
-    **{f: _on_values(f) for f in _namesakes(np, np, _LOCALLY_CONSTANT)},
-    **_namesakes(
-        np, _composites, "clip diag expand_dims moveaxis outer prod ravel remainder squeeze std var"
-    ),
-    **_namesakes(
-        np,
-        _elementwise,
-        """abs add conj cos divide exp expm1 imag linspace log log1p maximum minimum multiply
-        negative power real sin sqrt square subtract tanh where""",
-    ),
-    **_namesakes(np, _products, "dot matmul matvec vecdot"),
-    **_namesakes(
-        np,
-        _rearranging,
-        "astype broadcast_to concatenate diagonal reshape stack swapaxes trace transpose tril triu",
-    ),
-    **_namesakes(np, _reductions, "max mean min sum"),
-    **_namesakes(np.linalg, _composites, "norm"),
-    **_namesakes(np.linalg, _determinants, "det slogdet"),
-    **_namesakes(np.linalg, _least_squares, "lstsq pinv"),
-    **_namesakes(np.linalg, _products, "matmul vecdot"),
-    **_namesakes(np.linalg, _solvers, "inv solve"),
-    **_namesakes(np.linalg, _spectral, "eigh eigvalsh svd svdvals"),
-    **_namesakes(np.linalg, _triangular, "cholesky qr"),
-    np.amax: _reductions.max,
-    np.amin: _reductions.min,
-    np.matrix_transpose: lambda x: x.mT,
-    np.sign: _sign,
-}
-
-
-def _unsupported(what: str) -> TypeError:
-    return TypeError(
-        f"{what} cannot be differentiated; write it with the functions of pyblasops.autograd, "
-        "or apply it to stop_gradient(value)"
-    )
+from ._numpy import OVERRIDES, call_override, on_values, unsupported
 
 
 def _reflected(function: Function) -> Function:
     return lambda self, other: function(other, self)
 
 
+def _in_place(symbol: str, function: Function) -> Function:
+    return lambda self, other: update(symbol, function, self, other, _Overwritten)
+
+
 def _refusal(what: str) -> Any:
     def refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
-        raise _unsupported(f"converting a traced value to {what}")
+        raise unsupported(f"converting a traced value to {what}")
 
     return refuse
 
 
 class Traced(Recorded):
-    """An array inside a differentiated function. It cannot be changed in place."""
+    """An array inside a differentiated function. Its elements cannot be assigned to."""
 
-    __slots__ = ()
+    # What `_in_place` remembers of a view that it changed.
+    __slots__ = ("_original",)
 
     _assemble = staticmethod(_rearranging.assemble)
 
@@ -119,17 +52,26 @@ class Traced(Recorded):
     __rmatmul__ = _reflected(_products.product)
     __mod__ = _composites.remainder
     __rmod__ = _reflected(_composites.remainder)
-    __floordiv__ = _on_values(np.floor_divide)
+    __floordiv__ = on_values(np.floor_divide)
     __rfloordiv__ = _reflected(__floordiv__)
     __neg__ = _elementwise.negative
-    __abs__ = _elementwise.abs
+    __abs__ = _magnitudes.abs
 
-    __lt__ = _on_values(np.less)
-    __le__ = _on_values(np.less_equal)
-    __gt__ = _on_values(np.greater)
-    __ge__ = _on_values(np.greater_equal)
-    __eq__ = _on_values(np.equal)
-    __ne__ = _on_values(np.not_equal)
+    __iadd__ = _in_place("+=", __add__)
+    __isub__ = _in_place("-=", __sub__)
+    __imul__ = _in_place("*=", __mul__)
+    __itruediv__ = _in_place("/=", __truediv__)
+    __ipow__ = _in_place("**=", __pow__)
+    __imatmul__ = _in_place("@=", __matmul__)
+    __imod__ = _in_place("%=", __mod__)
+    __ifloordiv__ = _in_place("//=", __floordiv__)
+
+    __lt__ = on_values(np.less)
+    __le__ = on_values(np.less_equal)
+    __gt__ = on_values(np.greater)
+    __ge__ = on_values(np.greater_equal)
+    __eq__ = on_values(np.equal)
+    __ne__ = on_values(np.not_equal)
 
     __array__ = _refusal("a NumPy array")
     __float__ = __complex__ = __int__ = item = tolist = _refusal("a Python number")
@@ -137,23 +79,23 @@ class Traced(Recorded):
 
     all = _reductions.all
     any = _reductions.any
-    astype = _rearranging.astype
+    astype = _composites.astype
     clip = _composites.clip
     diagonal = _rearranging.diagonal
     dot = _products.dot
-    flatten = ravel = _composites.ravel
     max = _reductions.max
     mean = _reductions.mean
     min = _reductions.min
     prod = _composites.prod
+    ravel = _composites.ravel
     squeeze = _composites.squeeze
     std = _composites.std
     sum = _reductions.sum
-    swapaxes = _rearranging.swapaxes
+    swapaxes = _composites.swapaxes
     trace = _rearranging.trace
     var = _composites.var
-    argmax = _on_values(np.argmax)
-    argmin = _on_values(np.argmin)
+    argmax = on_values(np.argmax)
+    argmin = on_values(np.argmin)
 
     real = property(_elementwise.real)
     imag = property(_elementwise.imag)
@@ -178,25 +120,30 @@ class Traced(Recorded):
 
     conj = conjugate
 
-    def copy(self) -> Traced:
-        return self
+    def copy(self, order: str = "C") -> Any:
+        return _composites.copy(self, order)
 
-    __copy__ = __pos__ = copy
+    __copy__ = __pos__ = _composites.copy
 
-    def __deepcopy__(self, memo: Any) -> Traced:
-        return self
+    def __deepcopy__(self, memo: Any) -> Any:
+        return _composites.copy(self)
 
-    def reshape(self, *shape: Any) -> Any:
-        return _rearranging.reshape(self, shape[0] if len(shape) == 1 else shape)
+    def flatten(self, order: str = "C") -> Any:
+        return self.ravel(order).copy()
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        return _composites.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> Any:
         return _rearranging.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def __getitem__(self, index: Any) -> Any:
-        return select(self, index=index)
+        return select(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise TypeError("a traced value cannot be changed in place; use where or concatenate")
+        raise TypeError(
+            "the elements of a traced value cannot be assigned to; use where or concatenate"
+        )
 
     def __len__(self) -> int:
         return len(self._value)
@@ -214,16 +161,27 @@ class Traced(Recorded):
         return format(plain(self), specification) if specification else repr(self)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if method != "__call__" or ufunc not in _NUMPY:
+        if method != "__call__" or ufunc not in OVERRIDES:
             suffix = "" if method == "__call__" else f".{method}"
-            raise _unsupported(f"the ufunc {ufunc.__name__}{suffix}")
+            raise unsupported(f"the ufunc {ufunc.__name__}{suffix}")
         if keywords and (not ufunc.signature or keywords.keys() - {"axis", "dtype"}):
-            raise _unsupported(
+            raise unsupported(
                 f"the ufunc {ufunc.__name__} with {', '.join(keywords)}=, or in place,"
             )
-        return _NUMPY[ufunc](*inputs, **keywords)
+        return OVERRIDES[ufunc](*inputs, **keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function not in _NUMPY:
-            raise _unsupported(f"{function.__module__}.{function.__name__}")
-        return _NUMPY[function](*args, **kwargs)
+        return call_override(function, args, kwargs)
+
+
+class _Overwritten(Traced):
+    """A value that shares memory with one that has since been changed in place."""
+
+    __slots__ = ()
+
+    @property
+    def _value(self) -> NoReturn:
+        raise TypeError(
+            "a traced value was used after an operator such as += changed a view of it, or what "
+            "it is a view of; write x = x + y, or take a copy() of the view first"
+        )

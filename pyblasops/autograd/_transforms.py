@@ -16,14 +16,15 @@ from ._engine import (
     Source,
     Tape,
     conform,
-    dense,
     escaped,
     operand,
     plain,
     propagate,
 )
+from ._replay import BackwardPass
 from ._traced import Traced
 from ._trees import leaves, map_leaves, matching_leaves, with_leaves
+from ._unused import ignoring_nan, is_spoiled
 
 
 class _Trace:
@@ -61,9 +62,12 @@ class _Trace:
         self.value = map_leaves(self._release, output)
         # Only where each output's cotangent goes is kept, so that the output itself can be freed.
         self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
+        self._plain_outputs = None
+        if self._tape.allows_failures:
+            self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in leaves(output)]
 
     def _watch(self, leaf: Any) -> Traced:
-        value: Any = leaf if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
+        value: Any = leaf._frozen() if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
         dtype = value.dtype
         if dtype.kind not in "fc":
             raise TypeError(
@@ -94,14 +98,24 @@ class _Trace:
     def gradients(self, seeds: list[Any], *, again: bool) -> tuple[Any, ...]:
         """The gradient of each traced argument. Unless needed `again`, the steps are used up."""
         self._tape.snapshots.verify()
-        totals = propagate(dict(self._steps) if again else self._steps, self.outputs, seeds)
+        steps = dict(self._steps) if again else self._steps
+        journal = self._tape.journal
+        run = BackwardPass(Traced, journal, self.outputs, seeds).run if journal else None
+        values = self._plain_outputs
+        token = ignoring_nan.set(values is not None and not any(map(is_spoiled, values, seeds)))
+        try:
+            totals = propagate(steps, self.outputs, seeds, run)
+        finally:
+            ignoring_nan.reset(token)
         found = []
         taken = set(map(id, seeds))
         for (key, shape, _), xp, dtype in self._inputs:
-            g = dense(totals.get(key))
+            g = totals.get(key)
             if g is None:
                 g = (xp or np).zeros(shape, dtype)
-            elif not isinstance(g, Recorded):
+            elif isinstance(g, Recorded):
+                g = g._frozen()
+            else:
                 # Each gradient is an array of its own, which the caller may write to.
                 is_shared = not g.flags.owndata or id(g) in taken
                 taken.add(id(g))

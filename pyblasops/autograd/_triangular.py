@@ -6,37 +6,62 @@ others, "Auto-differentiating linear algebra" (2017).
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-from ._backend import linalg, namespace
-from ._degenerate import leading_columns, refuse, rounding_level
+from ._backend import DOUBLE, INPUT, given, linalg, namespace, precision_of
+from ._bases import fold_complement, turns_complement
 from ._elementwise import where
-from ._engine import Backward, Recorded, Sources, first_recorded, plain, primitive
+from ._engine import (
+    Backward,
+    Function,
+    Inquiring,
+    Recorded,
+    Sources,
+    first_recorded,
+    plain,
+    primitive,
+)
 from ._products import product
 from ._rearranging import (
     adjoint,
     concatenate,
     diagonal_matrices,
     from_lower,
+    identity_where,
     lower_mask,
     tril,
     triu,
 )
+from ._refusals import refuse, refuse_if_used, rounding_level
+from ._replay import Replay
 from ._solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
+from ._unused import replaced, zero_where_failed
 
 _plain_qr = linalg("qr")
 
+_DEFICIENT = "the matrix is rank-deficient in its first {0} columns, so Q and R have no gradient"
+_ARBITRARY = (
+    "the columns of Q after the first {0} are arbitrary, so only the space that they span has a "
+    'gradient; leave them out of the loss, or pass mode="reduced"'
+)
 
-def _times_inverse_adjoint(x: Any, upper: Any) -> Any:
+
+def _times_inverse_adjoint(x: Any, upper: Any, precision: str) -> Any:
     """`x @ inv(upper)ᴴ`."""
-    return adjoint(solve_triangular(upper, adjoint(x), lower=False, errors="nan"))
+    return adjoint(
+        solve_triangular(upper, adjoint(x), lower=False, errors="nan", precision=precision)
+    )
 
 
-def _cholesky_rule(sources: Sources, factor: Any, a: Any, upper: bool, **_: Any) -> Backward:
+def _cholesky_rule(sources: Sources, factor: Any, a: Any, upper: bool, **keywords: Any) -> Backward:
+    precision = precision_of(keywords)
+
     def backward(g: Any) -> tuple[Any]:
         r, g = (factor, adjoint(g)) if upper else (adjoint(factor), g)
         middle = from_lower(product(r, g)) * 0.5
-        return (_times_inverse_adjoint(adjoint(_times_inverse_adjoint(middle, r)), r),)
+        half = adjoint(_times_inverse_adjoint(middle, r, precision))
+        return (zero_where_failed(_times_inverse_adjoint(half, r, precision), factor),)
 
     return backward
 
@@ -44,19 +69,29 @@ def _cholesky_rule(sources: Sources, factor: Any, a: Any, upper: bool, **_: Any)
 _cholesky = primitive("cholesky", linalg("cholesky"), _cholesky_rule)
 
 
-def cholesky(a: Any, /, *, upper: bool = False, out: Any = None, errors: str = "raise") -> Any:
+def cholesky(
+    a: Any,
+    /,
+    *,
+    upper: bool = False,
+    out: Any = None,
+    errors: str = "raise",
+    precision: str = DOUBLE,
+) -> Any:
     """`pyblasops.cholesky`, differentiable. The gradient is Hermitian."""
-    return _cholesky(a, upper=upper, out=out, errors=errors)
+    return _cholesky(a, upper=upper, out=out, errors=errors, **given(precision))
 
 
-def _lu_cotangent(lu: Any, g: Any) -> Any:
+def _lu_cotangent(lu: Any, g: Any, precision: str) -> Any:
     """The cotangent of `L @ U`, from that of the two factors packed in one matrix."""
     rows, columns = lu.shape[-2:]
     k = min(rows, columns)
     square, to_square = lu[..., :k, :k], g[..., :k, :k]
 
     def solve_lower_adjoint(x: Any) -> Any:
-        return solve_triangular(square, x, lower=True, trans="C", unit_diagonal=True)
+        return solve_triangular(
+            square, x, lower=True, trans="C", unit_diagonal=True, precision=precision
+        )
 
     middle = where(
         lower_mask(square, -1),
@@ -66,56 +101,59 @@ def _lu_cotangent(lu: Any, g: Any) -> Any:
     if rows > k:
         middle = middle - triu(product(adjoint(lu[..., k:, :]), g[..., k:, :]))
         return _times_inverse_adjoint(
-            concatenate([solve_lower_adjoint(middle), g[..., k:, :]], -2), square
+            concatenate([solve_lower_adjoint(middle), g[..., k:, :]], -2), square, precision
         )
     if columns > k:
         middle = middle - tril(product(g[..., k:], adjoint(lu[..., k:])), -1)
     return solve_lower_adjoint(
-        concatenate([_times_inverse_adjoint(middle, square), g[..., k:]], -1)
+        concatenate([_times_inverse_adjoint(middle, square, precision), g[..., k:]], -1)
     )
 
 
-def _refuse_small_pivots(operation: str, triangle: Any, level: Any, cause: str) -> None:
-    refuse(operation, (abs(plain(triangle).diagonal(0, -2, -1)) <= level).any(-1), cause)
+def _refusing_deficient(
+    operation: str, is_deficient: Any, cause: str, result: Any, backward: Function
+) -> Backward | Inquiring:
+    """`backward(cotangents, mend)` must pass through `mend` the triangle that it divides by."""
+    if not is_deficient.any():
+        return lambda cotangents: (backward(cotangents, lambda triangle: triangle),)
+
+    def without_deficient(cotangents: list[Any], replay: Replay | None) -> tuple[Any]:
+        refuse_if_used(operation, is_deficient, cause, result, replay)
+        to_a = backward(cotangents, functools.partial(identity_where, is_deficient))
+        return (replaced(to_a, is_deficient[..., None, None], 0),)
+
+    return Inquiring(without_deficient)
 
 
-def _lu_factor_rule(sources: Sources, result: Any, a: Any) -> Backward:
+def _lu_factor_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
     lu, pivots = result
 
-    def backward(cotangents: list[Any]) -> tuple[Any]:
-        cause = "the matrix is singular, so its factors have no gradient"
-        _refuse_small_pivots("lu_factor", lu, 0, cause)
+    def backward(cotangents: list[Any], mend: Function) -> Any:
+        to_product = _lu_cotangent(mend(lu), cotangents[0], precision_of(keywords))
         order = row_order(pivots, lu.shape[-2])
-        return (take_rows(_lu_cotangent(lu, cotangents[0]), order.argsort(-1)),)
+        return zero_where_failed(take_rows(to_product, order.argsort(-1)), lu)
 
-    return backward
+    is_singular = (plain(lu).diagonal(0, -2, -1) == 0).any(-1)
+    cause = "the matrix is singular, so its factors have no gradient"
+    return _refusing_deficient("lu_factor", is_singular, cause, result, backward)
 
 
 _lu_factor = primitive("lu_factor", plain_lu_factor, _lu_factor_rule)
 
 
-def lu_factor(a: Any) -> Any:
+def lu_factor(a: Any, *, precision: str = INPUT) -> Any:
     """`pyblasops.lu_factor`, differentiable in the factors. The pivots are a plain array."""
     if not isinstance(a, Recorded):
-        return _lu_factor(a)
-    factors = Factors(_lu_factor(a))
-    factors.matrix = a
+        return _lu_factor(a, **given(precision))
+    factors = Factors(_lu_factor(a, **given(precision)))
+    factors.matrix, factors.source = a._frozen(), factors[0]._source
     return factors
 
 
-def _qr_cotangent(q: Any, r: Any, to_q: Any, to_r: Any) -> Any:
+def _qr_cotangent(q: Any, r: Any, to_q: Any, to_r: Any, precision: str) -> Any:
     """The cotangent of `q @ r`, from those of its reduced factors, of which one may be None."""
     k = q.shape[-1]
     square = r[..., :k]
-    if k:
-        column_sizes = abs(plain(square)).max(-2)
-        cause = (
-            f"the matrix is rank-deficient in its first {k} columns, so Q and R have no gradient"
-        )
-        _refuse_small_pivots(
-            "qr", square, rounding_level(r.dtype, q.shape[-2]) * column_sizes, cause
-        )
-
     middle = None if to_r is None else product(to_r, adjoint(r))
     if to_q is not None:
         turn = product(adjoint(q), to_q)
@@ -128,7 +166,7 @@ def _qr_cotangent(q: Any, r: Any, to_q: Any, to_r: Any) -> Any:
     # from_lower reads only the upper triangle of middle, where to_r's lower one has no effect.
     mirrored = from_lower(adjoint(middle))
     leading = product(q, mirrored + beyond if is_wide else mirrored)
-    leading = _times_inverse_adjoint(leading if to_q is None else leading + to_q, square)
+    leading = _times_inverse_adjoint(leading if to_q is None else leading + to_q, square, precision)
     if r.shape[-1] == k:
         return leading
     if is_wide:
@@ -136,24 +174,38 @@ def _qr_cotangent(q: Any, r: Any, to_q: Any, to_r: Any) -> Any:
     return concatenate([leading, namespace(plain(r)).zeros(r[..., k:].shape, r.dtype)], -1)
 
 
-def _qr_rule(sources: Sources, result: Any, a: Any, mode: str) -> Backward:
+def _is_rank_deficient(r: Any, rows: int) -> Any:
+    """Whether a diagonal element of R is only rounding error, for the size of its column."""
+    k = min(r.shape[-2:])
+    sizes = abs(plain(r)[..., :k, :k])
+    level = rounding_level(r.dtype, rows) * sizes.max(-2) if k else 0
+    return (sizes.diagonal(0, -2, -1) <= level).any(-1)
+
+
+def _qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
     q, r = result
     k = min(a.shape[-2:])
 
-    def backward(cotangents: list[Any]) -> tuple[Any]:
+    def backward(cotangents: list[Any], mend: Function) -> Any:
         to_q, to_r = cotangents
-        if q.shape[-1] == k:
-            return (_qr_cotangent(q, r, to_q, to_r),)
-        to_q = leading_columns("qr", to_q, k, "columns of Q", 'mode="reduced"')
-        to_r = None if to_r is None else to_r[..., :k, :]
-        return (_qr_cotangent(q[..., :k], r[..., :k, :], to_q, to_r),)
+        factors = q, mend(r)
+        if q.shape[-1] > k:
+            failed = turns_complement(q, to_q, k)
+            if failed is not None:
+                refuse("qr", failed, _ARBITRARY.format(k))
+            to_q = fold_complement(q, to_q, k)
+            to_r = None if to_r is None else to_r[..., :k, :]
+            factors = q[..., :k], factors[1][..., :k, :]
+        return zero_where_failed(_qr_cotangent(*factors, to_q, to_r, precision_of(keywords)), r)
 
-    return backward
+    is_deficient = _is_rank_deficient(r, q.shape[-2])
+    return _refusing_deficient("qr", is_deficient, _DEFICIENT.format(k), result, backward)
 
 
-def _raw_qr_rule(sources: Sources, result: Any, a: Any, mode: str) -> Backward:
+def _raw_qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward:
     """The reflectors are the L of an LU of `I - Q` without pivoting, and tau the diagonal of U."""
     h, tau = result
+    precision = precision_of(keywords)
     rows, columns = a.shape[-2:]
     # A real matrix with no row below its last pivot needs no last reflector.
     count = min(rows - (a.dtype.kind != "c" and rows > 0), columns)
@@ -166,12 +218,17 @@ def _raw_qr_rule(sources: Sources, result: Any, a: Any, mode: str) -> Backward:
         )
         cause = "a column is already triangular, where the reflectors are discontinuous"
         refuse("qr", (plain(tau)[..., :count] == 0).any(-1), cause)
-        q, r = _qr(a, mode="reduced")
+        q, r = _qr(a, mode="reduced", **given(precision))
         k = q.shape[-1]
+        refuse("qr", _is_rank_deficient(r, rows), _DEFICIENT.format(k))
         packed, to_packed = h.swapaxes(-1, -2), to_h.swapaxes(-1, -2)
         difference = xp.eye(count, dtype=a.dtype) - q[..., :count, :count]
         upper = solve_triangular(
-            packed[..., :count, :count], difference, lower=True, unit_diagonal=True
+            packed[..., :count, :count],
+            difference,
+            lower=True,
+            unit_diagonal=True,
+            precision=precision,
         )
         lift = xp.eye(rows, count, dtype=a.dtype)
         below = lower_mask(lift, -1)
@@ -179,9 +236,10 @@ def _raw_qr_rule(sources: Sources, result: Any, a: Any, mode: str) -> Backward:
         to_difference = _lu_cotangent(
             where(below, packed[..., :count], product(lift, upper)),
             where(below, to_packed[..., :count], to_upper),
+            precision,
         )
         to_q = -product(to_difference, xp.eye(count, k, dtype=a.dtype))
-        return (_qr_cotangent(q, r, to_q, triu(to_packed[..., :k, :])),)
+        return (_qr_cotangent(q, r, to_q, triu(to_packed[..., :k, :]), precision),)
 
     return backward
 
@@ -190,8 +248,8 @@ _qr = primitive("qr", _plain_qr, _qr_rule)
 _raw_qr = primitive("qr", _plain_qr, _raw_qr_rule)
 
 
-def qr(a: Any, mode: str = "reduced") -> Any:
+def qr(a: Any, mode: str = "reduced", *, precision: str = DOUBLE) -> Any:
     """`pyblasops.qr`, differentiable where the leading columns of `a` have full rank."""
     if mode == "r" and first_recorded((a,)) is not None:
-        return _qr(a, mode="reduced")[1]
-    return (_raw_qr if mode == "raw" else _qr)(a, mode=mode)
+        return _qr(a, mode="reduced", **given(precision))[1]
+    return (_raw_qr if mode == "raw" else _qr)(a, mode=mode, **given(precision))

@@ -37,12 +37,15 @@ def as_function(operation, namespace, operands, chosen=None):
     if chosen is None:
         chosen = [i for i, x in enumerate(operands) if x.dtype.kind in "fc"]
     is_hermitian = operation.function in HERMITIAN_INPUT or operation.keywords.get("hermitian")
+    # A finite difference fills both triangles of a factor, so the one to read must be named.
+    named = operation.function == "cho_solve" and "upper" not in operation.keywords
+    keywords = {"upper": False} if named else {}
 
     def function(*arrays):
         arguments = list(operands)
         for i, array in zip(chosen, arrays, strict=True):
             arguments[i] = (array + adjoint(array)) / 2 if is_hermitian else array
-        return determined(operation, operation.call(namespace, arguments))
+        return determined(operation, operation.call(namespace, arguments, **keywords))
 
     return function, [operands[i] for i in chosen]
 

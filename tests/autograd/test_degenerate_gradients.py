@@ -11,7 +11,6 @@ from pyblasops import autograd as ag
 
 EYE = np.eye(2)
 RANK_ONE = np.diag([3.0, 0, 0])
-BOTH = "both the values and the vectors of a cluster of repeated"
 
 
 def polar(a):
@@ -125,37 +124,24 @@ def test_the_normal_of_a_plane_whose_other_values_repeat():
     assert_gradient(loss, np.diag([0.0, 1, 1]))
 
 
-def logarithm(a):
-    w, q = ag.eigh(a)
-    return (q * ag.log(w)) @ q.T
-
-
 @pytest.mark.parametrize(
-    ("loss", "a"),
-    [
-        (lambda a: rebuilt(a).sum(), EYE),
-        (lambda a: rebuilt(a)[0, 1], EYE),
-        (lambda a: rebuilt(a)[1, 2], RANK_ONE),
-        (lambda a: rebuilt(a).sum(), np.zeros((2, 2))),
-        (lambda a: rebuilt(a).imag.sum(), np.diag([1j, 0])),
-        (lambda a: logarithm(a)[0, 1], EYE),
-        (lambda a: ag.grad(lambda a: polar(a)[0, 1])(a)[0, 1], EYE),
-    ],
+    "a",
+    [EYE, RANK_ONE, RANK_ONE[:, :2], RANK_ONE[:2], 0 * EYE, np.diag([1j, 0]), np.eye(4, 2) * 1j],
 )
-def test_values_with_vectors_of_a_cluster_are_refused(loss, a):
-    with pytest.raises(LinAlgError, match=BOTH):
-        ag.grad(loss)(a)
+def test_values_with_vectors_of_a_cluster(a, rng):
+    weights = matrices.general(rng, a.shape, a.dtype)
+    assert_allclose(ag.vjp(rebuilt, a)[1](weights)[0], weights, atol=1e-13)
 
 
 @pytest.mark.parametrize("dtype", matrices.FLOATS)
 @pytest.mark.parametrize("side", [2, 3, 8, 40])
 def test_values_that_differ_only_by_rounding_are_repeated(side, dtype, rng):
-    count = 2000 // side**2 + 1
-    with pytest.raises(LinAlgError, match=BOTH) as caught:
-        ag.grad(lambda a: rebuilt(a).real.sum())(
-            matrices.orthonormal(rng, (count, side, side), dtype).astype(dtype)
-        )
-    assert len(caught.value.indices) == count
+    a = matrices.orthonormal(rng, (2000 // side**2 + 1, side, side), dtype).astype(dtype)
+    gradient = ag.grad(lambda a: rebuilt(a).real.sum())(a)
+    assert_allclose(gradient, 1, rtol=100 * side * np.finfo(dtype).eps)
+    with pytest.raises(LinAlgError, match="depends on the basis") as caught:
+        ag.grad(lambda a: ag.svdvals(a)[:, 0].sum())(a)
+    assert len(caught.value.indices) == len(a)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +151,11 @@ def test_values_that_differ_only_by_rounding_are_repeated(side, dtype, rng):
         (lambda a: ag.svd(a).U.sum(), EYE @ [[1.0, 2], [-2, 1]]),
         (lambda a: ag.svd(a).U.diagonal().sum(), EYE),
         (lambda a: ag.svd(a).U.trace(), EYE),
+        (lambda a: (ag.svd(a).U * EYE).sum(), EYE),
+        (lambda a: ((ag.eigh(a)[1] - EYE) ** 2).sum(), EYE),
+        (lambda a: (ag.eigh(a)[1] ** 4).sum(), EYE),
+        (lambda a: 1e-30 * ag.svdvals(a) @ [1, 2], EYE),
+        (lambda a: ag.sqrt(ag.svdvals(a) + 1e-100).sum(), RANK_ONE),
         (lambda a: ag.svdvals(a)[0], EYE),
         (lambda a: ag.svdvals(a) @ [1, 2], EYE),
         (lambda a: ag.svdvals(a).sum(), RANK_ONE),
@@ -190,7 +181,7 @@ def test_a_loss_that_depends_on_a_phase_is_refused(decomposition, rng):
 def test_only_the_matrices_that_the_loss_uses_are_judged():
     stack = np.array([np.diag([2.0, 1]), EYE, np.diag([3.0, 1]), EYE]).reshape(2, 2, 2, 2)
     with pytest.raises(LinAlgError, match=r"at \(0, 1\) and 1 more") as caught:
-        ag.grad(lambda a: rebuilt(a).sum())(stack)
+        ag.grad(lambda a: (ag.svd(a).U[..., 0] ** 2 @ [1, 2]).sum())(stack)
     assert caught.value.indices == [(0, 1), (1, 1)]
 
     def first_of_each(a):
@@ -210,14 +201,46 @@ def test_singular_values_are_never_squared(shape, scale):
 @pytest.mark.parametrize(
     ("loss", "shape"),
     [
-        (lambda a: ag.svd(a).U[:, 2].sum(), (3, 2)),
-        (lambda a: ag.svd(a).Vh.sum(), (2, 3)),
-        (lambda a: ag.qr(a, "complete").Q.sum(), (3, 2)),
+        (lambda a: ag.svd(a).U[:, 2].sum(), (4, 2)),
+        (lambda a: ag.svd(a).Vh.sum(), (2, 4)),
+        (lambda a: ag.qr(a, "complete").Q.sum(), (4, 2)),
     ],
 )
 def test_the_extra_columns_of_a_full_factor_are_refused(loss, shape, rng):
     with pytest.raises(LinAlgError, match="after the first 2 are arbitrary"):
         ag.grad(loss)(rng.standard_normal(shape))
+
+
+COMPLEMENTS = {
+    "U": lambda a: ag.svd(a).U,
+    "Vh": lambda a: ag.svd(matrices.adjoint(a)).Vh.conj().mT,
+    "Q": lambda a: ag.qr(a, "complete").Q,
+}
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.parametrize("shape", [(3, 2), (2, 9, 8), (6, 2)])
+@pytest.mark.parametrize("name", COMPLEMENTS)
+def test_the_space_of_the_extra_columns(name, shape, dtype, rng):
+    def projector(a):
+        extra = COMPLEMENTS[name](a)[..., shape[-1] :]
+        return extra @ matrices.adjoint(extra)
+
+    ag.check_grads(projector, [matrices.conditioned(rng, shape, dtype)], rtol=1e-6)
+
+
+def test_the_null_vector_of_a_homography_system(rng):
+    assert_gradient(lambda a: ag.svd(a).Vh[-1, 0] ** 2, rng.standard_normal((8, 9)))
+
+
+def test_the_whole_null_space_of_a_deficient_matrix(rng):
+    weights = rng.standard_normal((5, 5))
+
+    def loss(a):
+        null = ag.svd(a).U[:, 2:]
+        return (null @ null.T * weights).sum()
+
+    assert_gradient(loss, matrices.with_singular_values(rng, (5, 3), float, [2, 1, 0]))
 
 
 def cofactors(a):

@@ -92,12 +92,15 @@ def test_each_gradient_is_an_array_of_its_own():
         (lambda: ag.vjp(ag.qr, np.eye(2))[1]([None]), ValueError, "tuple or list of 2"),
         (lambda: ag.vjp(lambda c: ag.cho_solve((c, True), c), np.eye(2)), TypeError, "SciPy's"),
         (lambda: ag.vjp(lambda c: ag.lu_solve(c, c), np.eye(2)), TypeError, "must be the pair"),
-        (lambda: ag.vjp(pyblasops.inv, np.eye(2)), TypeError, "pyblasops.autograd"),
     ],
 )
 def test_bad_calls(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+def test_the_host_s_functions_are_differentiated():
+    assert_allclose(ag.grad(lambda a: pyblasops.inv(a).sum())(np.eye(2)), -np.ones((2, 2)))
 
 
 def test_nested_gradients_keep_their_variables_apart():

@@ -1,0 +1,298 @@
+"""The gradient of a decomposition whose values may repeat.
+
+Within a cluster of equal values any basis is as good as another, and a change of the matrix picks
+the one in which that change is diagonal. Along it, the usual rule is right without its terms of the
+form 0 / 0. So a gradient exists, and has been found, exactly if it comes out the same in every
+basis. A replay in one irregular basis tests that.
+
+The terms 0 / 0 are found by l'Hôpital's rule, from how the cotangents change as the values move
+apart. That needs all that depends on the values to go through this decomposition. If some of it
+takes another path, such as a second call or a Rayleigh quotient, the test fails.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._backend import namespace
+from ._bases import Decomposition, Terms, differences
+from ._elementwise import where
+from ._engine import Function, Recorded, first_recorded, plain
+from ._gaps import Gaps, cluster_labels, either_side, larger_side, reach
+from ._refusals import SAFETY, fail, largest, rounding_level, tolerances
+from ._replay import Replay, unchanged, untraced
+from ._rotations import irregular, turned
+
+_BASIS = (
+    "the loss depends on the basis chosen within a cluster of repeated {0}s, so it has no "
+    "gradient, or the matrix also reaches it by another path; take values and vectors from one call"
+)
+_KINK = (
+    "the loss depends on the basis chosen within a cluster of repeated {0}s, since it treats them "
+    "unequally or has a kink at 0, so it has no gradient"
+)
+_TOO_CLOSE = "{0}s are so nearly repeated that rounding errors would swamp this derivative"
+_CHAINED = (
+    "repeated {0}s lie too deep among the uses of other repeated values for the gradient to be "
+    "checked"
+)
+# The share by which a test moves the values that an outer differentiation traces.
+_JOLT = 0.1
+
+
+def _jolted(x: Any) -> Any:
+    value = untraced(x)
+    if not isinstance(x, Recorded):
+        return value
+    return value + _JOLT * irregular(value.shape, value) * (abs(value) + (value == 0))
+
+
+def _order(decomposition: Decomposition) -> Any:
+    """Distinct numbers above 1/2 and up to 1, in the order of the values."""
+    values = plain(decomposition.values)
+    count = values.shape[-1]
+    rising = (namespace(values).arange(count, dtype=values.dtype) + (count + 1)) / (2 * count)
+    return rising[::-1] if decomposition.is_svd else rising
+
+
+def _spreading(decomposition: Decomposition, labels: Any) -> Any:
+    """Speeds at which the values of each cluster move apart, and zeros away from 0.
+
+    A cluster's centre stays, which keeps the error small where its values are not quite equal.
+    """
+    order = _order(decomposition)
+    same = differences(labels) == 0
+    centres = (same * order).sum(-1) / same.sum(-1)
+    return (order - centres * (labels != 0)).astype(order.dtype)
+
+
+class Clusters:
+    """One backward step of a decomposition in which `find_suspects` found narrow gaps."""
+
+    def __init__(
+        self,
+        decomposition: Decomposition,
+        cotangents: Sequence[Any],
+        numerators: Terms,
+        gaps: Gaps,
+        replay: Replay | None,
+    ) -> None:
+        self._decomposition = decomposition
+        self._plain = type(decomposition)([plain(x) for x in decomposition.results])
+        self._cotangents, self._numerators, self._replay = cotangents, numerators, replay
+        self._to_values = cotangents[decomposition.values_at]
+        values = self._plain.values
+        self._xp, self._count = namespace(values), values.shape[-1]
+        self._tolerance = SAFETY * tolerances(values.dtype).fine
+        self._gaps = gaps
+        # A loss on the values saw them rounded, and its numerators cancel against those.
+        self._corrections = gaps.corrections() if self._to_values is None else None
+
+    def cotangent(self, operation: str, errors: str) -> Any:
+        """The cotangent of the matrix, or the failure that `errors` asks for."""
+        ties = self._gaps.ties()
+        if self._numerators:
+            to_a, failures = self._with_vectors(ties)
+        else:
+            to_a = self._decomposition.assemble(self._to_values, {})
+            failures = {_KINK: self._has_kink(ties)} if ties.any() else {}
+        for cause, failed in failures.items():
+            cause = _CHAINED if self._replay is None else cause
+            to_a = fail(operation, errors, to_a, failed, cause.format(self._decomposition.noun))
+        return to_a
+
+    def _divide(self, numerators: Terms, values: Any, labels: Any) -> Terms:
+        """The quotients, with 0 where the divisor is 0 or lies within a cluster."""
+        quotients = {}
+        for divisor, numerator in numerators.items():
+            divisors = divisor(values)
+            if self._corrections is not None:
+                divisors = divisors + divisor(self._corrections)
+            is_dropped = (divisor(labels) == 0) | (plain(divisors) == 0)
+            quotients[divisor] = numerator / where(is_dropped, np.inf, divisors)
+        return quotients
+
+    def _nearby_slopes(self, links: Any) -> Any:
+        """The size of the values' cotangent once the clusters have moved a little, in order.
+
+        At a minimum of the loss the cotangent itself is all rounding error, and no measure of what
+        is small. This is one, in the units of the loss.
+        """
+        xp, values, top = self._xp, self._plain.values, self._plain.top()
+        if self._replay is None or self._to_values is None:
+            return xp.zeros_like(values)
+        is_tiny = abs(values) <= rounding_level(values.dtype, self._count) * top
+        scales = xp.where(is_tiny, top + (top == 0), abs(values))
+        step = math.sqrt(tolerances(values.dtype).fine) * scales * _order(self._plain)
+        results = list(self._plain.results)
+        at = self._plain.values_at
+        results[at] = xp.where(cluster_labels(links, self._count)[1], values + step, values)
+        try:
+            with np.errstate(all="ignore"):
+                slopes = abs(self._replay.cotangents(results, np.inf, untraced)[at])
+        except np.linalg.LinAlgError:
+            return xp.zeros_like(values)
+        return xp.where(xp.isfinite(slopes), slopes, 0)
+
+    def _has_kink(self, ties: Any) -> Any:
+        """For a loss on the values alone, whose slope must be the same in all of a cluster."""
+        g = plain(self._to_values)
+        with np.errstate(invalid="ignore"):
+            before, after = either_side(g, ties)
+            jumps = abs(before - after)
+        is_kink = ties & (jumps > self._tolerance * larger_side(g, ties))
+        if is_kink.any():
+            is_kink &= jumps > self._tolerance * larger_side(self._nearby_slopes(ties), ties)
+        return is_kink.any(-1)
+
+    def _with_vectors(self, ties: Any) -> tuple[Any, dict[str, Any]]:
+        decomposition = self._decomposition
+        is_nested = isinstance(decomposition.values, Recorded)
+        labels = cluster_labels(ties, self._count)[0]
+        quotients = self._divide(self._numerators, decomposition.values, labels)
+        is_noisy, is_lost = self._gaps.noisy(self._cotangents, quotients, is_nested=is_nested)
+        has_lost = (is_lost & ~ties).any(-1)
+
+        # Narrow gaps are first tried as ties. That is not exact, so not for higher derivatives.
+        links = ties if is_nested else ties | is_noisy
+        too_close = has_lost & is_nested
+        unsettled = self._xp.zeros_like(has_lost)
+        while links.any():
+            has_narrow = (links & ~ties).any(-1)
+            to_a, failed = self._try(links, has_narrow)
+            if not failed.any():
+                break
+            # The clusters may be too wide. Next, only gaps that cannot be divided by are linked.
+            can_shrink = (links & ~ties & ~is_lost).any(-1)
+            too_close = too_close | (failed & has_narrow & ~can_shrink)
+            unsettled = unsettled | (failed & ~has_narrow)
+            links = self._xp.where(
+                failed[..., None], (ties | is_lost) & can_shrink[..., None], links
+            )
+        else:
+            to_a = decomposition.assemble(self._to_values, quotients)
+        return to_a, {_BASIS: unsettled, _TOO_CLOSE: too_close}
+
+    def _try(self, links: Any, has_narrow: Any) -> tuple[Any, Any]:
+        """The cotangent with these clusters, and the matrices for which it fails the test."""
+        tried = links.any(-1)
+        if self._replay is None:
+            # Nothing can be tested, but a cluster whose vectors have no cotangent needs no test.
+            labels, is_clustered = cluster_labels(links, self._count)
+            sets = [plain(g) for g in self._plain.columns(self._cotangents) if g is not None]
+            weights = sum(abs(g[..., : self._count]).sum(-2) for g in sets)
+            failed = (is_clustered & (weights > 0)).any(-1)
+            if self._to_values is not None:
+                failed |= self._has_kink(links)
+            quotients = self._divide(self._numerators, self._decomposition.values, labels)
+            return self._decomposition.assemble(self._to_values, quotients), failed
+        try:
+            with np.errstate(all="ignore"):
+                to_a, failed, differs_elsewhere = self._compare(links, self._replay)
+        except np.linalg.LinAlgError:
+            to_a, failed, differs_elsewhere = None, self._xp.zeros_like(tried), True
+        if differs_elsewhere and not failed.any():
+            # Any of them may be the cause. Those that can do without a cluster go first.
+            failed = has_narrow if has_narrow.any() else tried
+        return to_a, failed
+
+    def _limit(
+        self,
+        links: Any,
+        stop: int,
+        decomposition: Decomposition,
+        cotangents: Sequence[Any],
+        numerators: Terms,
+        read: Function,
+    ) -> Any:
+        """The cotangent of the matrix, with l'Hôpital's rule for the terms within clusters."""
+        assert self._replay is not None
+        labels = cluster_labels(links, self._count)[0]
+        quotients = self._divide(numerators, decomposition.values, labels)
+        at = decomposition.values_at
+        if cotangents[at] is not None:
+            direction = _spreading(decomposition, labels)
+            slopes = self._replay.slopes(decomposition.results, at, direction, stop, read)
+            for divisor, slope in decomposition.numerators(slopes).items():
+                speeds = divisor(direction)
+                is_limit = (divisor(labels) == 0) & (speeds != 0)
+                limits = slope / self._xp.where(is_limit, speeds, np.inf)
+                quotients[divisor] = quotients[divisor] + limits
+        return decomposition.assemble(cotangents[at], quotients)
+
+    def _compare(self, links: Any, replay: Replay) -> tuple[Any, Any, bool]:
+        """The cotangent, where it depends on the basis, and whether another value's does."""
+        other = turned(self._plain, *cluster_labels(links, self._count))
+        stop, g, operands = replay.until_unchanged(other.results, self._tolerance)
+        limit = functools.partial(self._limit, links, stop)
+        to_a = limit(self._decomposition, self._cotangents, self._numerators, unchanged)
+
+        def mismatch(expected: Any, g: list[Any], read: Function) -> Any:
+            numerators = other.numerators(g)
+            found = limit(other, g, numerators, read)
+            return self._mismatch(links, expected, found, g, numerators)
+
+        expected = plain(to_a)
+        if replay.operand_key in operands:
+            # The loss also reads the matrix itself, which shows the difference matrix by matrix.
+            _, before, now = operands.pop(replay.operand_key)
+            expected = expected + (before - now)
+        failed = mismatch(expected, g, untraced)
+        is_traced = first_recorded(self._cotangents) is not None
+        if is_traced and not isinstance(self._decomposition.values, Recorded):
+            # An outer tape will differentiate this, but has no decomposition of its own to test.
+            ours, theirs = (
+                replay.cotangents(x.results, stop, _jolted) for x in (self._plain, other)
+            )
+            expected = limit(self._plain, ours, self._plain.numerators(ours), _jolted)
+            failed |= mismatch(expected, theirs, _jolted)
+        weights = self._weights(g)
+        weight = self._xp.where(links.any(-1) & self._xp.isfinite(weights), weights, 0).max()
+        differs = any(self._differs(*operand, weight) for operand in operands.values())
+        return to_a, failed, differs
+
+    def _weights(self, cotangents: Sequence[Any]) -> Any:
+        """The size of the vectors' cotangents, for each matrix."""
+        return sum(largest(g) for g in self._plain.columns(cotangents) if g is not None)
+
+    def _mismatch(
+        self, links: Any, expected: Any, found: Any, cotangents: Sequence[Any], numerators: Terms
+    ) -> Any:
+        """The matrices whose loss, or whose gradient, is not the same in the other basis."""
+        xp, values = self._xp, self._plain.values
+        labels = cluster_labels(links, self._count)[0]
+        weights = self._weights(cotangents)
+        distance = largest(found - expected)
+
+        def is_same(size: Any) -> Any:
+            same = distance <= self._tolerance * size
+            for divisor, numerator in numerators.items():
+                # A numerator is the slope of the loss as the basis turns. It vanishes with the gap.
+                allowed = abs(divisor(values)) * (self._count * size)[..., None, None]
+                allowed = allowed + self._tolerance * weights[..., None, None]
+                same &= ((abs(numerator) <= allowed) | (divisor(labels) != 0)).all((-2, -1))
+            return same
+
+        size = xp.maximum(largest(expected), weights / reach(self._plain)[..., 0])
+        failed = links.any(-1) & xp.isfinite(largest(expected)) & ~is_same(size)
+        if failed.any():
+            failed &= ~is_same(xp.maximum(size, self._nearby_slopes(links).max(-1)))
+        return failed
+
+    def _differs(self, value: Any, before: Any, now: Any, weight: Any) -> bool:
+        """Whether the cotangent of another operand changed by more than rounding explains."""
+        if not before.size:
+            return False
+        # What belongs to other matrices of the stack has not moved, and must not set the scale.
+        has_moved = self._xp.isfinite(before) & (now != before)
+        change, size, scale = (
+            self._xp.where(has_moved, abs(x), 0).max() for x in (now - before, before, value)
+        )
+        # Where it is 0 by symmetry, this is about the size of the terms that cancelled.
+        floor = weight / self._xp.maximum(scale, 1)
+        return not change <= self._tolerance * (size + floor)

@@ -1,0 +1,135 @@
+"""What NumPy's functions do with traced values."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+
+from pyblasops.shapes._factorisations import NO_VALUE
+
+from . import (
+    _composites,
+    _determinants,
+    _elementwise,
+    _least_squares,
+    _magnitudes,
+    _products,
+    _rearranging,
+    _reductions,
+    _solvers,
+    _spectral,
+    _triangular,
+)
+from ._engine import Function, plain
+
+
+def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
+    # NumPy has matvec only from 2.2 on.
+    return {getattr(library, n): getattr(module, n) for n in names.split() if hasattr(library, n)}
+
+
+def on_values(function: Function) -> Any:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
+
+    return call
+
+
+def unsupported(what: str) -> TypeError:
+    return TypeError(
+        f"{what} cannot be differentiated; write it with the functions of pyblasops.autograd, "
+        "or apply it to stop_gradient(value)"
+    )
+
+
+# Their results do not change with a small change of their arguments, so there is nothing to drop.
+_LOCALLY_CONSTANT = """
+    all allclose any argmax argmin argsort ceil empty_like equal floor floor_divide greater
+    greater_equal isclose iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal
+    ones_like result_type rint shape size zeros_like
+"""
+
+
+def _sign(x: Any) -> Any:
+    return _elementwise.div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
+
+
+OVERRIDES: dict[Any, Function] = {
+    **{f: on_values(f) for f in _namesakes(np, np, _LOCALLY_CONSTANT)},
+    **_namesakes(
+        np,
+        _composites,
+        """astype clip copy diag expand_dims moveaxis outer prod ravel remainder reshape squeeze std
+        swapaxes var""",
+    ),
+    **_namesakes(
+        np,
+        _elementwise,
+        """add conj cos divide exp expm1 imag linspace log log1p maximum minimum multiply
+        negative power real sin sqrt square subtract tanh where""",
+    ),
+    **_namesakes(np, _products, "dot matmul matvec vecdot"),
+    **_namesakes(
+        np, _rearranging, "broadcast_to concatenate diagonal stack trace transpose tril triu"
+    ),
+    **_namesakes(np, _reductions, "max mean min sum"),
+    **_namesakes(np.linalg, _composites, "norm"),
+    **_namesakes(np.linalg, _determinants, "det slogdet"),
+    **_namesakes(np.linalg, _least_squares, "lstsq"),
+    **_namesakes(np.linalg, _products, "matmul vecdot"),
+    **_namesakes(np.linalg, _solvers, "inv solve"),
+    **_namesakes(np.linalg, _spectral, "eigvalsh svdvals"),
+    **_namesakes(np.linalg, _triangular, "cholesky qr"),
+    np.abs: _magnitudes.abs,
+    np.amax: _reductions.max,
+    np.amin: _reductions.min,
+    np.linalg.eigh: _spectral.numpy_eigh,
+    np.linalg.pinv: _least_squares.numpy_pinv,
+    np.linalg.svd: _spectral.numpy_svd,
+    np.matrix_transpose: lambda x: x.mT,
+    np.sign: _sign,
+}
+
+# With these values, arguments that our functions lack ask for nothing.
+_NEUTRAL = {"out": None, "dtype": None, "where": True, "keepdims": False}
+
+
+@functools.cache
+def _parameters(function: Function) -> dict[str, inspect.Parameter] | None:
+    """None where they are not known by name."""
+    try:
+        parameters = dict(inspect.signature(function).parameters)
+    except ValueError:  # Older NumPy has no signatures for its compiled functions.
+        return None
+    is_open = any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters.values())
+    return None if is_open and function in OVERRIDES.values() else parameters
+
+
+def call_override(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Our form of a NumPy function, with its arguments given in any way that NumPy accepts."""
+    if function not in OVERRIDES:
+        raise unsupported(f"{function.__module__}.{function.__name__}")
+    override = OVERRIDES[function]
+    # The first two parameters always agree.
+    if not kwargs and len(args) <= 2:
+        return override(*args)
+    theirs, ours = _parameters(function), _parameters(override)
+    if theirs is None or ours is None:
+        return override(*args, **kwargs)
+
+    named = dict(zip(theirs, args, strict=False)) | kwargs
+    # Operands go by position, since their names differ.
+    required = [p for p in ours.values() if p.default is p.empty]
+    operands = [named.pop(name) for name in list(theirs)[: len(required)] if name in named]
+    for name, value in list(named.items()):
+        default = theirs[name].default if name in theirs else None
+        is_default = value is default or (isinstance(value, str) and value == default)
+        if name in ours and value is not NO_VALUE:
+            continue
+        if not is_default and value is not _NEUTRAL.get(name, default):
+            raise unsupported(f"{function.__module__}.{function.__name__} with {name}=")
+        del named[name]
+    return override(*operands, **named)

@@ -1,0 +1,67 @@
+"""NaN from failed matrices that the loss does not use.
+
+Their cotangent is 0, but 0 times NaN is NaN, which would reach every argument that the stack
+shares. If the loss is finite, then it used no NaN, and so the rules may take any number for one.
+"""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from ._backend import PYTHON_SCALARS, namespace
+from ._engine import Backward, Sources, plain, primitive
+
+# Set for the backward pass of a finite loss that passed errors="nan" to some operation.
+ignoring_nan = ContextVar("ignoring_nan", default=False)
+
+# Every elementwise function has a finite derivative here.
+_HARMLESS = 0.5
+
+
+def is_spoiled(value: Any, cotangent: Any) -> bool:
+    """Whether the cotangent of an output asks for an element that is not finite."""
+    if value is None or cotangent is None:
+        return False
+    return bool((~np.isfinite(value) & (plain(cotangent) != 0)).any())
+
+
+def _replace_rule(sources: Sources, result: Any, x: Any, marks: Any, number: float) -> Backward:
+    return lambda g: (_replace(g, marks, number=0), None)
+
+
+_replace = primitive(
+    "where", lambda x, marks, number: namespace(x).where(marks, number, x), _replace_rule
+)
+
+
+def replaced(x: Any, marks: Any, number: float) -> Any:
+    """`x` with `number` where `marks` is true."""
+    return _replace(x, marks, number=number) if marks.any() else x
+
+
+def without_nan(x: Any, number: float = _HARMLESS) -> Any:
+    """A value that a rule saved, with `number` for each NaN that is known to be unused."""
+    if not ignoring_nan.get() or type(x) in PYTHON_SCALARS:
+        return x
+    return replaced(x, np.isnan(plain(x)), number)
+
+
+def finite(x: Any) -> Any:
+    """The same for a factor of a product, where an infinity cannot have been used either."""
+    if not ignoring_nan.get() or type(x) in PYTHON_SCALARS:
+        return x
+    return replaced(x, ~np.isfinite(plain(x)), 0)
+
+
+def conjugate_factor(x: Any) -> Any:
+    return (finite(x) if ignoring_nan.get() else x).conjugate()
+
+
+def zero_where_failed(cotangent: Any, result: Any, axes: Any = (-2, -1)) -> Any:
+    """The cotangent of a stack, with 0 for each unused matrix whose `result` has NaN on `axes`."""
+    if not ignoring_nan.get():
+        return cotangent
+    return replaced(cotangent, np.isnan(plain(result)).any(axes)[..., None, None], 0)
