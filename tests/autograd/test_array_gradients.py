@@ -152,6 +152,22 @@ FUNCTIONS = {
     "triangles": lambda x: np.tril(x, 1) + 2 * np.triu(x, -1),
     "outer": lambda x: np.outer(x[0], [1, 2]),
     "clip": lambda x: np.clip(x.real, 0.9, 1.1),
+    "clip-keywords": lambda x: (
+        np.clip(x.real, a_min=0.9, a_max=None) + x.real.clip(max=1.1) + np.clip(1, x.real, 2, None)
+    ),
+    "keywords": lambda x: (
+        np.sum(a=x, axis=0, out=None)
+        + np.mean(x, 0, None, None, True)
+        + np.var(x, 0, None, None, 1)
+        + np.prod(x, axis=0, dtype=complex)
+        + np.swapaxes(x, axis1=0, axis2=0)
+        + np.broadcast_to(x, shape=x.shape, subok=False).astype(complex, copy=False)
+        + np.trace(x[0], offset=1, dtype=None)
+    ),
+    "column-major": lambda x: np.reshape(x, (4, -1), order="F") + x.flatten("F").reshape(4, 6),
+    "induced-norms": lambda x: sum(
+        np.linalg.norm(x, p, (2, 1)) * np.linalg.norm(x[0], p) for p in (1, -1, np.inf, -np.inf)
+    ),
     "remainder": lambda x: x.real % 0.3 + 7 % x.real + x.real // 0.3 + np.ones(4) // x.real,
     "sign": lambda x: np.sign(x),
     "astype": lambda x: x.astype(complex) * x.real.astype(int),
@@ -270,3 +286,44 @@ def test_what_would_drop_the_gradient_is_refused(use):
 def test_public_functions_pickle():
     for name in ag.__all__:
         assert pickle.loads(pickle.dumps(getattr(ag, name))) is getattr(ag, name)
+
+
+class WithUnits(np.ndarray):
+    def __array_ufunc__(self, *args, **keywords):
+        return NotImplemented
+
+
+@pytest.mark.parametrize("kind", [np.matrix, WithUnits])
+def test_arrays_whose_operators_mean_something_else_are_refused(kind):
+    other = np.eye(2).view(kind)
+    for use, argument in [
+        (lambda x: x * other, np.eye(2)),
+        (lambda x: other * x, np.eye(2)),
+        (lambda x: (x + other) ** 2, np.eye(2)),
+        (lambda x: x * x, other),
+    ]:
+        with pytest.raises(TypeError, match=f"{kind.__name__} gives the operators its own meaning"):
+            ag.vjp(use, argument)
+
+
+@pytest.mark.parametrize("dtype", matrices.FLOATS)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.linalg.eigh(a[..., :4, :]),
+        lambda a: np.linalg.eigh(a[..., :4, :], UPLO="U"),
+        lambda a: np.linalg.svd(a[..., :4, :], hermitian=True),
+        lambda a: np.linalg.svd(a, full_matrices=False),
+        np.linalg.svd,
+        lambda a: [np.linalg.pinv(a * a.dtype.type(3e-15) ** np.eye(4, dtype=a.dtype)[0])],
+    ],
+)
+def test_numpy_keeps_its_own_signs_and_cutoff_in_a_trace(function, dtype, rng):
+    a = matrices.general(rng, (20, 6, 4), dtype)
+    for traced, expected in zip(ag.vjp(function, a)[0], function(a), strict=True):
+        assert_array_equal(traced, expected, strict=True)
+
+
+def test_a_loss_on_numpy_s_signs(rng):
+    a = matrices.conditioned(rng, (3, 3), float)
+    check(lambda a: np.linalg.eigh(a + a.T)[1] + np.linalg.svd(a).U, a)

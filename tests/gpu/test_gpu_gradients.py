@@ -74,6 +74,18 @@ def test_gradients_at_degenerate_points(device):
     assert_allclose(ag.grad(ag.det)(singular).get(), [[6, -2], [-3, 1]], atol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_replays_scaled_reductions_and_unused_failures(dtype, device):
+    def loss(a):
+        u, s, vh = ag.svd(a)
+        total = abs((u[..., :2] * ag.sin(s)[:, None]) @ vh + 1).sum()
+        total += abs(ag.inv(a[:, :2], errors="nan")[0]).sum()
+        return total + np.linalg.norm(a * 1e-30) * 1e30 + (a + 1).prod().real + a.std()
+
+    a = np.array([np.eye(4, 2), np.zeros((4, 2))], dtype)
+    assert_allclose(ag.grad(loss)(device.put(a)).get(), ag.grad(loss)(a), atol=1e-4, strict=True)
+
+
 def test_check_grads(device, rng):
     a = device.put(general(rng, (3, 3), float))
     ag.check_grads(ag.inv, [a], 1)
