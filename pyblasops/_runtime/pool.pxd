@@ -6,5 +6,6 @@ cdef enum:
 
 ctypedef void (*Tile)(void* context, Index tile, int thread) noexcept nogil
 
+cdef void prepare_workers_with(void (*function)() noexcept nogil) noexcept nogil
 cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil
 cdef int worth_waking(int threads, double nanoseconds) noexcept nogil

@@ -10,6 +10,9 @@ from .atomics cimport atomic_add, atomic_get, atomic_replace, atomic_set, spin_p
 from .system cimport (
     SIG_SETMASK,
     current_core,
+    fegetenv,
+    fenv_t,
+    fesetenv,
     keep_off_core,
     now_ns,
     pthread_atfork,
@@ -42,26 +45,46 @@ cdef enum:
     THREADS_SHIFT = 48
 
 cdef int64_t unclaimed, finished, busy, sleepers, posted_at, ended_at
+cdef int64_t job_number  # counts from 1
 cdef Tile job_function
 cdef void* job_context
+cdef fenv_t job_mode  # the caller's rounding, and whether it flushes subnormal numbers to zero
+cdef void (*prepare_worker)() noexcept nogil
 cdef int workers
 cdef pthread_t handles[<int>MAX_THREADS]
 cdef int avoided_cores[<int>MAX_THREADS]
-cdef pthread_mutex_t bedroom
-cdef pthread_cond_t alarm
+cdef pthread_mutex_t sleep_lock
+cdef pthread_cond_t job_posted
 
 
 cdef inline bint has_tile(int64_t word, int thread) noexcept nogil:
     return thread < word >> THREADS_SHIFT and word & MAX_TILES < word >> BACK_SHIFT & MAX_TILES
 
 
-cdef bint run_one_tile(int thread) noexcept nogil:
+cdef void prepare_workers_with(void (*function)() noexcept nogil) noexcept nogil:
+    """Each worker will call it before its first tile."""
+    global prepare_worker
+    prepare_worker = function
+
+
+cdef inline void join_job(int64_t* last_job) noexcept nogil:
+    if not last_job[0] and prepare_worker:
+        prepare_worker()
+    if last_job[0] != job_number:
+        last_job[0] = job_number
+        fesetenv(&job_mode)
+
+
+cdef bint run_one_tile(int thread, int64_t* last_job) noexcept nogil:
+    """False if there is none left. A worker passes the number of the job that it last joined."""
     cdef int64_t word = atomic_get(&unclaimed)
     cdef int64_t rest = word - (<int64_t>1 << BACK_SHIFT) if thread else word + 1
     if not has_tile(word, thread):
         return False
     # The job is read only after the claim, which keeps its caller waiting.
     if atomic_replace(&unclaimed, word, rest):
+        if thread:
+            join_job(last_job)
         job_function(job_context, (rest >> BACK_SHIFT if thread else word) & MAX_TILES, thread)
         atomic_add(&finished, 1)
     return True
@@ -73,27 +96,27 @@ cdef void* work(void* number) noexcept nogil:
     Yielding instead would make the scheduler put this thread last when its next job comes.
     """
     cdef int thread = <int><size_t>number
-    cdef int64_t idle_since = 0, bedtime
+    cdef int64_t idle_since = 0, last_job = 0, spin_until
     cdef bint expects_more
     while True:
         expects_more = atomic_get(&posted_at) - idle_since < SHORT_GAP_NS
-        while run_one_tile(thread):
+        while run_one_tile(thread, &last_job):
             pass
         idle_since = now_ns()
-        bedtime = idle_since + (SPIN_NS if expects_more else 0)
-        while not has_tile(atomic_get(&unclaimed), thread) and now_ns() < bedtime:
+        spin_until = idle_since + (SPIN_NS if expects_more else 0)
+        while not has_tile(atomic_get(&unclaimed), thread) and now_ns() < spin_until:
             spin_pause()
         if not has_tile(atomic_get(&unclaimed), thread):
-            pthread_mutex_lock(&bedroom)
+            pthread_mutex_lock(&sleep_lock)
             atomic_add(&sleepers, 1)
             if not has_tile(atomic_get(&unclaimed), thread):
-                pthread_cond_wait(&alarm, &bedroom)
+                pthread_cond_wait(&job_posted, &sleep_lock)
             atomic_add(&sleepers, -1)
-            pthread_mutex_unlock(&bedroom)
+            pthread_mutex_unlock(&sleep_lock)
 
 
-cdef void hire(int wanted) noexcept nogil:
-    """Start workers, deaf to signals. If the system refuses some, the others do their share."""
+cdef void start_workers(int wanted) noexcept nogil:
+    """They block all signals. If the system refuses some, the others do their share."""
     global workers
     cdef pthread_t thread
     cdef sigset_t every, before
@@ -108,7 +131,7 @@ cdef void hire(int wanted) noexcept nogil:
     pthread_sigmask(SIG_SETMASK, &before, NULL)
 
 
-cdef void step_aside(int count) noexcept nogil:
+cdef void keep_workers_off_this_core(int count) noexcept nogil:
     """With every core busy, as after a NumPy call, a worker would be woken on its caller's."""
     cdef int core = current_core(), i
     for i in range(min(count, workers)):
@@ -126,9 +149,9 @@ cdef int worth_waking(int threads, double nanoseconds) noexcept nogil:
 
 cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil:
     """Call `function` for every tile. A caller that finds the pool busy works alone."""
-    global job_function, job_context
+    global job_function, job_context, job_number
     cdef Index tile
-    cdef int64_t patience
+    cdef int64_t spin_until
     threads = <int>min(threads, tiles)
     if threads <= 1 or not atomic_replace(&busy, 0, 1):
         for tile in range(tiles):
@@ -137,21 +160,23 @@ cdef void parallel(Tile function, void* context, Index tiles, int threads) noexc
             atomic_set(&ended_at, now_ns())
         return
     if workers < threads - 1:
-        hire(threads - 1)
-    step_aside(threads - 1)
+        start_workers(threads - 1)
+    keep_workers_off_this_core(threads - 1)
     job_function, job_context = function, context
+    job_number += 1
+    fegetenv(&job_mode)
     atomic_set(&finished, 0)
     atomic_set(&posted_at, now_ns())
     atomic_set(&unclaimed, <int64_t>threads << THREADS_SHIFT | <int64_t>tiles << BACK_SHIFT)
     if atomic_get(&sleepers):
-        pthread_mutex_lock(&bedroom)
-        pthread_mutex_unlock(&bedroom)
-        pthread_cond_broadcast(&alarm)
-    while run_one_tile(0):
+        pthread_mutex_lock(&sleep_lock)
+        pthread_mutex_unlock(&sleep_lock)
+        pthread_cond_broadcast(&job_posted)
+    while run_one_tile(0, NULL):
         pass
-    patience = now_ns() + SPIN_NS
+    spin_until = now_ns() + SPIN_NS
     while atomic_get(&finished) < tiles:
-        if now_ns() < patience:
+        if now_ns() < spin_until:
             spin_pause()
         else:
             sched_yield()
@@ -162,8 +187,8 @@ cdef void parallel(Tile function, void* context, Index tiles, int threads) noexc
 cdef void reset() noexcept nogil:
     global unclaimed, busy, sleepers, workers
     unclaimed = busy = sleepers = workers = 0
-    pthread_mutex_init(&bedroom, NULL)
-    pthread_cond_init(&alarm, NULL)
+    pthread_mutex_init(&sleep_lock, NULL)
+    pthread_cond_init(&job_posted, NULL)
 
 
 reset()

@@ -1,4 +1,4 @@
-# Threads, signals and clocks, as POSIX has them.
+# Threads, signals, clocks and the floating-point mode, as POSIX has them.
 
 from libc.stdint cimport int64_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
@@ -29,6 +29,12 @@ cdef extern from "<signal.h>" nogil:
     int SIG_SETMASK
     int sigfillset(sigset_t*)
     int pthread_sigmask(int, sigset_t*, sigset_t*)
+
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t*)
+    int fesetenv(const fenv_t*)
 
 cdef extern from "<sched.h>" nogil:
     """
