@@ -18,6 +18,7 @@ from matrices import FLOATS
 from operations import OPERATIONS, parts
 
 import pyblasops
+from pyblasops._runtime import limits
 
 ISAS = ["baseline", "avx2", "avx512"]
 ROUTES = {
@@ -29,11 +30,18 @@ ROUTES = {
     "threaded-blocks": {"kernels": "never", "own_gemm": "always", "parallel_ns": 0, "block": 4},
 }
 
+BLAS = pyblasops.show_config(mode="dicts")["blas"]
+# For `run_python`: an environment that sets no number of threads.
+UNLIMITED = dict.fromkeys(name for name in os.environ if name.endswith("_THREADS"))
+
 each_float = pytest.mark.parametrize("dtype", FLOATS)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 with_mallinfo = pytest.mark.skipif(
     sys.platform != "linux" or not hasattr(ctypes.CDLL(None), "mallinfo2"),
     reason="needs glibc 2.33",
+)
+with_two_cores = pytest.mark.skipif(
+    min(os.cpu_count(), limits.cpu_quota() or 2) < 2, reason="needs two cores"
 )
 ignoring_condition = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
 
@@ -121,6 +129,11 @@ def memory_in_use(with_spares=False):
     counts = library.mallinfo2().counts
     mapped, in_arenas = counts[4], counts[7]
     return mapped + in_arenas
+
+
+def thread_count():
+    """Of this process, on Linux."""
+    return len(os.listdir("/proc/self/task"))
 
 
 def blas_threads():

@@ -1,7 +1,9 @@
 """Thread settings, concurrent callers, and the state that a call must leave as it found it."""
 
 import contextlib
+import ctypes
 import os
+import platform
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,11 +13,9 @@ import threadpoolctl
 from layouts import BLAS_LAYOUTS
 from matrices import FLOATS, conditioned, general
 from operations import BY_NAME, PLAIN
-from support import blas_threads, each, in_new_process, linux_only, meanwhile, run_python
+from support import UNLIMITED, blas_threads, each, in_new_process, linux_only, meanwhile, run_python
 
 import pyblasops
-
-VARIABLES = dict.fromkeys(["PYBLASOPS_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"])
 
 
 @pytest.fixture(autouse=True)
@@ -67,20 +67,20 @@ def test_bad_thread_counts_are_refused(count, kind):
 )
 def test_the_default_count_follows_the_environment(variables, expected):
     code = "import pyblasops; print(pyblasops.get_num_threads())"
-    assert int(run_python("-c", code, **VARIABLES | variables)) == expected
+    assert int(run_python("-c", code, **UNLIMITED | variables)) == expected
 
 
 @linux_only
 def test_the_default_count_follows_the_affinity():
     code = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}]); "
     code += "import pyblasops; print(pyblasops.get_num_threads())"
-    assert int(run_python("-c", code, **VARIABLES)) == 1
+    assert int(run_python("-c", code, **UNLIMITED)) == 1
 
 
 def test_the_default_count_follows_threadpoolctl():
     code = "import pyblasops, threadpoolctl\nwith threadpoolctl.threadpool_limits(1):\n"
     code += "    print(pyblasops.get_num_threads())"
-    assert int(run_python("-c", code, **VARIABLES)) == 1
+    assert int(run_python("-c", code, **UNLIMITED)) == 1
 
 
 @each(PLAIN)
@@ -131,9 +131,8 @@ def test_mixed_calls_while_the_settings_change():
         pyblasops.set_num_threads([None, 1, 2, 9][rng.integers(4)])
         controller.limit(limits=min(int(rng.integers(2, 5)), most))
 
-    with meanwhile(change_settings):
+    with controller.limit(limits=None), meanwhile(change_settings):
         in_threads(6, call_some)
-    controller.limit(limits=max(before.values()))
     pyblasops.inv(np.eye(300))
     assert blas_threads() == before
     for operation, result, operands in results:
@@ -160,6 +159,29 @@ def test_the_floating_point_mode_is_left_alone(operation, route, rng):
     tiny, ulp = float(np.finfo(float).tiny), float(np.finfo(float).eps)
     assert (tiny / 4) * 4 == tiny, "subnormal numbers are flushed"
     assert (1 + ulp / 4, 1 - ulp / 8) == (1, 1), "rounding is not to nearest"
+
+
+@linux_only
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets the bits of x86's MXCSR")
+@pytest.mark.parametrize("bits", [0x8040, 0x4000], ids=["flush-to-zero", "round-upward"])
+@in_new_process
+def test_workers_take_the_callers_floating_point_mode(bits):
+    library, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    a = 1e-155 * np.random.default_rng(0).standard_normal((60000, 4, 4))
+    b = a[::-1].copy()
+
+    def product_on(threads):
+        pyblasops.set_num_threads(threads)
+        return pyblasops.matmul(a, b).tobytes()
+
+    modes = [product_on(4)]  # which starts the workers
+    for _ in range(2):
+        library.fegetenv(mode)
+        mode[-1] ^= bits  # MXCSR is the last word of glibc's fenv_t
+        library.fesetenv(mode)
+        modes.append(product_on(1))
+        assert all(product_on(4) == modes[-1] for _ in range(10))
+    assert modes[0] == modes[2] != modes[1]
 
 
 def test_a_long_call_releases_the_gil(rng):

@@ -4,12 +4,11 @@ examples/cluster.py shows the same for Dask.
 """
 
 import multiprocessing
-import os
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from support import in_new_process, linux_only
+from support import in_new_process, linux_only, thread_count
 from threadpoolctl import threadpool_limits
 
 import pyblasops
@@ -21,9 +20,9 @@ def limit_to(limit, count):
 
 def threads_started():
     """By a call that would use every core."""
-    before = len(os.listdir("/proc/self/task"))
+    before = thread_count()
     assert np.all(pyblasops.det(np.tile(2 * np.eye(3), (200000, 1, 1))) == 8)
-    return len(os.listdir("/proc/self/task")) - before
+    return thread_count() - before
 
 
 @linux_only

@@ -8,7 +8,7 @@ from .._kernels.table cimport MAX_OPERANDS, MAX_RUN, Run, active
 from .._runtime.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
 from .._runtime.pool cimport parallel
 from .._runtime.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch, take
-from .._runtime.threads cimport can_hold_blas, hold_blas, release_blas, thread_count
+from .._runtime.threads cimport blas_is_serial, hold_blas, release_blas, thread_count
 from .._runtime.view cimport (
     ILL_CONDITIONED,
     INT32,
@@ -98,10 +98,7 @@ cdef void plan(Task* task, Planner planner) noexcept nogil:
         choose_inner_axis(task, task.kernel != NULL)
     if task.route == EMPTY:
         task.count = 0
-    elif (
-        task.count * task.cost >= tuning.parallel_ns and task.thread_limit > 1
-        and (task.kernel or can_hold_blas())
-    ):
+    elif task.count * task.cost >= tuning.parallel_ns and task.thread_limit > 1:
         task.threads = min(thread_count(), task.thread_limit)
         if tuning.parallel_ns:
             task.threads = <int>min(task.threads, 1 + task.count * task.cost / tuning.parallel_ns)
@@ -287,8 +284,8 @@ cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
             offer_buffer(&worker.scratch, task.buffer, task.buffer_bytes)
         if task.kernel and task.ndim == 0:
             run_kernel(task, task.views, 1, 0, &worker)
-        else:
-            walk(task, start, stop, &worker, 1)
+        else:  # on our pool, if the BLAS had no threads to lend
+            walk(task, start, stop, &worker, task.threads if lends and blas_is_serial() else 1)
         close_scratch(&worker.scratch)
     if not task.kernel:
         release_blas()

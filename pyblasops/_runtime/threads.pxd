@@ -1,5 +1,4 @@
 cdef int thread_count() noexcept nogil
-cdef bint can_hold_blas() noexcept nogil
 cdef void hold_blas(int threads) noexcept nogil
 cdef void release_blas() noexcept nogil
 cdef bint blas_is_serial() noexcept nogil
