@@ -7,6 +7,7 @@ from .._runtime.scratch cimport Mark
 from .._runtime.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
 from .dense cimport copy, fill
 from .gemm cimport multiply_in_strips, suits_own_gemm
+from .gram cimport SYMMETRIC, mirror_lower
 from .routes cimport (
     ADDEND,
     A,
@@ -163,20 +164,11 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
     scratch.used = mark
 
 
-cdef void mirror_lower(View c) noexcept nogil:
-    cdef Index half = c.rows // 2, rest = c.rows - half, i
-    if c.rows <= 8:
-        for i in range(1, c.rows):
-            copy(block(c, 0, i, i, 1), transposed(block(c, i, 0, 1, i)))
-        return
-    copy(block(c, 0, half, half, rest), transposed(block(c, half, 0, rest, half)))
-    mirror_lower(block(c, 0, 0, half, half))
-    mirror_lower(block(c, half, half, rest, rest))
-
-
 cdef void multiply_part(Route route, Product* p, Scratch* scratch) noexcept nogil:
-    if route == SYRK and p.a.data == p.b.data and p.a.columns <= BLAS_LIMIT:
+    cdef bint is_gram = route == SYRK and p.a.data == p.b.data
+    if is_gram and p.a.columns <= BLAS_LIMIT:
         syrk(p.alpha, p.a, False, Scalar(0, 0), p.c)
-        mirror_lower(p.c)
     else:
         multiply_serially(GEMM if route == SYRK else route, p, scratch)
+    if is_gram:
+        mirror_lower(p.c, 1, SYMMETRIC)

@@ -22,6 +22,7 @@ from .._runtime.view cimport (
     transpose,
 )
 from .dense cimport measure
+from .gram cimport GENERAL, Symmetry, gram_kernel_of, mirror_lower, needs_mirroring, symmetry_of
 from .routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_rows, packed_operands
 from .stack cimport choose_inner_axis
 from .task cimport (
@@ -82,7 +83,13 @@ cdef Route settle(Product* p, Route planned) noexcept nogil:
 cdef Status multiply_one(Problem* problem) noexcept nogil:
     cdef Product product = make_product(problem.views, problem.options, problem.dtype)
     product.cost = problem.cost
-    multiply_on(settle(&product, problem.route), &product, problem.scratch, problem.threads)
+    cdef Route route = settle(&product, problem.route)
+    cdef Symmetry symmetry = GENERAL
+    if needs_mirroring(problem.views, problem.options, problem.dtype, route):
+        symmetry = symmetry_of(problem.views, problem.options, 0)
+    multiply_on(route, &product, problem.scratch, problem.threads)
+    if symmetry != GENERAL:
+        mirror_lower(problem.views[3], 1, symmetry)
     return OK
 
 
@@ -111,6 +118,8 @@ cdef void fold_into_rows(Task* task) noexcept nogil:
     cdef int index, i
     for index in range(task.ndim - 1, -1, -1):
         axis, rows = &task.axes[index], views[3].rows
+        if not axis.strides[0] and rows == views[3].columns:
+            continue  # it may repeat a Gram product, which must stay square to be recognised
         if axis.strides[1] or rows > 1 and not (
             axis.strides[0] == rows * views[0].row_stride
             and axis.strides[2] == rows * views[2].row_stride
@@ -166,7 +175,10 @@ cdef void hand_to_kernel(Task* task, const Product* p) noexcept nogil:
     if task.route == DOTS:
         task.converted |= packed_operands(p, DOTS) & (A | B)
         task.by_columns = task.by_columns & ~A | B
-    task.kernel = kernel_of(task.route, task.dtype)
+    if needs_mirroring(views, &task.options, task.dtype, task.route):
+        task.kernel = gram_kernel_of(task.route)
+    else:
+        task.kernel = kernel_of(task.route, task.dtype)
 
 
 cdef void plan_product(Task* task) noexcept nogil:

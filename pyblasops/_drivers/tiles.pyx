@@ -15,6 +15,7 @@ from .._runtime.view cimport (
 )
 from .blocks cimport multiply_part, take_panel
 from .dense cimport copy, fill
+from .gram cimport SYMMETRIC, mirror_lower
 from .ranges cimport share_range
 from .routes cimport transpose_product
 from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
@@ -109,11 +110,14 @@ cdef void multiply_in_slices(Job* job, int threads) noexcept nogil:
         )
         transpose_product(&row)
         multiply_part(TILES, &row, job.scratch)
-    for i in range(m if n > 1 else 0):
-        row.b = block(job.partial, i, 0, slices, n)
-        row.b.row_stride *= m
-        row.addend, row.c = rows_of(p.addend, i, i + 1), rows_of(p.c, i, i + 1)
-        multiply_part(TILES, &row, job.scratch)
+    else:
+        for i in range(m):
+            row.b = block(job.partial, i, 0, slices, n)
+            row.b.row_stride *= m
+            row.addend, row.c = rows_of(p.addend, i, i + 1), rows_of(p.c, i, i + 1)
+            multiply_part(TILES, &row, job.scratch)
+    if job.route == SYRK:
+        mirror_lower(p.c, 1, SYMMETRIC)
     job.scratch.used = mark
 
 

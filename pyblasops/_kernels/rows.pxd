@@ -14,6 +14,7 @@ ctypedef fused T:
 
 cdef enum:
     MAX_VECTORS = 4
+    CHAINED_DEPTH = 16  # from here, small tiles add their terms in another order than large ones
 
 # The rows of a and the panel of b that make one tile of their product.
 cdef struct Factors:
@@ -73,7 +74,7 @@ cdef inline void accumulate(
     """sums += a b, unordered. `packing` is 1, or the number of small integers in each word."""
     cdef Num[T] others[4]  # a few sums would each wait for their last addition
     cdef Index count = rows * vectors, chains = 4 if count == 1 else 2, i, p = 0
-    if is_constant(count) and count * (1 + sums.is_complex) <= 4 and f.depth >= 16:
+    if is_constant(count) and count * (1 + sums.is_complex) <= 4 and f.depth >= CHAINED_DEPTH:
         for i in range((chains - 1) * count):
             others[i] = 0.0
         while p + chains <= f.depth:
