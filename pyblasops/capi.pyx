@@ -4,6 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy, memset
 
 from ._drivers.cholesky cimport plan_cholesky
+from ._drivers.gram cimport multiply_alone
 from ._drivers.lone cimport are_small, run_alone
 from ._drivers.lu cimport plan_determinant
 from ._drivers.product cimport plan_product
@@ -20,7 +21,6 @@ from ._kernels.table cimport (
     QR as QR_OPERATION,
     SOLVE as SOLVE_OPERATION,
     SOLVE_FAMILY,
-    TILE_PRODUCT_FAMILY,
 )
 from ._runtime.view cimport (
     DType as Code,
@@ -163,7 +163,7 @@ cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
     if routine > CHOLESKY or not are_small(views[0].rows, views[0].columns, columns):
         return False
     if routine <= DOT:
-        return run_alone(TILE_PRODUCT_FAMILY, views, 1, &task.options)
+        return multiply_alone(views, 1, &task.options)
     if routine == DET:
         task.options.operation = DETERMINANT
     elif routine == INV:

@@ -4,13 +4,13 @@
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
+from .._drivers.gram cimport multiply_alone
 from .._drivers.lone cimport are_small, is_quick_product, run_alone
 from .._kernels.table cimport (
     DETERMINANT,
     LU_FAMILY,
     SOLVE,
     SOLVE_FAMILY,
-    TILE_PRODUCT_FAMILY,
     Family,
     Operation,
     Options,
@@ -82,7 +82,7 @@ cdef inline object quick_product(a, b, bint takes_stacks):
             shape + (0 if a_axes == 3 else 3 - a_axes),
         )
         views[3].data = cnp.PyArray_BYTES(<ndarray>result)
-    if run_alone(TILE_PRODUCT_FAMILY, views, count, &options):
+    if multiply_alone(views, count, &options):
         return new_scalar(&value, <ndarray>a) if result is None else result
 
 
