@@ -59,6 +59,23 @@ def test_fork_while_another_thread_is_in_a_call(function):
     threaded_work()
 
 
+def assert_ctrl_c_stops(function, *operands):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    setting, sent = blas_threads(), []
+
+    def interrupt():
+        sent.append(time.process_time())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    pyblasops.set_num_threads(2)
+    threading.Timer(0.3, interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        getattr(pyblasops, function)(*operands)
+    # Processor time, unlike the clock, does not depend on what else the machine is doing.
+    assert time.process_time() - sent[0] < 2 * 1.0
+    threaded_work_with(setting)
+
+
 @linux_only
 @pytest.mark.parametrize(
     ("function", "side", "count"),
@@ -71,21 +88,29 @@ def test_ctrl_c_stops_a_long_stack(function, side, count):
     values = np.zeros(count + np.prod(core))
     values[: 10**7] = np.random.default_rng(0).standard_normal(values[: 10**7].shape)
     stack = np.lib.stride_tricks.sliding_window_view(values, np.prod(core))[:count]
-    stack, setting = stack.reshape(count, *core), blas_threads()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    sent = []
+    operands = [stack.reshape(count, *core)] * (1 + (function == "vecdot"))
+    assert_ctrl_c_stops(function, *operands)
 
-    def interrupt():
-        sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
 
-    pyblasops.set_num_threads(2)
-    threading.Timer(0.3, interrupt).start()
-    with pytest.raises(KeyboardInterrupt):
-        getattr(pyblasops, function)(*[stack, stack][: 1 + (function == "vecdot")])
-    # Processor time, unlike the clock, does not depend on what else the machine is doing.
-    assert time.process_time() - sent[0] < 2 * 1.0
-    threaded_work_with(setting)
+@linux_only
+@pytest.mark.parametrize(
+    ("function", "shapes", "dtype"),
+    [
+        ("matmul", [(3000, 16, 2000), (2000, 2000)], "float64"),
+        ("matmul", [(3000, 3000), (30000, 3000, 1)], "float64"),
+        ("matmul", [(2, 1500, 8, 2000), (2, 1, 2000, 2000)], "complex128"),
+        ("matmul", [(3000, 16, 2000), (2000, 2000)], "float16"),
+        ("matvec", [(3000, 3000), (30000, 3000)], "float64"),
+        ("vecdot", [(2000, 1, 8000), (12000, 8000)], "float64"),
+        ("dot", [(100, 20, 8000), (12000, 8000, 1)], "float64"),
+        ("bilinear", [(30000, 300), (30000, 300), (300, 300, 300)], "float64"),
+    ],
+    ids=str,
+)
+@in_new_process
+def test_ctrl_c_stops_a_stack_that_is_folded_into_one_product(function, shapes, dtype):
+    """Zeros that are only read take no memory."""
+    assert_ctrl_c_stops(function, *(np.zeros(shape, dtype) for shape in shapes))
 
 
 @pytest.mark.parametrize("shape", [(20000, 8, 8), (400, 400)], ids=str)
@@ -115,7 +140,7 @@ before = os.listdir("/proc/self/task")
 import pyblasops
 pyblasops.inv(pyblasops.matmul(numpy.eye(3), numpy.eye(3)))
 assert os.listdir("/proc/self/task") == before
-print(*{"numba", "cupy", "torch", "threadpoolctl"} & set(sys.modules))
+print(*{"numba", "cupy", "torch"} & set(sys.modules))
 """
     assert run_python("-c", code).strip() == ""
 

@@ -313,3 +313,22 @@ def test_objects_keep_the_order_of_their_factors():
         for x, y in [(a, b), (a[0], b), (a, b[0]), (a[None], b[None])]:
             assert_array_equal(getattr(pyblasops, name)(x, y), getattr(np, name)(x, y))
     assert_array_equal(pyblasops.dot(a.T, b[0, 0, ...]), np.dot(a.T, b[0, 0, ...]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int8", "int64", "bool"])
+def test_a_folded_stack_is_computed_in_parts(dtype, route, rng):
+    """The routes with small blocks cut it into small parts, too."""
+    a, b, c = (
+        rng.integers(-2, 3, shape).astype(dtype)
+        for shape in [(2, 37, 5, 60), (2, 1, 60, 75), (2, 37, 5, 75)]
+    )
+    expected, vectors = a.astype(complex) @ b, a.reshape(-1, 60)
+    pairs = vectors.astype(complex) @ vectors.T
+    if dtype == "bool":
+        expected, pairs = expected != 0, pairs != 0
+    assert_array_equal(matmul(a, b), expected)
+    assert_array_equal(matmul(b[0].mT, a[0].mT), expected[0].mT)
+    assert_array_equal(matvec(vectors, vectors), pairs)
+    if c.dtype.kind in "fc":
+        expected += c
+        assert_array_equal(addmm(c, a, b, out=c), expected)

@@ -10,6 +10,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.string cimport memcpy, memset
 
+from .._drivers.parts cimport Parts, first_part, next_part
 from .._drivers.stack cimport execute, plan, release
 from .._drivers.task cimport Axis, start_task
 from .._runtime.view cimport (
@@ -250,16 +251,16 @@ cdef class Call:
 
     cdef int _execute(self) except -1:
         cdef Task* task = self.task
+        cdef Parts parts = first_part(task)
         cdef Index start = 0, stop
         cdef Index length = <Index>(RANGE_NS / task.cost)
-        length = task.threads * (length + 16 & -16 if task.kernel else length + 1)
+        length = task.threads * (length + 16 & -16 if task.kernel and length else length + 1)
         while start < task.count and not task.failure:
             stop = min(start + length, task.count)
             with nogil:
                 execute(task, start, stop)
-            start = stop
-            if start < task.count:
-                PyErr_CheckSignals()
+            start = 0 if stop == task.count and next_part(&parts, task) else stop
+            PyErr_CheckSignals()
 
     cdef int _report(self) except -1:
         from .._failures import ending, report
