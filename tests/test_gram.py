@@ -151,9 +151,10 @@ def test_products_that_only_resemble_a_gram_product(dtype, everywhere, rng):
 
 
 @each_complex
-def test_each_matrix_of_a_stack_is_judged_alone(dtype, everywhere, rng):
+def test_a_stack_that_goes_on_with_other_products(dtype, everywhere, rng):
     x = numbers(rng, (50, 20, 3), dtype)
     a, is_gram = x.conj().mT, rng.random(50) < 0.5
+    is_gram[0] = True
     all_gram = matmul(a, x)
     a[~is_gram] *= 1j
     result = matmul(a, x)

@@ -7,7 +7,6 @@ from .._runtime.scratch cimport Mark
 from .._runtime.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
 from .dense cimport copy, fill
 from .gemm cimport multiply_in_strips, suits_own_gemm
-from .gram cimport SYMMETRIC, mirror_lower
 from .routes cimport (
     ADDEND,
     A,
@@ -19,6 +18,7 @@ from .routes cimport (
     leans_to_rows,
     packed_operands,
 )
+from .symmetry cimport SYMMETRIC, mirror_lower
 from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from .tuning cimport block_size
 

@@ -1,19 +1,14 @@
 from .._kernels.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
 from .._runtime.view cimport DType, Index, View, is_complex
 from .lone cimport run_alone
+from .symmetry cimport Symmetry, any_begin_alike
 from .task cimport Route
-
-cdef enum Symmetry:
-    GENERAL
-    SYMMETRIC
-    HERMITIAN
 
 # `views` are those of a product: a, b, an addend or an absent view, and the result.
 cdef bint needs_mirroring(
     const View* views, const Options* options, DType dtype, Route route
 ) noexcept nogil
-cdef Symmetry symmetry_of(const View* views, const Options* options, Index problem) noexcept nogil
-cdef void mirror_lower(View c, Index count, Symmetry symmetry) noexcept nogil
+cdef Symmetry symmetry_of(const View* views, Index count, const Options* options) noexcept nogil
 cdef Kernel gram_kernel_of(Route route) noexcept nogil
 cdef bint multiply_gram_alone(View* views, Index count, const Options* options) noexcept nogil
 
@@ -31,6 +26,6 @@ cdef inline bint may_be_gram(const View* views) noexcept nogil:
 
 cdef inline bint multiply_alone(View* views, Index count, const Options* options) noexcept nogil:
     """Small products without a plan, as `run_alone` runs them."""
-    if may_be_gram(views):
+    if may_be_gram(views) and any_begin_alike(&views[0], &views[1], count):
         return multiply_gram_alone(views, count, options)
     return run_alone(TILE_PRODUCT_FAMILY, views, count, options)

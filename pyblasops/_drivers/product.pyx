@@ -22,9 +22,10 @@ from .._runtime.view cimport (
     transpose,
 )
 from .dense cimport measure
-from .gram cimport GENERAL, Symmetry, gram_kernel_of, mirror_lower, needs_mirroring, symmetry_of
+from .gram cimport gram_kernel_of, needs_mirroring, symmetry_of
 from .routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_rows, packed_operands
 from .stack cimport choose_inner_axis
+from .symmetry cimport GENERAL, Symmetry, mirror_lower
 from .task cimport (
     DOTS,
     EMPTY,
@@ -86,10 +87,9 @@ cdef Status multiply_one(Problem* problem) noexcept nogil:
     cdef Route route = settle(&product, problem.route)
     cdef Symmetry symmetry = GENERAL
     if needs_mirroring(problem.views, problem.options, problem.dtype, route):
-        symmetry = symmetry_of(problem.views, problem.options, 0)
+        symmetry = symmetry_of(problem.views, 1, problem.options)
     multiply_on(route, &product, problem.scratch, problem.threads)
-    if symmetry != GENERAL:
-        mirror_lower(problem.views[3], 1, symmetry)
+    mirror_lower(problem.views[3], 1, symmetry)
     return OK
 
 
@@ -175,7 +175,11 @@ cdef void hand_to_kernel(Task* task, const Product* p) noexcept nogil:
     if task.route == DOTS:
         task.converted |= packed_operands(p, DOTS) & (A | B)
         task.by_columns = task.by_columns & ~A | B
-    if needs_mirroring(views, &task.options, task.dtype, task.route):
+    # A stack is searched only if it begins with a Gram product. Even a glance at each problem
+    # would add a fifth to the time of other small products.
+    if needs_mirroring(views, &task.options, task.dtype, task.route) and (
+        not task.ndim or symmetry_of(views, 1, &task.options) != GENERAL
+    ):
         task.kernel = gram_kernel_of(task.route)
     else:
         task.kernel = kernel_of(task.route, task.dtype)

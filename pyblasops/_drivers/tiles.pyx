@@ -15,9 +15,9 @@ from .._runtime.view cimport (
 )
 from .blocks cimport multiply_part, take_panel
 from .dense cimport copy, fill
-from .gram cimport SYMMETRIC, mirror_lower
 from .ranges cimport share_range
 from .routes cimport transpose_product
+from .symmetry cimport SYMMETRIC, mirror_lower
 from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from .tuning cimport block_size, threads_for, tuning
 
