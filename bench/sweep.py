@@ -4,20 +4,23 @@
     PYBLASOPS_ISA=avx2 python bench/sweep.py --threads 1
     python bench/sweep.py --seed 7 --only 12 340      time two cases of an earlier sweep again
 
-Each case draws an operation with its keywords, a type, sides, a stack length and layouts. Those
-that seem to lose are timed again with more care. The exit status is 1 if a loss survives that.
+Each case draws an operation with its keywords, a type, sides, a stack length, layouts and,
+for half of the factorisations, a family of hard or realistic values. Those that seem to lose are
+timed again with more care. The exit status is 1 if a loss survives that.
 """
 
 import argparse
 import math
 import secrets
 import sys
+import warnings
 from dataclasses import replace
 from functools import cache, partial
 
-from harness import OURS, Case, peers, report, timing
+from harness import OURS, Case, Target, peers, report, timing
 
 # isort: split
+import families
 import numpy as np
 import scipy.linalg
 import threadpoolctl
@@ -32,6 +35,47 @@ MOST_ELEMENTS = 5e5
 DISTINCT = 61  # a long stack repeats so many matrices, which are slow to make
 # Neither NumPy nor SciPy has these for stacks.
 SINGLE_ONLY = {"lstsq", "lu_factor", "lu_solve", "cho_solve", "solve_triangular"}
+
+
+# The families of values that suit each function's matrix.
+VALUES = {
+    **dict.fromkeys(("inv", "solve", "det", "slogdet", "lu_factor"), families.FAMILIES),
+    **dict.fromkeys(("qr", "svd", "svdvals", "pinv", "lstsq"), families.RECTANGULAR),
+    **dict.fromkeys(("eigh", "eigvalsh"), families.SYMMETRIC),
+    "cholesky": families.SYMMETRIC,
+}
+# Above this side, the exact test of a matrix that is singular to working precision may cost more.
+CHEAP_EXACT_SIDE, EXACT_PARITY = 8, 1 / 3
+EXACTLY_TESTED = {"inv", "solve", "det", "slogdet", "lu_factor", "cholesky"}
+
+
+def tolerant(contender):
+    """A failure counts as a result: both libraries go through the whole stack before they raise."""
+
+    def prepare(*operands):
+        call = contender(*operands)
+
+        def attempt():
+            try:
+                return call()
+            except np.linalg.LinAlgError:
+                return None
+
+        return call if attempt() is not None else attempt
+
+    return prepare
+
+
+def is_numerically_singular(a):
+    a = a.reshape(-1, *a.shape[-2:])[:DISTINCT]
+    return np.isnan(pyblasops.inv(a, errors="nan")).any() or complains(pyblasops.inv, a)
+
+
+def complains(function, *operands):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        function(*operands)
+    return bool(caught)
 
 
 def with_peer(operation, *operands):
@@ -100,19 +144,28 @@ def draw_case(seed, number, functions):
     stacked = [bool(count) and operand.batched for operand in operation.operands]
     if count and operation.broadcasts and function != "addmm" and rng.random() < 0.3:
         stacked[rng.integers(2)] = False
+    family = None
+    if function in VALUES and rng.random() < 0.5:
+        suitable = families.SYMMETRIC if "hermitian" in operation.keywords else VALUES[function]
+        is_square = function != "lu_factor" or size[0] == size[1]
+        family = str(rng.choice(list(suitable if is_square else families.RECTANGULAR)))
 
     @cache
     def operands():
         arrays = operation.draw(
             rng, dtype, size, [(min(count, DISTINCT),) if s else () for s in stacked]
         )
-        if function == "det":  # a determinant near 1 overflows in no type
+        if family:
+            arrays[0] = families.draw(family, rng, arrays[0].shape, dtype)
+        elif function == "det":  # a determinant near 1 overflows in no type
             arrays[0] /= np.exp(np.linalg.slogdet(arrays[0])[1] / size[1])[..., None, None]
         repeats = np.arange(count or 0) % DISTINCT
         arrays = [x[repeats] if s else x for x, s in zip(arrays, stacked, strict=True)]
         return tuple(ALIGNED_LAYOUTS[name].of(x) for name, x in zip(layouts, arrays, strict=True))
 
     def check(result, arrays):
+        if family:  # the tests judge these by their forward errors
+            return None
         if np.dtype(dtype).kind not in "fc":
             return np.testing.assert_array_equal(result, operation.expected(arrays))
         if count and not operation.is_product:
@@ -126,9 +179,17 @@ def draw_case(seed, number, functions):
         + (f" {layout}" if layout != "contiguous" else "")
         for operand, layout, s in zip(operation.operands, layouts, stacked, strict=True)
     )
-    name = f"#{number} {operation.name} {dtype} {', '.join(described)}"
+    name = f"#{number} {operation.name} {dtype} {', '.join(described)} {family or ''}".strip()
     contenders = {OURS: partial(with_ours, operation), "NumPy": partial(with_peer, operation)}
-    return Case(name, lambda _: operands(), contenders, check, yardsticks=("NumPy",))
+    parity = PARITY
+    if family:
+        contenders = {name: tolerant(contender) for name, contender in contenders.items()}
+        a = operands()[0]
+        is_tested = function in EXACTLY_TESTED and a.shape[-1] == a.shape[-2] > CHEAP_EXACT_SIDE
+        if is_tested and is_numerically_singular(a):
+            parity = EXACT_PARITY
+    targets = (Target("NumPy", parity),)
+    return Case(name, lambda _: operands(), contenders, check, targets, yardsticks=("NumPy",))
 
 
 def parse_arguments():
@@ -153,32 +214,37 @@ def parse_arguments():
 
 def main():
     options = parse_arguments()
+    warnings.simplefilter("ignore")  # of ill condition, and of determinants that overflow
     threadpoolctl.threadpool_limits(options.threads)
     pyblasops.set_num_threads(options.threads)
     for key, value in (report.machine() | {"Seed": options.seed}).items():
         print(f"{key}: {value}")
     rng, numbers = np.random.default_rng(), options.only or range(options.cases)
-    ratios, failures = {}, []
+    ratios, losses, failures = {}, set(), []
     for done, number in enumerate(numbers, 1):
         case = draw_case(options.seed, number, options.functions)
         result = timing.measure("sweep", replace(case, sample_seconds=0.001), rng, rounds=1)
-        if not result.failures and result.ratio("NumPy") < PARITY:
+        if not result.failures and result.verdict == "missed":
             result = timing.measure("sweep", case, rng, rounds=5)
         if result.failures:
             failures.append(f"FAILED {case.name}: {result.failures}")
         else:
             times = " against ".join(report.duration(result.seconds[n]) for n in (OURS, "NumPy"))
             ratios[f"{case.name}: {times}"] = result.ratio("NumPy")
-        losses = sum(ratio < PARITY for ratio in ratios.values())
+            if result.verdict == "missed":
+                losses.add(f"{case.name}: {times}")
         if sys.stdout.isatty() or done % 100 == 0:
-            print(f"{done}/{len(numbers)} cases, {losses} below {PARITY}x", end="\r", flush=True)
+            print(f"{done}/{len(numbers)} cases, {len(losses)} too slow", end="\r", flush=True)
 
     print("\nThe worst, as NumPy's time over ours:")
-    for name in sorted(ratios, key=ratios.get)[: max(losses, 10)]:
-        print(f"{report.times(ratios[name]):>7}  {name}")
+    for place, name in enumerate(sorted(ratios, key=ratios.get)):
+        if place < 10 or name in losses:
+            print(f"{report.times(ratios[name]):>7} {'!' if name in losses else ' '} {name}")
     print(*failures, sep="\n")
     mean = math.exp(np.log(list(ratios.values())).mean())
-    print(f"{losses} of {len(ratios)} below {PARITY}x; geometric mean {report.times(mean)}")
+    print(
+        f"{len(losses)} of {len(ratios)} too slow (marked !); geometric mean {report.times(mean)}"
+    )
     return bool(losses or failures)
 
 

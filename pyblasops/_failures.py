@@ -28,9 +28,9 @@ class Status(enum.IntEnum):
     TOO_LARGE = 7
 
 
-_WARNINGS = range(Status.ILL_CONDITIONED, Status.SINGULAR)
+_DOUBTFUL = Status.ILL_CONDITIONED.value
 _FAILURES = range(Status.SINGULAR, Status.NO_MEMORY)
-CAUSES = {
+CAUSES: dict[int, str] = {
     Status.ILL_CONDITIONED: "Matrix is singular to working precision, so the result is unreliable",
     Status.SINGULAR: "Singular matrix",
     Status.NOT_POSITIVE_DEFINITE: "Matrix is not positive definite",
@@ -41,29 +41,27 @@ CAUSES = {
 }
 
 
-def _indices(positions: list[int], shape: tuple[int, ...]) -> list[tuple[int, ...]]:
-    if len(shape) <= 1:
-        return list(zip(positions)) if shape else [()]
-    return list(zip(*(axis.tolist() for axis in np.unravel_index(positions, shape)), strict=True))
+def _indices(positions: NDArray[np.intp], shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    axes = np.unravel_index(positions, shape) if len(shape) > 1 else (positions,)
+    return list(zip(*[axis.tolist() for axis in axes], strict=True))
 
 
-def _described(kind: type[Exception], operation: str, statuses: NDArray[Any], wanted: range) -> Any:
-    """An exception or warning for the matrices with the wanted statuses; None if there are none."""
-    codes = statuses.tobytes()  # far quicker to search than a short array
-    causes, found = [], []
-    for status in filter(codes.__contains__, wanted):
-        cause = CAUSES[Status(status)]
-        positions = np.flatnonzero(statuses == status).tolist() if len(codes) > 1 else [0]
-        if statuses.ndim:
-            cause += " at " + ", ".join(map(str, _indices(positions[:_LISTED], statuses.shape)))
-            if len(positions) > _LISTED:
-                cause += f" and {len(positions) - _LISTED} more"
-        causes.append(cause)
-        found += positions
-    if not causes:
-        return None
-    problem: Any = kind(f"{operation}: {'; '.join(causes)}")
-    problem.indices = _indices(sorted(found) if len(causes) > 1 else found, statuses.shape)
+def _described(
+    kind: type[Exception], operation: str, codes: bytes, shape: tuple[int, ...], found: list[int]
+) -> Any:
+    """An exception or warning for the matrices whose statuses are among those found."""
+    if not shape:
+        problem: Any = kind(f"{operation}: {CAUSES[found[0]]}")
+        problem.indices = [()]
+        return problem
+    causes, masks = [], [np.frombuffer(codes, np.uint8) == status for status in found]
+    for status, mask in zip(found, masks, strict=True):
+        positions = np.flatnonzero(mask)
+        listed = ", ".join(map(str, _indices(positions[:_LISTED], shape)))
+        more = f" and {len(positions) - _LISTED} more" if len(positions) > _LISTED else ""
+        causes.append(f"{CAUSES[status]} at {listed}{more}")
+    problem = kind(f"{operation}: {'; '.join(causes)}")
+    problem.indices = _indices(np.flatnonzero(sum(masks)) if masks[1:] else positions, shape)
     return problem
 
 
@@ -73,10 +71,12 @@ def ending(operation: str, status: int) -> Exception:
     return kind(f"{operation}: {CAUSES[Status(status)]}")
 
 
-def report(operation: str, statuses: NDArray[Any], raises: bool, stacklevel: int = 2) -> None:
-    """Raise for the failures among `statuses`, one per matrix, and warn of doubtful results."""
-    statuses = statuses.astype(np.uint8, copy=False)
-    if raises and (error := _described(np.linalg.LinAlgError, operation, statuses, _FAILURES)):
-        raise error
-    if warning := _described(LinAlgWarning, operation, statuses, _WARNINGS):
+def report(
+    operation: str, codes: bytes, shape: tuple[int, ...], raises: bool, stacklevel: int = 2
+) -> None:
+    """Raise for the failures in a stack, and warn of doubtful results. `codes` has its statuses."""
+    if raises and (failures := [status for status in _FAILURES if status in codes]):
+        raise _described(np.linalg.LinAlgError, operation, codes, shape, failures)
+    if _DOUBTFUL in codes:
+        warning = _described(LinAlgWarning, operation, codes, shape, [_DOUBTFUL])
         warnings.warn(warning, stacklevel=stacklevel)

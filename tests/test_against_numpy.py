@@ -94,7 +94,13 @@ class Sample:
             pairs = alone(exact.eigh)(a)
             values, vectors = [w for w, _ in pairs], [(v, w) for w, v in pairs]
             for t in "LU":
-                yield f"eigvalsh {t}", lambda lib, a, t=t: lib.eigvalsh(a, t), (a,), values, by_value
+                yield (
+                    f"eigvalsh {t}",
+                    lambda lib, a, t=t: lib.eigvalsh(a, t),
+                    (a,),
+                    values,
+                    by_value,
+                )
             yield "eigh.w", lambda lib, a: lib.eigh(a)[0], (a,), values, by_value
             yield "eigh.v", lambda lib, a: lib.eigh(a)[1], (a,), vectors, by_vector
 
@@ -105,11 +111,23 @@ class Sample:
         yield "qr", lambda lib, a: abs(lib.qr(a, "r")), (a,), triangles, relative
         if m == n:
             yield "inv", lambda lib, a: lib.inv(a), (a,), alone(exact.inv)(a), relative
-            yield "solve", lambda lib, a, b: lib.solve(a, b), (a, b), alone(exact.solve)(a, b), relative
+            yield (
+                "solve",
+                lambda lib, a, b: lib.solve(a, b),
+                (a, b),
+                alone(exact.solve)(a, b),
+                relative,
+            )
             yield "det", lambda lib, a: lib.det(a), (a,), alone(exact.det)(a), relative
         if self.is_hermitian:
             a = self.a[[w[0] > 0 for w in values]]
-            yield "cholesky", lambda lib, a: lib.cholesky(a), (a,), alone(exact.cholesky)(a), relative
+            yield (
+                "cholesky",
+                lambda lib, a: lib.cholesky(a),
+                (a,),
+                alone(exact.cholesky)(a),
+                relative,
+            )
 
 
 def is_solved_by_numpy(a):

@@ -113,6 +113,12 @@ def test_ctrl_c_stops_a_stack_that_is_folded_into_one_product(function, shapes, 
     assert_ctrl_c_stops(function, *(np.zeros(shape, dtype) for shape in shapes))
 
 
+@linux_only
+@in_new_process
+def test_ctrl_c_stops_a_stack_of_vectors_that_share_a_matrix():
+    assert_ctrl_c_stops("solve", np.eye(2000), np.zeros((60000, 2000, 1)))
+
+
 @pytest.mark.parametrize("shape", [(20000, 8, 8), (400, 400)], ids=str)
 def test_exit_with_work_in_flight(shape):
     code = f"""

@@ -2,7 +2,7 @@ from .._runtime.view cimport Index, View
 from .task cimport Task
 
 cdef struct Parts:
-    View whole[4]  # the operands of the uncut product
+    View whole[4]  # the operands of the uncut problem
     Index rows  # of a part; 0 if the task is not cut
     Index columns
     Index top  # of the current part

@@ -1,7 +1,8 @@
-"""Cuts the result of a long product into parts, between which its caller can check for Ctrl-C.
+"""Cuts the result of a long call into parts, between which its caller can check for Ctrl-C.
 
-That is for a stack which the planner has folded into one large product. The parts are as square
-as can be, because the factors are packed anew for each.
+That is for a stack which the planner has folded into one large problem. A product's parts are as
+square as can be, because the factors are packed anew for each. A solution is cut into columns, and
+the matrix is factored once for all of them.
 """
 
 from libc.math cimport sqrt
@@ -19,9 +20,10 @@ cdef void aim(Parts* parts, Task* task) noexcept nogil:
     cdef const View* whole = parts.whole
     cdef Index top = parts.top, rows = min(parts.rows, whole[3].rows - top)
     cdef Index left = parts.left, columns = min(parts.columns, whole[3].columns - left)
-    task.views[0] = rows_of(whole[0], top, top + rows)
+    if task.options.operation == PRODUCT:
+        task.views[0] = rows_of(whole[0], top, top + rows)
+        task.views[2] = block(whole[2], top, left, rows, columns)
     task.views[1] = columns_of(whole[1], left, left + columns)
-    task.views[2] = block(whole[2], top, left, rows, columns)
     task.views[3] = block(whole[3], top, left, rows, columns)
 
 
@@ -37,7 +39,8 @@ cdef Parts first_part(Task* task) noexcept nogil:
     cdef double allowed_ns = <double>PART_NS * max(task.threads // task.count, 1)
     cdef int i
     parts.rows = parts.columns = parts.top = parts.left = 0
-    cdef bint is_folded = task.count < task.positions and task.options.operation == PRODUCT
+    cdef bint is_product = task.options.operation == PRODUCT
+    cdef bint is_folded = task.count < task.positions if is_product else task.shares_status
     if not (is_folded and (task.cost > allowed_ns or tuning.block)):
         return parts
     cdef Index m = task.views[3].rows, n = task.views[3].columns
@@ -45,6 +48,10 @@ cdef Parts first_part(Task* task) noexcept nogil:
     for i in range(4):
         parts.whole[i] = task.views[i]
     parts.rows, parts.columns = part_of(m, n, area), part_of(n, m, area)
+    if not is_product:
+        parts.rows = m
+        parts.columns = min(even_part(n, <Index>max(area / m, 1), block_size(SIDE_UNIT)), n)
+    task.is_cut = True
     task.cost *= <double>parts.rows / m * parts.columns / n
     aim(&parts, task)
     return parts

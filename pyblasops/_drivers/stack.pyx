@@ -260,7 +260,7 @@ cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
     cdef bint lends = task.lends and task.count == 1
     if not task.kernel:
         hold_blas(task.threads if lends else 1)
-    if task.threads > 1 and not lends or stop - start < task.count:
+    if task.threads > 1 and not lends or stop - start < task.count or task.is_cut:
         execute_with_workers(task, start, stop)
     else:
         open_worker(&worker)

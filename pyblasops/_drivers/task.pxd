@@ -73,6 +73,7 @@ cdef struct Task:
     Index count
     Index positions
     int threads
+    bint is_cut  # into parts, which share their workers
     uint8_t* statuses  # by position, from malloc; NULL while all are OK
     int64_t failure  # a status that ends the call
     void* workers
@@ -90,7 +91,7 @@ cdef inline void start_task(Task* task) noexcept nogil:
     task.kernel = NULL
     task.statuses = NULL
     task.workers = NULL
-    task.failure = 0
+    task.failure = task.is_cut = 0
 
 
 cdef inline Index problem_count(const Task* task) noexcept nogil:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from .._failures import ending, report
 from . import arguments
 
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from .._drivers.parts cimport Parts, first_part, next_part
 from .._drivers.stack cimport execute, plan, release
@@ -273,27 +274,23 @@ cdef class Call:
             PyErr_CheckSignals()
 
     cdef int _report(self) except -1:
-        from .._failures import ending, report
-
         cdef Task* task = self.task
         if task.failure:
             raise ending(self.name, task.failure)
         cdef int last = self.held - 1
         while not (task.outputs >> last & 1):
             last -= 1
-        cdef ndarray target = <ndarray>self.arrays[last]
-        cdef ndarray statuses = np.empty((<object>target).shape[: self.batch_ndim], np.uint8)
+        cdef tuple shape = (<object>self.arrays[last]).shape[: self.batch_ndim]
+        cdef bytes codes = task.statuses[: 1 if task.shares_status else task.positions]
         if task.shares_status:
-            statuses[...] = task.statuses[0]
-        else:
-            memcpy(cnp.PyArray_DATA(statuses), task.statuses, task.positions)
+            codes *= task.positions
         if self.out is not None and not (
-            self.out_overlaps and self.raises and statuses.max() > <int>ILL_CONDITIONED
+            self.out_overlaps and self.raises and max(codes) > <int>ILL_CONDITIONED
         ):
             for last in range(self.held):
                 if task.outputs >> last & 1:
                     self.result(<ndarray>self.arrays[last])
-        report(self.name, statuses, self.raises)
+        report(self.name, codes, shape, self.raises)
 
     cdef int run(self, Planner planner) except -1:
         cdef Task* task = self.task

@@ -232,7 +232,8 @@ class Stack:
         launch("Judge", self.matrices.dtype.char, statuses.size, *fields)
         if worst.item():
             fetched = np.broadcast_to(statuses.get().reshape(self.batch), batch or self.batch)
-            _failures.report(self.operation, fetched, True, stacklevel=4)
+            codes = fetched.astype("uint8").tobytes()
+            _failures.report(self.operation, codes, fetched.shape, True, stacklevel=4)
 
 
 class RightSides:
