@@ -135,7 +135,8 @@ def worst_error(name, result, operands, usable):
 def errors(name, operands):
     """By contender, on the matrices for which none of them met a zero pivot."""
     operation = BY_NAME[name]
-    ours = partial(getattr(pyblasops, name), **{"errors": "nan"} if operation.takes_errors else {})
+    keywords = {"precision": "input"} | ({"errors": "nan"} if operation.takes_errors else {})
+    ours = partial(getattr(pyblasops, name), **keywords)
     results = {r: on_route(r, ours, *operands) for r in ("lanes", "kernel", "lapack")}
     results["LAPACK"] = one_by_one(LAPACK[name], *operands)
     usable = np.ones(COUNT, bool)

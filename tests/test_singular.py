@@ -1,4 +1,4 @@
-"""Exactly singular matrices fail on every route, and regular ones do not, however they are scaled."""
+"""Exactly singular matrices fail on every route. Regular ones do not, however they are scaled."""
 
 import itertools
 from fractions import Fraction

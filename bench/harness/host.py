@@ -8,9 +8,10 @@ import numpy as np
 import residuals
 from layouts import LAYOUTS
 from matrices import adjoint, general
+from operations import PRODUCTS
 
 from . import peers
-from .case import Case, Target, Tier
+from .case import OURS, Case, Target, Tier
 from .targets import targets
 
 STACK_BYTES = 3 << 20  # of the largest operand
@@ -79,7 +80,14 @@ def checker(function, keywords, count=None):
 
 
 def host_case(
-    function, sides, count=None, dtype="float64", layout="contiguous", tier=Tier.DEFAULT, **keywords
+    function,
+    sides,
+    count=None,
+    dtype="float64",
+    layout="contiguous",
+    tier=Tier.DEFAULT,
+    precision="input",
+    **keywords,
 ):
     """`sides` may be one number; `count` is None for one matrix, and "many" for megabytes."""
     if isinstance(sides, int):
@@ -99,10 +107,13 @@ def host_case(
         arrays = (make(rng, batch + s, dtype) for make, s in zip(makers, shapes, strict=False))
         return tuple(arrays if layout == "contiguous" else map(LAYOUTS[layout].of, arrays))
 
+    contenders = peers.contenders(function, keywords, stacked=bool(count))
+    if precision == "input" and dtype in ("float32", "complex64") and function not in PRODUCTS:
+        contenders[OURS] = partial(peers.with_ours, function, keywords | {"precision": "input"})
     case = Case(
         name if layout == "contiguous" else f"{name} {layout}",
         draw,
-        peers.contenders(function, keywords, stacked=bool(count)),
+        contenders,
         checker(function, keywords, count),
         targets(function, sides, count, dtype),
         tier,

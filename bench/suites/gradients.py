@@ -133,5 +133,5 @@ def cases(rng):
     for batch, side, outputs, dtype in ((256, 128, 64, "float32"), (1024, 32, 16, "float64")):
         shapes = [(batch, side), (batch, side), (outputs, side, side), (outputs,), (batch, outputs)]
         name = f"bilinear B={batch} X=Y={side} O={outputs}"
-        targets = Target("PyTorch", 3), Target(BEST, 2)
+        targets = PARITY
         yield case(name, bilinear, 4, [(general, shape) for shape in shapes], dtype, targets)
