@@ -17,6 +17,7 @@ from pyblasops._drivers import tuning
 SIDES = [1, 2, 3, 4, 5, 6, 7, 9, 13, 17, 33, 41, 70]
 LENGTHS = [1, 2, 3, 4, 8, 15, 16, 17, 60, 131, 700]
 CANDIDATES = range(9)
+ORACLE_ERROR = 1e-13  # of NumPy's sums of up to 100,000 terms, which some BLAS add one by one
 
 each_complex = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 
@@ -37,8 +38,8 @@ def factors(rng, dtype, draws, layouts=LAYOUTS):
 
 
 def assert_close(result, expected):
-    tolerance = 30 * np.finfo(result.dtype).eps * np.abs(expected).max()
-    assert np.abs(result - expected).max() <= tolerance
+    tolerance = 30 * np.finfo(result.dtype).eps + ORACLE_ERROR
+    assert np.abs(result - expected).max() <= tolerance * np.abs(expected).max()
 
 
 def assert_symmetric(result, expected):

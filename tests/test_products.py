@@ -157,6 +157,14 @@ def test_a_zero_element_does_not_hide_nan(dtype, everywhere):
             assert np.isnan(matmul(a[:, :1], b[:1])).all()
 
 
+@each_float
+@pytest.mark.parametrize("order", "CF")
+def test_a_zero_in_a_long_vector_does_not_hide_nan(dtype, order):
+    a, x = np.ones((300, 303), dtype, order), np.ones(606, dtype)[::2]
+    a[0, -1], x[-1] = np.nan, 0
+    assert_array_equal(matmul(a, x), [np.nan] + 299 * [302])
+
+
 def test_squaring_in_place(everywhere):
     a = np.array([[1.0, 2], [3, 4]])
     assert_array_equal(matmul(a, a, out=a), [[7, 10], [15, 22]])

@@ -1,7 +1,7 @@
 """One product on one thread: in blocks that suit the cache, packing the operands that need it."""
 
 from .._kernels.table cimport Options, Run, active
-from .._runtime.blas cimport gemm, gemv, syrk
+from .._runtime.blas cimport gemm, gemv, skips_zeros, syrk
 from .._runtime.layout cimport BLAS_LIMIT
 from .._runtime.scratch cimport Mark
 from .._runtime.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
@@ -17,6 +17,7 @@ from .routes cimport (
     kernel_of,
     leans_to_rows,
     packed_operands,
+    transpose_product,
 )
 from .symmetry cimport SYMMETRIC, mirror_lower
 from .task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
@@ -54,10 +55,22 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
         top += band
 
 
+cdef bint add_lines_in_tiles(Product p, Scratch* scratch) noexcept nogil:
+    """Take over a weighted sum of a matrix's contiguous lines. False for any other product."""
+    if p.c.columns == 1:
+        transpose_product(&p)
+    if p.c.rows > 1 or not has_rows(p.b):
+        return False
+    multiply_serially(TILES, &p, scratch)
+    return True
+
+
 cdef void run_block(Route route, Product* p, Scratch* scratch) noexcept nogil:
     cdef Product addition
     if route != GEMM and route != GEMV:
         run_kernel(route, p, scratch)
+        return
+    if skips_zeros and add_lines_in_tiles(p[0], scratch):
         return
     if not p.addend.data:
         p.beta = Scalar(route == GEMV, 0)

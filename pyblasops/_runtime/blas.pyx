@@ -3,6 +3,7 @@
 BLAS can conjugate a matrix only while it transposes it: see `layout.takes_as_factor`.
 """
 
+from libc.math cimport NAN, isnan
 from scipy.linalg.cython_blas cimport (
     cgemm, cgemv, cherk, csyrk, ctrsm, ctrsv,
     dgemm, dgemv, dsyrk, dtrsm, dtrsv,
@@ -12,7 +13,7 @@ from scipy.linalg.cython_blas cimport (
 
 from .fortran cimport by_precision, by_type
 from .layout cimport leading_dimension, takes_as_factor
-from .view cimport DType, Index, is_complex, put, transpose, transposed
+from .view cimport FLOAT64, DType, Index, column_major, is_complex, put, transpose, transposed
 
 cdef struct Stored:
     char flag
@@ -99,3 +100,17 @@ cdef void trsm(View a, bint lower, bint unit_diagonal, View b) noexcept nogil:
             b.dtype, strsm, dtrsm, ctrsm, ztrsm, side, triangle, matrix.flag, diagonal, b.rows,
             b.columns, narrowed(&one, b.dtype), a.data, matrix.ld, b.data, leading_dimension(b),
         )
+
+
+cdef bint gemv_hides_nan() noexcept nogil:
+    cdef double[2] a = [NAN, NAN]
+    cdef double[2] y = [0, 0]
+    cdef double x = 0
+    gemv(
+        Scalar(1, 0), column_major(a, 2, 1, FLOAT64), column_major(&x, 1, 1, FLOAT64),
+        Scalar(1, 0), column_major(y, 2, 1, FLOAT64),
+    )
+    return not isnan(y[0])
+
+
+skips_zeros = gemv_hides_nan()
