@@ -144,6 +144,27 @@ def test_a_thread_still_follows_the_global_count_of_mkl_after_a_call():
     assert get_num_threads() == 1
 
 
+def link_scipy_to_stand_in(path):
+    """Code after which SciPy seems to be linked to flexiblas.c, compiled as `library`."""
+    source = Path(__file__).with_name("flexiblas.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", path, source], check=True)
+    return f"""
+import ctypes, numpy, scipy.linalg.cython_blas, threadpoolctl
+scipy.linalg.cython_blas.__file__ = {str(path)!r}
+library = ctypes.CDLL(scipy.linalg.cython_blas.__file__)
+"""
+
+
+@linux_only
+@pytest.mark.skipif(
+    BLAS["name"] != "mkl" and not IS_OPENMP_OPENBLAS, reason="needs a count for each thread"
+)
+def test_the_backend_of_flexiblas_is_held_in_each_worker(tmp_path):
+    code = link_scipy_to_stand_in(tmp_path / "libflexiblas.so.3")
+    code += "import test_blas; test_blas.test_workers_start_no_threads_of_the_blas.__wrapped__()"
+    run_python("-c", code, **UNLIMITED, BACKEND=BLAS["name"].upper())
+
+
 @linux_only
 @with_two_cores
 @pytest.mark.parametrize(
@@ -155,12 +176,7 @@ def test_a_thread_still_follows_the_global_count_of_mkl_after_a_call():
     ],
 )
 def test_a_stand_in_for_another_blas(file, backend, name, threads, tmp_path):
-    source = Path(__file__).with_name("flexiblas.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / file, source], check=True)
-    code = f"""
-import ctypes, numpy, scipy.linalg.cython_blas, threadpoolctl
-scipy.linalg.cython_blas.__file__ = {str(tmp_path / file)!r}
-library = ctypes.CDLL(scipy.linalg.cython_blas.__file__)
+    code = f"""{link_scipy_to_stand_in(tmp_path / file)}
 library.flexiblas_set_num_threads({threads})
 import pyblasops as la
 assert la.show_config("dicts")["blas"]["name"] == {name!r}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import warnings
+from abc import ABCMeta
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -159,24 +160,25 @@ def substitute(library: LibController, name: str, functions: dict[str, Any]) -> 
     setattr(type(library), name, with_functions)
 
 
-def register_pool(get: Callable[[], int], set: Callable[[int], None]) -> None:
-    """List our pool in threadpoolctl, for a BLAS whose own count cannot carry a limit to us."""
+class PoolController(LibController, metaclass=ABCMeta):  # type: ignore[misc]
+    """Our pool as threadpoolctl sees it: the library is the compiled module `threads`."""
 
-    class PoolController(LibController):  # type: ignore[misc]
-        user_api = "blas"
-        internal_api = "pyblasops"
-        filename_prefixes = ("threads.",)
-        check_symbols = ("PyInit_threads",)
+    user_api = "blas"
+    internal_api = "pyblasops"
+    filename_prefixes = ("threads.",)
+    check_symbols = ("PyInit_threads",)
 
-        def get_num_threads(self) -> int:
-            return get()
+    def get_num_threads(self) -> int:
+        from .threads import get_pool_limit
 
-        def set_num_threads(self, num_threads: int) -> None:
-            set(num_threads)
+        return get_pool_limit()
 
-        def get_version(self) -> str:
-            from .. import __version__
+    def set_num_threads(self, num_threads: int) -> None:
+        from .threads import set_pool_limit
 
-            return __version__
+        set_pool_limit(num_threads)
 
-    threadpoolctl.register(PoolController)
+    def get_version(self) -> str:
+        from .. import __version__
+
+        return __version__

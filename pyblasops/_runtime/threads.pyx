@@ -2,6 +2,8 @@
 
 import operator
 
+import threadpoolctl
+
 from . import blas_library, limits
 
 from cpython.pylifecycle cimport Py_AtExit
@@ -178,10 +180,6 @@ cdef void set_users_count(int count) noexcept:
     pthread_mutex_unlock(&lock)
 
 
-cdef void limit_pool(int count) noexcept:
-    atomic_set(&pool_limit, count if count > 0 else MAX_THREADS)
-
-
 cdef void before_fork() noexcept nogil:
     """Wait until no call of ours is in the BLAS, whose locks a child would inherit held."""
     global forks
@@ -222,8 +220,8 @@ pthread_atfork(before_fork, after_fork, in_child)
 Py_AtExit(before_exit)
 prepare_workers_with(keep_blas_serial)
 blas.redirect_threadpoolctl(get_users_count, set_users_count)
-if starts_serial:
-    blas_library.register_pool(default_count, limit_pool)
+if starts_serial:  # then the BLAS's own count cannot carry a limit of one thread to us
+    threadpoolctl.register(blas_library.PoolController)
 
 
 def get_num_threads():
@@ -243,6 +241,14 @@ def set_num_threads(n):
     if n is not None and n < 1:
         raise ValueError(f"set_num_threads: n must be at least 1, got {n}")
     atomic_set(&chosen, overriding if n is None else min(operator.index(n), <int>MAX_THREADS))
+
+
+def get_pool_limit():
+    return default_count()
+
+
+def set_pool_limit(int count):
+    atomic_set(&pool_limit, count if count > 0 else MAX_THREADS)
 
 
 def describe_blas():
