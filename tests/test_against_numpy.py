@@ -26,6 +26,10 @@ MOST_OVER_NUMPY = 4
 AMBIGUOUS = 3e-16, 1e-12
 
 
+# NumPy warns when it rounds a huge result to single precision.
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in cast:RuntimeWarning")
+
+
 def alone(function):
     return lambda *stacks: [function(*operands) for operands in zip(*stacks, strict=True)]
 
@@ -168,7 +172,6 @@ def cases():
 
 
 @ignoring_condition
-@pytest.mark.filterwarnings("ignore:overflow encountered:RuntimeWarning")
 @pytest.mark.parametrize(("family", "shape", "dtype"), list(cases()), ids=str)
 def test_errors_are_typically_no_larger_than_numpys(family, shape, dtype):
     worse = []

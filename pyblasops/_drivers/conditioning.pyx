@@ -1,7 +1,7 @@
 """Takes one large matrix through the condition test, and equilibrates it if its LU was poor."""
 
 from libc.limits cimport INT_MIN
-from libc.math cimport fabs, frexp, ldexp
+from libc.math cimport INFINITY, fabs, frexp, ldexp
 from libc.stdint cimport int32_t, uint32_t
 from libcpp.algorithm cimport swap
 
@@ -14,7 +14,7 @@ from .._kernels.table cimport (
     active,
     passing_growth,
 )
-from .._runtime.scratch cimport Mark, take, take_matrix
+from .._runtime.scratch cimport Mark, Scratch, take, take_matrix
 from .._runtime.singularity cimport EXACT_SIDE
 from .._runtime.view cimport (
     NO_MEMORY,
@@ -45,27 +45,37 @@ from .triangular cimport substitute
 
 cdef enum:
     LEAST_EXPONENT = -4000  # for a line of zeros: below any difference of two exponents
+    # A probe may happen to lie nearly at right angles to the null vector. So one that passes by
+    # less than this factor is repeated.
+    SECOND_PROBE_RANGE = 100
+
+
+cdef double growth_of_probe(
+    View factors, View probe, double norm, uint32_t* state, Scratch* scratch
+) noexcept nogil:
+    """A lower bound on the condition number, from one solve with scattered numbers."""
+    cdef Index i
+    for i in range(probe.rows):
+        state[0] = state[0] * 1664525u + 1013904223u  # the generator of Numerical Recipes
+        put(at(probe, i, 0), probe.dtype, norm * (<int32_t>state[0] * 2.0 ** -31), 0)
+    substitute(transposed(factors), True, False, probe, scratch)
+    substitute(transposed(factors), False, True, probe, scratch)
+    cdef Magnitudes size = measure(probe)
+    return size.largest * probe.rows if is_finite(size) else INFINITY
 
 
 cdef bint passes_screen(Problem* p, View factors, double norm) noexcept nogil:
-    """Whether one solve with scattered signs shows the matrix to be far from singular."""
+    """Whether the matrix is plainly far from singular."""
     cdef Mark mark = p.scratch.used
     cdef View probe = take_matrix(p.scratch, factors.rows, 1, factors.dtype)
+    cdef double passing = passing_growth(epsilon(probe.dtype)), growth = INFINITY
     cdef uint32_t state = 1
-    cdef Index i
-    if p.scratch.failed:
-        return True
-    for i in range(probe.rows):
-        state = state * 1664525u + 1013904223u  # the generator of Numerical Recipes
-        put(at(probe, i, 0), probe.dtype, norm * (<int32_t>state * 2.0 ** -31), 0)
-    substitute(transposed(factors), True, False, probe, p.scratch)
-    substitute(transposed(factors), False, True, probe, p.scratch)
-    cdef Magnitudes growth = measure(probe)
+    if not p.scratch.failed and smallest_in(diagonal(factors)) > 0:
+        growth = growth_of_probe(factors, probe, norm, &state, p.scratch)
+    if passing / SECOND_PROBE_RANGE < growth < passing:
+        growth = growth_of_probe(factors, probe, norm, &state, p.scratch)
     p.scratch.used = mark
-    return (
-        is_finite(growth) and smallest_in(diagonal(factors)) > 0
-        and growth.largest * probe.rows < passing_growth(epsilon(probe.dtype))
-    )
+    return growth < passing
 
 
 cdef int judge(

@@ -17,7 +17,6 @@ from .._runtime.view cimport (
     View,
     absent,
     adjoint,
-    at,
     block,
     columns_of,
     imag_at,

@@ -16,6 +16,8 @@ from .._runtime.lapack cimport BDSDC_SIDE, STEDC_SIDE, bdsdc, gebrd, gesdd, gesv
 from .._runtime.layout cimport leading_dimension
 from .._runtime.scratch cimport Mark, Scratch, take_matrix
 from .._runtime.view cimport (
+    COMPLEX64,
+    COMPLEX128,
     NO_CONVERGENCE,
     NO_MEMORY,
     NOT_FINITE,
@@ -137,12 +139,26 @@ cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) no
     ) else NO_CONVERGENCE
 
 
+cdef View unrounded(Problem* p, View vectors) noexcept nogil:
+    """Where to compute these vectors. A complex phase must be applied before they are rounded."""
+    if vectors.dtype == COMPLEX64 and p.dtype == COMPLEX128:
+        return take_matrix(p.scratch, vectors.rows, vectors.columns, p.dtype)
+    return vectors
+
+
+cdef inline void deliver(View target, View vectors) noexcept nogil:
+    if vectors.data != target.data:
+        copy(target, vectors)
+
+
 cdef Status eigh_one(Problem* p) noexcept nogil:
+    cdef View vectors = unrounded(p, p.views[2])
     cdef double factor = 1
-    cdef Status status = eigenpairs(p, p.views[1], p.views[2], &factor) if p.views[0].rows else OK
-    if status == OK:
+    cdef Status status = eigenpairs(p, p.views[1], vectors, &factor) if p.views[0].rows else OK
+    if status == OK and not p.scratch.failed:
         scale(p.views[1], 1 / factor)
-        fix_signs(p.views[2], absent(), 0, p.scratch, p.threads)
+        fix_signs(vectors, absent(), 0, p.scratch, p.threads)
+        deliver(p.views[2], vectors)
     return status
 
 
@@ -271,13 +287,18 @@ cdef Status svd_one(Problem* p) noexcept nogil:
         set_identity(p.views[2])
         set_identity(p.views[3])
         return OK
-    cdef Status status = decompose(p, values, p.views[2], p.views[3], &factor)
+    cdef View u = unrounded(p, p.views[2]), v = unrounded(p, transposed(p.views[3]))
+    if p.scratch.failed:
+        return NO_MEMORY
+    cdef Status status = decompose(p, values, u, transposed(v), &factor)
     if status != OK or p.scratch.failed:
         return status
     cdef Index paired = values.rows
     while paired and real_at(values, paired - 1, 0) == 0:
         paired -= 1
-    fix_signs(p.views[2], transposed(p.views[3]), paired, p.scratch, p.threads)
+    fix_signs(u, v, paired, p.scratch, p.threads)
+    deliver(p.views[2], u)
+    deliver(transposed(p.views[3]), v)
     scale(values, 1 / factor)
     copy(p.views[1], values)
     return OK

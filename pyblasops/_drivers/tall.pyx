@@ -88,7 +88,7 @@ cdef Tall* reduce_tall(
     tall.height = leaf_height(n, dtype)
     if a.rows >= 8 * n * threads:
         tall.height = min(tall.height, a.rows // threads)
-    if scratch.used.blocks > BLOCKS // 2:  # each level of the tree holds on to a few
+    if scratch.used.blocks > BLOCKS // 3:  # each level of the tree holds on to a few
         tall.height = a.rows
     tall.leaves = max(a.rows // tall.height, 1)
     tall.height = a.rows // tall.leaves

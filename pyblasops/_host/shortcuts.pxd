@@ -17,6 +17,7 @@ from .._kernels.table cimport (
     Options,
 )
 from .._runtime.view cimport DType, Index, Scalar, View, absent, itemsize, strided
+from .dispatch cimport is_double
 from .explanation cimport requests
 from .numpy_api cimport new_array, new_scalar
 
@@ -93,36 +94,40 @@ cdef inline bint read_square(a, View* view) noexcept:
     )
 
 
-cdef inline bint run_in_double(
-    Family family, View* views, int operands, int result, const Options* options
+cdef inline bint factor_quickly(
+    Family family, View* views, int operands, int result, const Options* options, precision
 ) noexcept:
-    cdef DType dtype = in_double(views[0].dtype)
+    cdef DType dtype = views[0].dtype
+    if is_double(precision):
+        dtype = in_double(dtype)
+    elif precision is not "input":  # equal literals are one object
+        return False
     return factor_alone(family, views, widening(dtype, views, operands, 1 << result), options)
 
 
-cdef inline object quick_square(Family family, Operation operation, a):
+cdef inline object quick_square(Family family, Operation operation, a, precision):
     """For an operation whose result is shaped like the matrix."""
     cdef View views[2]
     cdef Options options
     if read_square(a, &views[0]):
         options.operation = operation
         result = new_like(a, &views[0], &views[1])
-        if run_in_double(family, views, 2, 1, &options):
+        if factor_quickly(family, views, 2, 1, &options, precision):
             return result
 
 
-cdef inline object quick_determinant(a):
+cdef inline object quick_determinant(a, precision):
     cdef View views[3]
     cdef Options options
     cdef Scalar value
     if read_square(a, &views[0]):
         options.operation = DETERMINANT
         views[1], views[2] = strided(&value, 1, 1, 0, 0, views[0].dtype), absent()
-        if run_in_double(LU_FAMILY, views, 3, 1, &options):
+        if factor_quickly(LU_FAMILY, views, 3, 1, &options, precision):
             return new_scalar(&value, <ndarray>a)
 
 
-cdef inline object quick_solution(a, b):
+cdef inline object quick_solution(a, b, precision):
     cdef View views[4]
     cdef Options options
     cdef int b_axes = read_plain(b, &views[1], False)
@@ -133,5 +138,5 @@ cdef inline object quick_solution(a, b):
         options.operation, options.transposed, options.unit_diagonal = SOLVE, False, False
         result = new_like(b, &views[1], &views[3])
         views[2] = absent()
-        if run_in_double(SOLVE_FAMILY, views, 4, 3, &options):
+        if factor_quickly(SOLVE_FAMILY, views, 4, 3, &options, precision):
             return result

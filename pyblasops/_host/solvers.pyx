@@ -22,7 +22,7 @@ from .._kernels.table cimport (
 )
 from .._runtime.view cimport Index, View, transpose
 from .call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
-from .dispatch cimport DOUBLE, are_foreign, forward, is_double
+from .dispatch cimport DOUBLE, are_foreign, forward
 from .factoring cimport (
     common_type,
     descr_of,
@@ -41,9 +41,9 @@ cdef object INT32 = np.dtype(np.int32)
 cdef dict TRANSPOSITIONS = {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2}
 
 
-cdef inline bint is_usual(out, errors, precision) noexcept:
+cdef inline bint is_usual(out, errors) noexcept:
     # Equal literals are one object.
-    return out is None and errors is "raise" and is_double(precision)
+    return out is None and errors is "raise"
 
 
 cdef ndarray write_square(Call call, ndarray a, out, errors, precision):
@@ -63,8 +63,8 @@ def inv(a, *, out=None, errors="raise", precision=DOUBLE):
     A singular matrix raises LinAlgError, or gives NaN with `errors="nan"`. One that is singular
     to working precision gives a LinAlgWarning. Both have the matrices' `.indices`.
     """
-    if is_usual(out, errors, precision):
-        if (result := quick_square(SOLVE_FAMILY, INVERSE, a)) is not None:
+    if is_usual(out, errors):
+        if (result := quick_square(SOLVE_FAMILY, INVERSE, a, precision)) is not None:
             return result
     if are_foreign("inv", a, out, None):
         return forward("inv", (a,), {"out": out, "errors": errors, "precision": precision})
@@ -84,8 +84,8 @@ def cholesky(a, /, *, bint upper=False, out=None, errors="raise", precision=DOUB
 
     A matrix that is not positive definite or not finite raises LinAlgError, or gives NaN.
     """
-    if is_usual(out, errors, precision) and not upper:
-        if (result := quick_square(CHOLESKY_FAMILY, CHOLESKY, a)) is not None:
+    if is_usual(out, errors) and not upper:
+        if (result := quick_square(CHOLESKY_FAMILY, CHOLESKY, a, precision)) is not None:
             return result
     if are_foreign("cholesky", a, out, None):
         return forward(
@@ -131,7 +131,7 @@ def det(a, *, precision=DOUBLE):
     """det(a, *, precision='double')\n--\n
     The determinant of each matrix. It overflows or underflows only if the true value does.
     """
-    if is_double(precision) and (value := quick_determinant(a)) is not None:
+    if (value := quick_determinant(a, precision)) is not None:
         return value
     return determinant("det", a, False, precision)
 
@@ -198,8 +198,8 @@ def solve(a, b, *, out=None, errors="raise", precision=DOUBLE):
 
     Failures and warnings are those of `inv`.
     """
-    if is_usual(out, errors, precision):
-        if (result := quick_solution(a, b)) is not None:
+    if is_usual(out, errors):
+        if (result := quick_solution(a, b, precision)) is not None:
             return result
     if are_foreign("solve", a, b, out):
         return forward("solve", (a, b), {"out": out, "errors": errors, "precision": precision})

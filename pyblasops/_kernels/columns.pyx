@@ -1,7 +1,7 @@
 """Passes over all the columns of one large matrix, in its order in memory."""
 
 from .._runtime.view cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Index, Scalar, View, at
-from .simd cimport ISA, Num, OneC64, OneC128, OneF32, OneF64, Real
+from .simd cimport ISA, Num, OneC64, OneC128, OneF32, OneF64
 from .table cimport ColumnPass, tables
 
 ctypedef fused One:

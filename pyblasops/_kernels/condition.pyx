@@ -186,7 +186,7 @@ cdef inline Real[L] growth_of(Matrix factors, Index n, Num[L]* work) noexcept no
         column = work[COLUMN_SIZES * n + i].real()
         ratio = both[i].real() / row
         in_range = (row * column > work.tiny / work.epsilon) | (row.min(column) == work.tiny)
-        growth = (in_range & (ratio > 0.5)).select(ratio, INFINITY).max(growth)
+        growth = (in_range & (ratio > 1 - SAFETY * n * work.epsilon)).select(ratio, INFINITY).max(growth)
     return growth
 
 

@@ -3,8 +3,8 @@
 from .._runtime.view cimport Index
 from .simd cimport L, Mask, Num, Real
 
-# Long sums go in blocks of so many terms, whose totals are compensated. The rounding errors of equal
-# terms, as in a column of ones, would otherwise add up and hide a deficient rank.
+# Long sums go in blocks of so many terms, whose totals are compensated. The rounding errors of
+# equal terms, as in a column of ones, would otherwise add up and hide a deficient rank.
 cdef enum:
     SUM_BLOCK = 8
 

@@ -48,7 +48,8 @@ cdef inline void accept(Run* run, Group group, Mask[L] fine) noexcept nogil:
     """Leave the matrices that are not fine to the careful route."""
     cdef Real[L] ok
     ok = <double>OK
-    report(run, group, fine.select(ok, <double>UNFINISHED))
+    if (~fine).any():
+        report(run, group, fine.select(ok, <double>UNFINISHED))
 
 
 cdef inline void spoil(

@@ -4,6 +4,7 @@ from .._runtime.view cimport Index, View, block, transposed
 from .householder cimport apply_reflectors, triangularise
 from .lanes cimport (
     accept,
+    all_lanes,
     is_moderate,
     load,
     next_group,
@@ -17,14 +18,19 @@ from .simd cimport L, Mask, Num, Real, Unrolled
 from .table cimport QR_FAMILY, RAW_QR, Group, Run
 
 
-cdef Mask[L] was_negative_zero(Run* run, Group group, Index j, Num[L]* type) noexcept nogil:
-    """Whether diagonal element j was -0. If the pivot is zero, only LAPACK then knows its sign."""
-    cdef View view = block(run.views[0], j, j, 1, 1)
+cdef Mask[L] has_negative_zero(Run* run, Group group, Num[L]* type) noexcept nogil:
+    """On the diagonal. If a pivot is then zero, only LAPACK itself gives it LAPACK's sign."""
+    cdef Mask[L] found = ~all_lanes(type)
+    cdef View view
     cdef Num[L] element
     cdef Real[L] one
+    cdef Index j
     one = 1.0
-    load(&element, 1, 1, 1, &view, group)
-    return (element.real() == 0.0) & (one.with_sign_of(element.real()) < 0.0)
+    for j in range(1, min(run.views[0].rows, run.views[0].columns)):
+        view = block(run.views[0], j, j, 1, 1)
+        load(&element, 1, 1, 1, &view, group)
+        found = found | ((element.real() == 0.0) & (one.with_sign_of(element.real()) < 0.0))
+    return found
 
 
 cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept nogil:
@@ -44,10 +50,11 @@ cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept no
         size = total_magnitude(a, pitch, columns, rows)
         fine = is_moderate(size) | (size == 0.0)
         triangularise(a, pitch, rows, columns, taus)
-        for j in range(1, steps):
-            zero_pivot = taus[j].real() == 1.0
-            if zero_pivot.any():
-                fine = fine & ~(zero_pivot & was_negative_zero(run, group, j, taus))
+        zero_pivot = ~all_lanes(a)
+        for j in range(1, min(steps, rows - 1)):
+            zero_pivot = zero_pivot | (taus[j].real() == 1.0)
+        if zero_pivot.any():
+            fine = fine & ~(zero_pivot & has_negative_zero(run, group, taus))
         accept(run, group, fine)
         if raw:
             store(a, pitch, columns, rows, &first, group)

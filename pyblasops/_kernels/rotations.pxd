@@ -104,12 +104,15 @@ cdef inline void tridiagonal_sweep(
 
 
 cdef inline void split_pair(
-    Mask[L] wanted, Real[L]* d, Real[L]* e, Real[L]* vectors, Index length
+    Mask[L] wanted, Real[L]* d, Real[L]* e, Index top, Real[L]* vectors, Index length
 ) noexcept nogil:
     """Diagonalise a symmetric 2x2 block in closed form.
 
     The value nearer to zero comes from the determinant, so it is exactly zero if that is.
     """
+    d += top
+    e += top
+    vectors += top * length
     cdef Real[L] mean = (d[0] + d[1]) * 0.5, half = (d[0] - d[1]) * 0.5, square = e[0].abs2()
     cdef Real[L] radius = (half.abs2() + square).sqrt(), product = d[0] * d[1], c, s
     cdef Real[L] outer = mean + radius.with_sign_of(mean)
@@ -210,7 +213,7 @@ cdef inline Mask[L] diagonalise(
             if symmetric:
                 pairs = start == <double>(last - 1)
                 if last == 1 or pairs.any():
-                    split_pair(pairs, d + last - 1, e + last - 1, left + (last - 1) * length, length)
+                    split_pair(pairs, d, e, last - 1, left, length)
                     start = pairs.select(<double>last, start)
                 if first < last - 1:
                     tridiagonal_sweep(d, e, first, last, start, left, length)

@@ -49,21 +49,22 @@ cdef inline Mask[L] has_small_solution(
     """Solve (LU)^T z = (±norm, ...), each sign chosen to make z grow, as LINPACK's estimate does.
     """
     cdef Real[L] growth
-    cdef Num[L] partial
+    cdef Num[L] known
     cdef Index i, k
     for i in range(n):
-        partial = 0.0
-        for k in range(i):
-            partial.subtract_product(a[k * pitch + i], z[k])
-        z[i] = norm.with_sign_of(partial.real())
-        z[i] = (z[i] + partial) * a[i * pitch + i].reciprocal()
+        z[i] = 0.0
+    for i in range(n):
+        known = norm.with_sign_of(z[i].real())
+        known = (known + z[i]) * a[i * pitch + i].reciprocal()
+        z[i] = known
+        for k in range(i + 1, n):
+            z[k].subtract_product(a[i * pitch + k], known)
     growth = 0.0
     for i in range(n - 1, -1, -1):
-        partial = z[i]
-        for k in range(n - 1, i, -1):
-            partial.subtract_product(a[k * pitch + i], z[k])
-        z[i] = partial
-        growth += partial.abs1()
+        known = z[i]
+        growth += known.abs1()
+        for k in range(i):
+            z[k].subtract_product(a[i * pitch + k], known)
     return growth < passing_growth(a.epsilon)
 
 

@@ -193,7 +193,7 @@ def test_a_large_solve_still_reports_singular_matrices(rng):
     with pytest.raises(np.linalg.LinAlgError, match="solve: Singular matrix"):
         solve(np.ones((100, 100)))
     with pytest.warns(scipy.linalg.LinAlgWarning):
-        solve(np.diag(np.geomspace(1, 1e-20, 100)))
+        solve(scipy.linalg.hilbert(100))
 
 
 @pytest.mark.parametrize("name", ["inv", "solve", "cholesky", "eigh", "svd-thin", "pinv", "lstsq"])
