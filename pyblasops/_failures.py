@@ -7,8 +7,9 @@ import warnings
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import LinAlgWarning
+
+from ._positions import indices_with
 
 Errors = Literal["raise", "nan"]
 _LISTED = 3
@@ -41,27 +42,24 @@ CAUSES: dict[int, str] = {
 }
 
 
-def _indices(positions: NDArray[np.intp], shape: tuple[int, ...]) -> list[tuple[int, ...]]:
-    axes = np.unravel_index(positions, shape) if len(shape) > 1 else (positions,)
-    return list(zip(*[axis.tolist() for axis in axes], strict=True))
+def _cause(status: int, indices: list[tuple[int, ...]]) -> str:
+    if not indices[0]:
+        return CAUSES[status]
+    more = f" and {len(indices) - _LISTED} more" if len(indices) > _LISTED else ""
+    return f"{CAUSES[status]} at {', '.join(map(str, indices[:_LISTED]))}{more}"
 
 
 def _described(
     kind: type[Exception], operation: str, codes: bytes, shape: tuple[int, ...], found: list[int]
 ) -> Any:
-    """An exception or warning for the matrices whose statuses are among those found."""
-    if not shape:
-        problem: Any = kind(f"{operation}: {CAUSES[found[0]]}")
-        problem.indices = [()]
-        return problem
-    causes, masks = [], [np.frombuffer(codes, np.uint8) == status for status in found]
-    for status, mask in zip(found, masks, strict=True):
-        positions = np.flatnonzero(mask)
-        listed = ", ".join(map(str, _indices(positions[:_LISTED], shape)))
-        more = f" and {len(positions) - _LISTED} more" if len(positions) > _LISTED else ""
-        causes.append(f"{CAUSES[status]} at {listed}{more}")
-    problem = kind(f"{operation}: {'; '.join(causes)}")
-    problem.indices = _indices(np.flatnonzero(sum(masks)) if masks[1:] else positions, shape)
+    """An exception or warning for the matrices whose statuses are among those found, ascending."""
+    indices = indices_with(codes, shape, found[0], found[-1])
+    if len(found) == 1:
+        causes = _cause(found[0], indices)
+    else:
+        causes = "; ".join(_cause(x, indices_with(codes, shape, x, x)) for x in found)
+    problem: Any = kind(f"{operation}: {causes}")
+    problem.indices = indices
     return problem
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import families
 import numpy as np
-from harness import OURS, Target, peers
+from harness import OURS, Target
 from harness.host import host_case
 
 DISTINCT = 251  # a stack repeats so many matrices, which are slow to make
@@ -31,10 +31,9 @@ def of_family(function, side, family, dtype="float64"):
 
 def widened(function, side, count):
     case = host_case(function, side, count, "float32", precision="double")
-    call = peers.with_ours(function, {}).func
 
     def by_hand(*operands):
-        result = call(*(x.astype(float) for x in operands))
+        result = case.contenders[OURS](*(x.astype(float) for x in operands))()
         return [x.astype("float32") for x in (result if isinstance(result, tuple) else [result])]
 
     return replace(

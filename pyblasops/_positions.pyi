@@ -1,0 +1,3 @@
+def indices_with(
+    statuses: bytes, shape: tuple[int, ...], least: int, most: int
+) -> list[tuple[int, ...]]: ...
