@@ -5,7 +5,7 @@ import os
 from numpy.linalg import LinAlgError
 
 try:
-    from ._kernels.table import use_default_isa
+    from ._simd.table import use_default_isa
 except ModuleNotFoundError:
     raise ImportError(
         f"pyblasops is not built in {os.path.dirname(__file__)}. Run `pip install .` in the "
@@ -13,12 +13,12 @@ except ModuleNotFoundError:
     ) from None
 
 from ._config import get_include, show_config
-from ._host.bilinear import bilinear
-from ._host.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
-from ._host.explanation import explain
-from ._host.plan import Plan
-from ._host.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
-from ._host.solvers import (
+from ._bindings.python.bilinear import bilinear
+from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
+from ._bindings.python.explanation import explain
+from ._bindings.python.plan import Plan
+from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._bindings.python.solvers import (
     cho_solve,
     cholesky,
     det,
@@ -29,7 +29,7 @@ from ._host.solvers import (
     solve,
     solve_triangular,
 )
-from ._runtime.threads import get_num_threads, set_num_threads
+from ._platform.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 __all__ = [

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy
 import scipy
 
-from ._kernels import table
-from ._runtime import threads
+from pyblasops._simd import table
+from pyblasops._platform import threads
 
 
 def get_include() -> str:

@@ -3,18 +3,18 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy, memset
 
-from ._drivers.cholesky cimport plan_cholesky
-from ._drivers.gram cimport multiply_alone
-from ._drivers.lone cimport are_small, factor_alone
-from ._drivers.lu cimport plan_determinant
-from ._drivers.product cimport plan_product
-from ._drivers.qr cimport plan_qr
-from ._drivers.solve cimport plan_inverse, plan_solve
-from ._drivers.spectral cimport plan_eigh, plan_svd
-from ._drivers.stack cimport execute, plan, release
-from ._drivers.staging cimport in_double, widening
-from ._drivers.task cimport Planner, Task, lane_count, start_task
-from ._kernels.table cimport (
+from pyblasops._linalg.cholesky.blocked cimport plan_cholesky
+from pyblasops._products.gram cimport multiply_alone
+from pyblasops._tasks.unplanned cimport are_small, factor_alone
+from pyblasops._linalg.lu.results cimport plan_determinant
+from pyblasops._products.plan cimport plan_product
+from pyblasops._linalg.qr.blocked cimport plan_qr
+from pyblasops._linalg.solve.blocked cimport plan_inverse, plan_solve
+from pyblasops._linalg.svd.blocked cimport plan_eigh, plan_svd
+from pyblasops._tasks.stack cimport execute, plan, release
+from pyblasops._tasks.staging cimport in_double, widening
+from pyblasops._tasks.task cimport Planner, Task, lane_count, start_task
+from pyblasops._simd.table cimport (
     CHOLESKY_FAMILY,
     DETERMINANT,
     INVERSE,
@@ -23,7 +23,7 @@ from ._kernels.table cimport (
     SOLVE as SOLVE_OPERATION,
     SOLVE_FAMILY,
 )
-from ._runtime.view cimport (
+from pyblasops._core.view cimport (
     DType as Code,
     Index,
     Scalar,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
-from pyblasops._cutoffs import lstsq_cutoff
+from pyblasops._operations.cutoffs import lstsq_cutoff
 from pyblasops.shapes._factorisations import NO_VALUE
 
 from ._backend import DOUBLE, INPUT, given, in_double, linalg, namespace, precision_of

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
 from .. import shapes
-from .._failures import Status
+from pyblasops._operations.failures import Status
 from ..shapes._dtypes import factorisation_type
 from . import _routines
 from ._call import Call

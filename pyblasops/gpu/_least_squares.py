@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import shapes
-from .._cutoffs import lstsq_cutoff, pinv_cutoff
-from .._failures import Status
+from pyblasops._operations.cutoffs import lstsq_cutoff, pinv_cutoff
+from pyblasops._operations.failures import Status
 from ..shapes._dtypes import real_type
 from ..shapes._factorisations import NO_VALUE
 from ._call import Call

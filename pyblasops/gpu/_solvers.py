@@ -9,7 +9,7 @@ import numpy as np
 from numpy.linalg._linalg import SlogdetResult
 
 from .. import shapes
-from .._failures import Status
+from pyblasops._operations.failures import Status
 from ..shapes import Spec
 from ..shapes._dtypes import real_type
 from ..shapes._factorisations import refuse_scipy_pair, wrong_triangle

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _failures
-from .._failures import Status
+from pyblasops._operations import failures
+from pyblasops._operations.failures import Status
 from ..shapes._dtypes import real_type
 from ._device import Array, cupy, launch
 from ._plan import INT_MAX

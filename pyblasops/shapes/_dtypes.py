@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._namesakes import NAMESAKES, is_foreign_dtype, refusal
+from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
 
 _INT32 = np.dtype(np.int32)
 _FLOAT32 = np.dtype(np.float32)

@@ -1,0 +1,1 @@
+"""The entries from Python and from Numba."""

@@ -1,0 +1,196 @@
+"""The functions that Numba can compile. Each runs on the argument types, and returns the code."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numba.core.errors import TypingError
+from numba.extending import overload, register_jitable
+from numpy.linalg._linalg import EighResult, SVDResult
+
+import pyblasops
+
+from pyblasops._operations.failures import Status
+from .calling import Routine, checker, fill_with_nan, reporter, run
+from .operands import (
+    adjoint,
+    array_dtype,
+    broadcaster,
+    column,
+    constant,
+    converter,
+    floating_dtype,
+    row,
+    same,
+    scalar,
+    swapped,
+)
+
+compiles = partial(overload, strict=False, prefer_literal=True)
+BOOLEANS = (False, True)
+
+
+def runner(routine: Routine, precision: Any = "input", errors: Any = "raise") -> Any:
+    """A compiled function that runs the routine, if the shapes fit, and reports on it.
+
+    It gets shapes that do not fit only in `prange`, where their check could not raise.
+    """
+    report = reporter(routine, constant(routine.name, "errors", errors, ("raise", "nan")) != "nan")
+    widens = int(constant(routine.name, "precision", precision, ("double", "input")) == "double")
+    number = routine.value
+
+    def compute(fits: bool, m: int, n: int, k: int, flag: int, inputs: Any, results: Any) -> None:
+        status = run((number, m, n, k, flag, widens), inputs + results) if fits else 0
+        if not fits or status >= Status.NO_MEMORY:
+            fill_with_nan(results)
+        if status != Status.OK:
+            report(status)
+
+    return register_jitable(compute)
+
+
+def square_checker(name: str) -> Any:
+    return checker(np.linalg.LinAlgError, f"{name}: the last two axes of a must be equal")
+
+
+@compiles(pyblasops.matmul)
+def matmul(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -> Any:
+    swap_a = constant("matmul", "transpose_a", transpose_a, BOOLEANS)
+    swap_b = constant("matmul", "transpose_b", transpose_b, BOOLEANS)
+    dtype = np.result_type(
+        array_dtype("matmul", "a", a, 1 + swap_a), array_dtype("matmul", "b", b, 1 + swap_b)
+    )
+    if dtype.kind not in "fc":
+        raise TypingError("matmul: under Numba, a or b must be floating; convert one with astype")
+    read_a, read_b, element = converter(a, dtype), converter(b, dtype), dtype.type
+    left = row if a.ndim == 1 else swapped if swap_a else same
+    right = column if b.ndim == 1 else swapped if swap_b else same
+    pair = broadcaster("matmul", a.ndim, b.ndim)
+    check = checker(ValueError, "matmul: the inner axes of a and b differ in length")
+    has_rows, has_columns, compute = a.ndim > 1, b.ndim > 1, runner(Routine.matmul)
+
+    def code(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -> Any:
+        x, y, fits = pair(left(read_a(a)), right(read_b(b)))
+        m, n, k = x.shape[-2], y.shape[-1], x.shape[-1]
+        fits &= check(k == y.shape[-2])
+        c = np.empty(x.shape[:-1] + y.shape[-1:], element)
+        compute(fits, m, n, k, 0, (x, y), (c,))
+        if has_rows:
+            return c if has_columns else c.reshape(c.shape[:-1])
+        return c.reshape(c.shape[:-2] + c.shape[-1:]) if has_columns else c[0, 0]
+
+    return code
+
+
+def square_result(routine: Routine, a: Any, precision: Any, errors: Any, turn: Any = same) -> Any:
+    dtype = floating_dtype(routine.name, "a", a)
+    read, check, element = converter(a, dtype), square_checker(routine.name), dtype.type
+    compute = runner(routine, precision, errors)
+
+    def code(a: Any) -> Any:
+        fits = check(a.shape[-1] == a.shape[-2])
+        result = np.empty(a.shape, element)
+        compute(fits, 0, a.shape[-1], 0, 0, (turn(read(a)),), (turn(result),))
+        return result
+
+    return register_jitable(code)
+
+
+@compiles(pyblasops.inv)
+def inv(a: Any, errors: Any = "raise", precision: Any = "double") -> Any:
+    code = square_result(Routine.inv, a, precision, errors)
+    return lambda a, errors="raise", precision="double": code(a)
+
+
+@compiles(pyblasops.cholesky)
+def cholesky(a: Any, upper: Any = False, errors: Any = "raise", precision: Any = "double") -> Any:
+    turn = swapped if constant("cholesky", "upper", upper, BOOLEANS) else same
+    code = square_result(Routine.cholesky, a, precision, errors, turn)
+    return lambda a, upper=False, errors="raise", precision="double": code(a)
+
+
+@compiles(pyblasops.solve)
+def solve(a: Any, b: Any, errors: Any = "raise", precision: Any = "double") -> Any:
+    dtype = np.result_type(floating_dtype("solve", "a", a), floating_dtype("solve", "b", b, 1))
+    read_a, read_b, element = converter(a, dtype), converter(b, dtype), dtype.type
+    pair, check_square = broadcaster("solve", a.ndim, b.ndim), square_checker("solve")
+    check_rows = checker(ValueError, "solve: b must have as many rows as a")
+    is_vector, compute = b.ndim == 1, runner(Routine.solve, precision, errors)
+    right = column if is_vector else same
+
+    def code(a: Any, b: Any, errors: Any = "raise", precision: Any = "double") -> Any:
+        is_square = check_square(a.shape[-1] == a.shape[-2])
+        matrices, columns, fits = pair(read_a(a), right(read_b(b)))
+        fits &= is_square and check_rows(columns.shape[-2] == a.shape[-1])
+        x = np.empty(columns.shape, element)
+        compute(fits, 0, a.shape[-1], x.shape[-1], 0, (matrices, columns), (x,))
+        return x.reshape(x.shape[:-1]) if is_vector else x
+
+    return code
+
+
+@compiles(pyblasops.det)
+def det(a: Any, precision: Any = "double") -> Any:
+    dtype = floating_dtype("det", "a", a)
+    read, check, element = converter(a, dtype), square_checker("det"), dtype.type
+    compute, unwrap = runner(Routine.det, precision), scalar if a.ndim == 2 else same
+
+    def code(a: Any, precision: Any = "double") -> Any:
+        fits = check(a.shape[-1] == a.shape[-2])
+        result = np.empty(a.shape[:-2], element)
+        compute(fits, 0, a.shape[-1], 0, 0, (read(a),), (result.reshape(a.shape[:-2] + (1, 1)),))
+        return unwrap(result)
+
+    return code
+
+
+@compiles(pyblasops.eigh)
+def eigh(a: Any, UPLO: Any = "L", errors: Any = "raise", precision: Any = "double") -> Any:
+    dtype = floating_dtype("eigh", "a", a)
+    read, check = converter(a, dtype), square_checker("eigh")
+    compute = runner(Routine.eigh, precision, errors)
+    element, real = dtype.type, np.finfo(dtype).dtype.type
+    turn = same if constant("eigh", "UPLO", UPLO, tuple("LUlu")) in "Ll" else adjoint
+
+    def code(a: Any, UPLO: Any = "L", errors: Any = "raise", precision: Any = "double") -> Any:
+        fits = check(a.shape[-1] == a.shape[-2])
+        values, vectors = np.empty(a.shape[:-1], real), np.empty(a.shape, element)
+        compute(fits, 0, a.shape[-1], 0, 0, (turn(read(a)),), (column(values), vectors))
+        return EighResult(values, vectors)
+
+    return code
+
+
+@compiles(pyblasops.svd)
+def svd(
+    a: Any,
+    full_matrices: Any = True,
+    compute_uv: Any = True,
+    errors: Any = "raise",
+    precision: Any = "double",
+) -> Any:
+    dtype = floating_dtype("svd", "a", a)
+    read, compute = converter(a, dtype), runner(Routine.svd, precision, errors)
+    element, real = dtype.type, np.finfo(dtype).dtype.type
+    has_vectors = constant("svd", "compute_uv", compute_uv, BOOLEANS)
+
+    def code(
+        a: Any,
+        full_matrices: Any = True,
+        compute_uv: Any = True,
+        errors: Any = "raise",
+        precision: Any = "double",
+    ) -> Any:
+        batch, (m, n) = a.shape[:-2], a.shape[-2:]
+        values = np.empty(batch + (min(m, n),), real)
+        if not has_vectors:
+            compute(True, m, n, 0, 0, (read(a),), (column(values),))
+            return values
+        u = np.empty(batch + (m, m if full_matrices else min(m, n)), element)
+        vh = np.empty(batch + (n if full_matrices else min(m, n), n), element)
+        compute(True, m, n, 0, 1 if full_matrices else 0, (read(a),), (column(values), u, vh))
+        return SVDResult(u, values, vh)
+
+    return code

@@ -1,0 +1,79 @@
+from typing import Any, Literal, TypeAlias, overload
+
+from numpy.linalg._linalg import EighResult, QRResult, SVDResult
+from numpy.typing import ArrayLike, NDArray
+
+from pyblasops._operations.failures import Errors
+
+_Array: TypeAlias = NDArray[Any]
+_Precision: TypeAlias = Literal["double", "input"]
+_Triangle: TypeAlias = Literal["L", "U", "l", "u"]
+
+@overload
+def qr(
+    a: ArrayLike,
+    mode: Literal["reduced", "complete"] = "reduced",
+    *,
+    precision: _Precision = "double",
+) -> QRResult: ...
+@overload
+def qr(a: ArrayLike, mode: Literal["r"], *, precision: _Precision = "double") -> _Array: ...
+@overload
+def qr(
+    a: ArrayLike, mode: Literal["raw"], *, precision: _Precision = "double"
+) -> tuple[_Array, _Array]: ...
+def eigh(
+    a: ArrayLike,
+    UPLO: _Triangle = "L",
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> EighResult: ...
+def eigvalsh(
+    a: ArrayLike,
+    UPLO: _Triangle = "L",
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> _Array: ...
+@overload
+def svd(
+    a: ArrayLike,
+    full_matrices: bool = True,
+    compute_uv: Literal[True] = True,
+    hermitian: bool = False,
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> SVDResult: ...
+@overload
+def svd(
+    a: ArrayLike,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> Any: ...
+def svdvals(
+    x: ArrayLike, /, *, errors: Errors = "raise", precision: _Precision = "double"
+) -> _Array: ...
+def pinv(
+    a: ArrayLike,
+    rcond: ArrayLike | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: ArrayLike | None = ...,
+    out: _Array | None = None,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> _Array: ...
+def lstsq(
+    a: ArrayLike,
+    b: ArrayLike,
+    rcond: float | None = None,
+    *,
+    errors: Errors = "raise",
+    precision: _Precision = "double",
+) -> tuple[_Array, _Array, Any, _Array]: ...

@@ -1,0 +1,28 @@
+"""The way out of a public function for the arrays that its own code must not convert."""
+
+from pyblasops._bindings.python import foreign
+
+cimport numpy as cnp
+
+from pyblasops._bindings.python.explanation cimport describe_elsewhere, take_request
+from pyblasops._bindings.python.items cimport unusual_items
+
+cnp.import_array()
+
+DOUBLE = foreign.Default("double")
+
+
+cdef bint any_foreign(str name, tuple arguments) except -1:
+    for item in unusual_items(arguments):
+        if foreign.route_of(name, item) is not None:
+            return True
+    return False
+
+
+cdef object forward(str name, tuple operands, dict keywords):
+    """Make the call elsewhere. `keywords` has all the arguments that have a default."""
+    cdef bint is_explained = take_request()
+    route, call = foreign.prepare(name, operands, keywords)
+    if is_explained:
+        describe_elsewhere(name, route, {})
+    return call()

@@ -1,0 +1,106 @@
+"""`explain`: a real call that stops after planning, and throws its plan back."""
+
+from pyblasops._bindings.python.plan import Plan
+
+from pyblasops._products.plan cimport product_of, settle
+from pyblasops._products.routes cimport Product, packed_operands
+from pyblasops._tasks.task cimport EMPTY, GEMM, GEMV, SYRK, Route
+from pyblasops._simd.table cimport PRODUCT
+from pyblasops._core.layout cimport leading_dimension
+from pyblasops._core.view cimport View, transposed
+
+
+cdef extern from *:
+    """
+    static thread_local bool requested_here;
+    """
+    bint requested_here
+
+cdef list ROUTES = (
+    "empty fill lanes kernel tiles dots dots int8 logical gemv syrk gemm lapack".split()
+)
+
+
+class Planned(BaseException):
+    pass
+
+
+cdef bint take_request() noexcept:
+    global requested_here
+    if not (requests and requested_here):
+        return False
+    requested_here = False
+    return True
+
+
+cdef str reason_to_pack(View view, const Product* product):
+    if view.dtype != product.dtype:
+        return "its type is converted, a block at a time"
+    if view.conjugate:
+        return "it is conjugated, a block at a time"
+    return "its strides do not suit the route, so it is packed, a block at a time"
+
+
+cdef tuple describe_product(Task* task, tuple names, dict copies):
+    """The route and BLAS's flags, as the driver will find them."""
+    cdef Product product = product_of(task)
+    cdef Route route = task.route
+    cdef unsigned packed = 0
+    cdef int i
+    for i in range(4):  # rearranging a few numbers in cache is part of a kernel's work
+        packed |= task.converted & (task.views[i].dtype != task.dtype) << i
+    if not task.kernel:
+        route = settle(&product, route)
+        packed = packed_operands(&product, route)
+    cdef View views[4]
+    views[:] = [product.a, product.b, product.addend, product.c]
+    if product.transposed != task.swapped:
+        names = (names[1], names[0], *names[2:])
+    for i in range(4):
+        if packed >> i & 1:
+            copies.setdefault(names[i], reason_to_pack(views[i], &product))
+    if route != GEMM and route != GEMV and route != SYRK:
+        return route, ()
+    flags = []
+    for i in (1, 0) if product.transposed != task.swapped else (0, 1):
+        if product.transposed != task.swapped:
+            views[i] = transposed(views[i])
+        flags.append(
+            not leading_dimension(transposed(views[i])) and leading_dimension(views[i]) > 0
+        )
+    return route, tuple(flags)
+
+
+cdef int describe(Task* task, str name, tuple operand_names, dict copies) except -1:
+    """Raise the plan of a planned task."""
+    route, flags = task.route, ()
+    if task.route != EMPTY and task.options.operation == PRODUCT:
+        route, flags = describe_product(task, operand_names, copies)
+    raise Planned(Plan(name, ROUTES[route], flags, copies, task.threads, task.count))
+
+
+cdef int describe_elsewhere(str name, str route, dict copies) except -1:
+    """Raise the plan of a call that NumPy, `autograd` or `gpu` computes."""
+    raise Planned(Plan(name, route, (), copies, 1, 1))
+
+
+def explain(function, /, *args, **kwargs):
+    """explain(function, /, *args, **kwargs)\n--\n
+    What `function(*args, **kwargs)` would do, without doing it.
+
+    Returns a `Plan`, or raises what the call would raise for its arguments.
+    """
+    global requests, requested_here
+    if function is explain or not str(getattr(function, "__module__", "")).startswith(__package__):
+        raise TypeError(
+            f"explain: function must be an array function of pyblasops, got {function!r}"
+        )
+    requests += 1
+    requested_here = True
+    try:
+        function(*args, **kwargs)
+    except Planned as planned:
+        return planned.args[0]
+    finally:
+        requests -= 1
+        requested_here = False

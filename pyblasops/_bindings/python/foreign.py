@@ -1,0 +1,118 @@
+"""Who computes a call on another library's arrays: `autograd`, `gpu`, NumPy, or nobody."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
+from .arguments import check_convertible
+from .items import unusual_items
+
+# Our keywords that the namesakes lack. Those in numpy.linalg also lack `out`.
+_OWN_KEYWORDS = {"errors", "precision", "transpose_a", "transpose_b", "broadcast"}
+_NUMPY_TAKES_OUT = {"dot", "matmul", "matvec", "vecdot"}
+_NOT_DIFFERENTIATED = {"out", "rcond", "rtol"}
+
+
+class Default(str):
+    """A keyword's default, which can be told from an equal string that the caller gave."""
+
+
+class _Found(NamedTuple):
+    argument: str
+    item: Any
+
+
+def _is_instance(item: Any, module: str, kind: str) -> bool:
+    # No instance can exist unless its module has been imported.
+    return isinstance(item, getattr(sys.modules.get(module), kind, ()))
+
+
+def _overrides(item: Any, protocol: str) -> bool:
+    default = getattr(np.ndarray, protocol)
+    return getattr(type(item), protocol, default) is not default
+
+
+def _has_own_meaning(operation: str, item: Any) -> bool:
+    if _overrides(item, "__array_function__"):
+        return True
+    if not _overrides(item, "__array_ufunc__"):
+        return False
+    # A namesake that is no ufunc reads such an operand as a plain array, as we do. But if the
+    # operand can wrap results, as xarray's can and pandas' cannot, it takes part after all.
+    namesake = NAMESAKES.get(operation)
+    return namesake is None or isinstance(namesake, np.ufunc) or hasattr(item, "__array_wrap__")
+
+
+def route_of(operation: str, item: Any) -> str | None:
+    """Who must compute on this item. None if we may convert it to a plain array."""
+    if _is_instance(item, "pyblasops.autograd", "Traced"):
+        return "autograd"
+    if _is_instance(item, "cupy", "ndarray"):
+        return "gpu"
+    if _has_own_meaning(operation, item) or is_foreign_dtype(getattr(item, "dtype", None)):
+        return "numpy"
+    return None
+
+
+def _read_defaults(operation: str) -> dict[str, Any]:
+    """By parameter, in their order."""
+    signature = inspect.signature(getattr(import_module("pyblasops"), operation))
+    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
+    return defaults | {"rtol": vars(np)["_NoValue"]}  # which a signature's text cannot spell
+
+
+_defaults: Callable[[str], dict[str, Any]] = functools.cache(_read_defaults)
+
+
+def _is_default(operation: str, name: str, value: Any) -> bool:
+    default = _defaults(operation)[name]
+    if isinstance(value, str):
+        return bool(value == default)
+    return value is default or (type(value) is type(default) and bool(value == default))
+
+
+def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> None:
+    if operation not in NAMESAKES:
+        raise refusal(operation, *found, f"NumPy has no {operation}")
+    for name in given:
+        if name in _OWN_KEYWORDS or (name == "out" and operation not in _NUMPY_TAKES_OUT):
+            raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
+
+
+def prepare(
+    operation: str, operands: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[str, Callable[[], Any]]:
+    """The route of a call for which `route_of` has found one, and the call, ready to be made."""
+    arguments = dict(zip(_defaults(operation), operands, strict=False)) | keywords
+    found: dict[str | None, list[_Found]] = {}
+    for name, value in arguments.items():
+        for item in unusual_items(value):
+            found.setdefault(route_of(operation, item), []).append(_Found(name, item))
+    route = next(route for route in ("autograd", "gpu", "numpy") if route in found)
+
+    if route != "gpu":  # which takes other libraries' device arrays, and words its own refusals
+        for name, item in found.get(None, ()):
+            check_convertible(operation, name, item)
+    for name, _ in found.get("autograd", ()):
+        if name in _NOT_DIFFERENTIATED:
+            raise TypeError(f"{operation}: {name} cannot be a traced value")
+    if route == "autograd" and "numpy" in found:
+        raise refusal(operation, *found["numpy"][0], "another operand is traced")
+
+    given = {name: x for name, x in keywords.items() if not _is_default(operation, name, x)}
+    if route == "numpy":
+        _check_namesake(operation, found[route][0], given)
+        return route, functools.partial(NAMESAKES[operation], *operands, **given)
+    precision = keywords.get("precision")
+    if type(precision) is str and precision == "double":  # given, and not a Default
+        given["precision"] = precision
+    function = getattr(import_module(f"pyblasops.{route}"), operation)
+    return route, functools.partial(function, *operands, **given)

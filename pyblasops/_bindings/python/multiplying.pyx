@@ -1,0 +1,149 @@
+"""The types of products, and the one path from two factors to a result."""
+
+import numpy as np
+
+from pyblasops._bindings.python import arguments
+
+cimport numpy as cnp
+
+from pyblasops._products.plan cimport plan_product
+from pyblasops._tasks.task cimport Task
+from pyblasops._core.view cimport (
+    COMPLEX128,
+    FLOAT16,
+    FLOAT32,
+    INT32,
+    INT64,
+    NO_DTYPE,
+    Index,
+    Scalar,
+    is_complex,
+)
+from pyblasops._bindings.python.call cimport COLUMN, MATRIX, NO_AXIS, ROW, SCALAR, TRANSPOSED, begin, code_of, dtype_code
+from pyblasops._bindings.python.explanation cimport describe_elsewhere
+from pyblasops._bindings.python.numpy_api cimport promote_types
+
+cnp.import_array()
+
+cdef Descr INT32_DESCR = np.dtype(np.int32)
+cdef Descr INT64_DESCR = np.dtype(np.int64)
+
+
+cdef inline bint are_int8(ndarray a, ndarray b) noexcept:
+    return cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b) == cnp.NPY_INT8
+
+
+cdef inline bint is_numeric(Descr descr) noexcept:
+    return cnp.PyTypeNum_ISNUMBER(descr.type_num) or descr.type_num == cnp.NPY_OBJECT
+
+
+cdef bint is_floating(Descr descr) noexcept:
+    return code_of(descr.type_num) <= COMPLEX128 or code_of(descr.type_num) == FLOAT16
+
+
+cdef Descr product_type(ndarray a, ndarray b, dtype):
+    """None if the types cannot be multiplied."""
+    cdef Descr first = <Descr>cnp.PyArray_DESCR(a), second = <Descr>cnp.PyArray_DESCR(b), wanted
+    if not (is_numeric(first) and is_numeric(second)):
+        return None
+    if dtype is None:
+        if are_int8(a, b):
+            return INT32_DESCR
+        if first is second and cnp.PyArray_ISNOTSWAPPED(a):
+            return first
+        return promote_types(first, second)
+    wanted = np.dtype(dtype)
+    if is_numeric(wanted) and all([np.can_cast(x, wanted, "same_kind") for x in (first, second)]):
+        return cnp.PyArray_DescrFromType(wanted.type_num)
+    return None
+
+
+cdef DType type_of_sums(DType result) noexcept:
+    if result <= INT64 or result == NO_DTYPE:
+        return result
+    return FLOAT32 if result == FLOAT16 else INT32
+
+
+cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand):
+    """The drivers convert types as they go. They read unsigned integers as signed, which wraps."""
+    if dtype_code(factor) != NO_DTYPE and (
+        not cnp.PyArray_ISUNSIGNED(factor)
+        or cnp.PyTypeNum_ISINTEGER(descr.type_num) and factor.itemsize >= descr.itemsize
+    ):
+        return factor
+    return call.converted(factor, descr, call.operand_names[operand])
+
+
+cdef bint read_factors(
+    Call call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
+) except -1:
+    cdef Task* task = call.task
+    cdef DType code = code_of(descr.type_num)
+    if code != NO_DTYPE:
+        a, b = readable(call, a, descr, 0), readable(call, b, descr, 1)
+    task.dtype = type_of_sums(code)
+    task.options.alpha = task.options.beta = Scalar(1, 0)
+    return (
+        call.read(a, a_core) and call.read(b, b_core)
+        and task.views[0].columns == task.views[1].rows
+    )
+
+
+cdef object as_matrices(array, Core core):
+    if core == MATRIX:
+        return array
+    if core == TRANSPOSED:
+        return array.mT
+    if core == ROW:
+        return array[..., None, :]
+    return array[..., None] if core == COLUMN else array[..., None, None]
+
+
+cdef object deliver(Call call, ndarray target, ndarray values, bint checks_range):
+    """Return values that were computed apart, as `target`."""
+    if checks_range:
+        arguments.check_range(call.name, values, target.dtype)
+    cnp.PyArray_CopyInto(target, values)
+    return call.result(target)
+
+
+cdef object multiply(
+    Call call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=False
+):
+    """a @ b, or a @ conj(b). Returns `call` itself if the arguments are to be refused."""
+    cdef Task* task = call.task
+    cdef Task wide_task
+    cdef Call wide
+    cdef Descr descr = product_type(a, b, dtype)
+    if descr is None or not read_factors(call, a, a_core, b, b_core, descr):
+        return call
+    cdef Index rows = task.views[0].rows if a_core <= TRANSPOSED else NO_AXIS
+    cdef Index columns = task.views[1].columns if b_core <= TRANSPOSED else NO_AXIS
+    call.skip()
+    cdef ndarray target = call.write_to(out, descr, rows, columns)
+    if target is None:
+        return call
+    if task.dtype == NO_DTYPE:
+        if call.copies is not None:
+            describe_elsewhere(call.name, "numpy", call.copies)
+        if conjugates:  # objects need not commute, and there b is the left factor
+            np.vecdot(b, a, target, dtype=descr)
+        else:
+            core = COLUMN if columns == NO_AXIS else MATRIX
+            if rows == NO_AXIS:
+                core = SCALAR if columns == NO_AXIS else ROW
+            np.matmul(
+                as_matrices(a, a_core), as_matrices(b, b_core), as_matrices(target, core),
+                dtype=descr,
+            )
+        return call.result(target)
+    if task.dtype == INT32 and are_int8(a, b) and (
+        task.views[0].columns >= 2.0 ** (8 * descr.itemsize - 15)
+    ):
+        wide = begin(&wide_task, call.name, call.operand_names)
+        wide.copies = call.copies
+        sums = multiply(wide, a, a_core, b, b_core, INT64_DESCR, None)
+        return deliver(call, target, np.asarray(sums), True)
+    task.views[1].conjugate = conjugates and is_complex(task.views[1].dtype)
+    call.run(plan_product)
+    return call.result(target)

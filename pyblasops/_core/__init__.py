@@ -1,0 +1,1 @@
+"""Strided views, scratch memory, and typed calls of the BLAS and LAPACK."""

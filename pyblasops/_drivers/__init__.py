@@ -1,1 +1,0 @@
-"""Per operation and without the GIL: choose a route, walk the stack, return statuses."""

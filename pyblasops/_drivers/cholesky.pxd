@@ -1,3 +1,0 @@
-from .task cimport Task
-
-cdef void plan_cholesky(Task* task) noexcept nogil

@@ -1,5 +1,0 @@
-from .routes cimport Product
-from .task cimport Route
-
-cdef double estimate(Route route, const Product* product) noexcept nogil
-cdef double duration(const Product* product, double estimated) noexcept nogil

@@ -1,4 +1,0 @@
-from .task cimport Task
-
-cdef void plan_pseudo_inverse(Task* task) noexcept nogil
-cdef void plan_least_squares(Task* task) noexcept nogil

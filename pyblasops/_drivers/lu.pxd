@@ -1,4 +1,0 @@
-from .task cimport Task
-
-cdef void plan_lu(Task* task) noexcept nogil
-cdef void plan_determinant(Task* task) noexcept nogil

@@ -1,7 +1,0 @@
-from .._runtime.view cimport DType
-from .routes cimport Product
-from .task cimport Route, Task
-
-cdef void plan_product(Task* task) noexcept nogil
-cdef Route settle(Product* product, Route planned) noexcept nogil
-cdef Product product_of(const Task* task) noexcept nogil

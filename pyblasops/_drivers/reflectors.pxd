@@ -1,8 +1,0 @@
-from .._runtime.scratch cimport Scratch
-from .._runtime.view cimport View
-
-cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil
-cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil
-cdef void expand(
-    View v, View taus, View x, View target, Scratch* scratch, int threads
-) noexcept nogil

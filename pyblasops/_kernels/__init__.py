@@ -1,1 +1,0 @@
-"""Algorithms for small matrices, compiled once per instruction set."""

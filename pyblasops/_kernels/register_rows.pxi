@@ -1,9 +1,0 @@
-# As register_floating.pxi, with the integers of rows.pxd too.
-
-include "register_floating.pxi"
-
-from .._runtime.view cimport INT32, INT64
-from .simd cimport U32, U64
-
-tables[ISA].kernels[FAMILY][<int>INT32][0] = <Kernel>entry[U32]
-tables[ISA].kernels[FAMILY][<int>INT64][0] = <Kernel>entry[U64]

@@ -1,0 +1,3 @@
+from pyblasops._tasks.task cimport Task
+
+cdef void plan_cholesky(Task* task) noexcept nogil

@@ -1,0 +1,103 @@
+"""Cholesky factors."""
+
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._core.view cimport NOT_FINITE, NOT_POSITIVE_DEFINITE, OK, Index
+from pyblasops._linalg.lu.lanes cimport subtract_lines
+from pyblasops._simd.lanes cimport (
+    all_lanes,
+    is_moderate,
+    is_nan,
+    load,
+    next_group,
+    pitch_for,
+    report,
+    spoil,
+    store,
+    take_numbers,
+    total_magnitude,
+)
+from pyblasops._linalg.lu.screening cimport judge
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
+from pyblasops._simd.table cimport CHOLESKY, CHOLESKY_FAMILY, UNFINISHED, Group, Run, doubtful_pivot
+
+
+cdef inline Mask[L] factor(Num[L]* a, Index pitch, Index n, Real[L]* margin) noexcept nogil:
+    """A = L L^H from the lower triangle. A NaN or inf anywhere in it reaches a later pivot.
+
+    The margin becomes negative if a pivot is doubtful.
+    """
+    cdef Num[L]* corner
+    cdef Real[L] root, scale, least
+    cdef Mask[L] fine = is_moderate(a[0].real())
+    cdef Index i, j
+    margin[0] = 0.0
+    for j in range(n):
+        corner = a + j * pitch + j
+        least = corner.real() * doubtful_pivot(a.epsilon)
+        # The unused upper part of the column holds its weights for a moment.
+        for i in range(j):
+            a[i * pitch + j] = a[j * pitch + i].conj()
+        subtract_lines(n - j, corner, a + j * pitch, pitch, 1, a + j, pitch, j)
+        for i in range(j):
+            a[i * pitch + j] = 0.0
+        fine = fine & is_moderate(corner.real())
+        margin[0] = (corner.real() - least).min(margin[0])
+        root = corner.real().sqrt()
+        scale = root.reciprocal()
+        corner[0] = root
+        for i in range(1, n - j):
+            corner[i * pitch] = corner[i * pitch] * scale
+    return fine
+
+
+cdef Real[L] find_causes(Run* run, Group group, Num[L]* a, Index pitch, Index n) noexcept nogil:
+    """Why a factorisation would break down. An extreme scale is left to the careful route."""
+    cdef Real[L] total, size, causes
+    cdef Mask[L] in_range
+    cdef Index i
+    load(a, pitch, n, n, &run.views[0], group)
+    total = 0.0
+    in_range = all_lanes(a)
+    for i in range(n):
+        a[i * pitch + i] = a[i * pitch + i].real()
+        total += total_magnitude(a + i * pitch, pitch, 1, i + 1)
+        size = a[i * pitch + i].abs1()
+        # Otherwise a pivot could be positive, and yet too small to be moderate.
+        in_range = in_range & (is_moderate(size * a.epsilon * a.epsilon) | (size == 0.0))
+    causes = <double>UNFINISHED
+    in_range = in_range & (is_moderate(total) | (total == 0.0))
+    causes = in_range.select(<double>NOT_POSITIVE_DEFINITE, causes)
+    return is_nan(total).select(<double>NOT_FINITE, causes)
+
+
+cdef void settle(
+    Run* run, Group group, Num[L]* a, Index pitch, Index n, Mask[L] fine, Mask[L] doubtful
+) noexcept nogil:
+    """For a group in which a factorisation broke down, or came near it."""
+    cdef Real[L] statuses
+    statuses = <double>OK
+    if n <= EXACT_SIDE and (fine & doubtful).any():
+        statuses = judge(run, CHOLESKY, group, a, pitch, <Real[L]*>NULL, fine & doubtful)
+    if (~fine).any():
+        statuses = fine.select(statuses, find_causes(run, group, a + n * pitch, pitch, n))
+    spoil(a, pitch, n, n, statuses > <double>OK)
+    report(run, group, statuses)
+
+
+cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
+    cdef Index pitch = pitch_for(n)
+    cdef Num[L]* a = take_numbers(run, 2 * n * pitch, tag)
+    cdef Mask[L] fine
+    cdef Real[L] margin
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, n, n, &run.views[0], group)
+        fine = factor(a, pitch, n, &margin)
+        if ((margin < 0.0) | ~fine).any():
+            settle(run, group, a, pitch, n, fine, margin < 0.0)
+        store(a, pitch, n, n, &run.views[1], group)
+
+
+cdef int FAMILY = CHOLESKY_FAMILY
+include "pyblasops/_simd/sizes.pxi"
+include "pyblasops/_simd/register.pxi"

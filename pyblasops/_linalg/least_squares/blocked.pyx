@@ -1,0 +1,194 @@
+"""The pseudo-inverse and least squares."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t
+
+from pyblasops._simd.table cimport LEAST_SQUARES, PSEUDO_INVERSE, Magnitudes
+from pyblasops._core.fortran cimport blas_int
+from pyblasops._core.lapack cimport gelsd
+from pyblasops._core.scratch cimport Scratch, take, take_matrix
+from pyblasops._core.view cimport (
+    NO_MEMORY,
+    NOT_FINITE,
+    OK,
+    DType,
+    Index,
+    Status,
+    View,
+    absent,
+    adjoint,
+    block,
+    columns_of,
+    imag_at,
+    put,
+    real_at,
+    real_type,
+    rows_of,
+    transposed,
+)
+from pyblasops._simd.dense cimport copy, fill, is_finite, is_moderate, measure, moderate, scale, take_copy
+from pyblasops._linalg.svd.blocked cimport decompose, finish_in_kernel, is_long, pays_to_reduce, plan_on_svd
+from pyblasops._linalg.qr.tall cimport Tall, multiply_by_q, reduce_tall
+from pyblasops._tasks.task cimport Problem
+from pyblasops._products.sharing cimport multiply
+
+# The pseudo-inverse is factor * vh^H u^H: the shorter of the two is divided by the values kept.
+cdef struct Inverse:
+    View u
+    View vh
+    View values  # of factor times the matrix
+    double factor
+
+
+cdef Status invert_in_parts(Problem* p, Inverse* parts) noexcept nogil:
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, count = min(m, n), rank = 0
+    cdef View values = take_matrix(p.scratch, count, 1, real_type(p.dtype))
+    cdef View u = take_matrix(p.scratch, m, count, p.dtype)
+    cdef View vh = transposed(take_matrix(p.scratch, n, count, p.dtype))
+    cdef double factor = 1, cutoff = (<double*>p.views[1].data)[0]
+    cdef Status status = NO_MEMORY if p.scratch.failed else decompose(p, values, u, vh, &factor)
+    while status == OK and rank < count and (
+        real_at(values, rank, 0) > cutoff * real_at(values, 0, 0)
+    ):
+        scale(
+            rows_of(vh, rank, rank + 1) if n <= m else columns_of(u, rank, rank + 1),
+            1 / real_at(values, rank, 0),
+        )
+        rank += 1
+    parts[0] = Inverse(columns_of(u, 0, rank), rows_of(vh, 0, rank), values, factor)
+    return status
+
+
+cdef Status pseudo_invert_one(Problem* p) noexcept nogil:
+    cdef Inverse parts
+    if not (p.views[0].rows and p.views[0].columns):
+        return OK
+    cdef Status status = invert_in_parts(p, &parts)
+    if status == OK:
+        multiply(1, adjoint(parts.vh), adjoint(parts.u), 0, p.views[2], p.scratch, p.threads)
+        scale(p.views[2], parts.factor)
+    return status
+
+
+cdef void store_residual(View target, View rest, double factor) noexcept nogil:
+    """The sum of the squares of a column, times the square of the factor."""
+    cdef double total = 0, real, imag
+    cdef Index i
+    for i in range(rest.rows):
+        real, imag = real_at(rest, i, 0) * factor, imag_at(rest, i, 0) * factor
+        total += real * real + imag * imag
+    put(target.data, target.dtype, total, 0)
+
+
+cdef double set_aside(View b) noexcept nogil:
+    """Scale one right-hand side, and return the factor. One that is not finite gets NaN.
+
+    LAPACK would scale all of them alike, so that an extreme one would spoil the others.
+    """
+    cdef Magnitudes size
+    cdef double factor = moderate(b, &size)
+    if is_finite(size):
+        return factor
+    fill(b, 0, 0)
+    return NAN
+
+
+cdef Status fit(View* views, Index rows, DType dtype, Scratch* scratch) noexcept nogil:
+    """The operands are those of LEAST_SQUARES. The original matrix had so many rows."""
+    cdef Index m = views[0].rows, n = views[0].columns, k = views[2].columns, j
+    cdef Magnitudes a_size
+    cdef blas_int rank = 0
+    cdef Status status = OK
+    cdef View values = take_matrix(scratch, min(m, n), 1, real_type(dtype))
+    cdef View x = take_matrix(scratch, max(m, n), max(k, 1), dtype)
+    cdef View a = take_copy(scratch, views[0], dtype)
+    cdef double* b_factors = <double*>take(scratch, k, sizeof(double))
+    if scratch.failed:
+        return NO_MEMORY
+    fill(x, 0, 0)
+    copy(block(x, 0, 0, m, k), views[2])
+    cdef double a_factor = moderate(a, &a_size)
+    if not is_finite(a_size):
+        return NOT_FINITE
+    for j in range(k):
+        b_factors[j] = set_aside(columns_of(x, j, j + 1))
+    if values.rows:
+        status = gelsd(a, x, values.data, (<double*>views[1].data)[0], &rank, scratch)
+    fill(views[4], NAN, NAN)
+    for j in range(k):
+        if rank == n < rows:
+            store_residual(rows_of(views[4], j, j + 1), block(x, n, j, m - n, 1), 1 / b_factors[j])
+        scale(block(x, 0, j, n, 1), a_factor / b_factors[j])
+    scale(values, 1 / a_factor)
+    copy(views[3], block(x, 0, 0, n, k))
+    (<int32_t*>views[5].data)[0] = <int32_t>rank
+    copy(views[6], values)
+    return status
+
+
+cdef Status fit_wide(Problem* p, Tall* tall) noexcept nogil:
+    """With a^H = Q R, the shortest solution is Q times that for R^H."""
+    cdef View x = p.views[3], small = take_matrix(p.scratch, tall.r.rows, x.columns, p.dtype)
+    p.views[0], p.views[3] = adjoint(tall.r), small
+    cdef Status status = fit(p.views, tall.r.rows, p.dtype, p.scratch)
+    p.views[3] = x
+    if status == OK:
+        multiply_by_q(tall, small, x, p.scratch, p.threads)
+    return status
+
+
+cdef Status fit_many(Problem* p) noexcept nogil:
+    """For many right-hand sides of moderate size, products with the singular vectors are faster."""
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns, j
+    cdef Inverse parts
+    cdef Status status = invert_in_parts(p, &parts)
+    cdef bint has_residuals = parts.u.columns == n < m
+    cdef View b = take_copy(p.scratch, p.views[2], p.dtype) if has_residuals else p.views[2]
+    cdef View projections = take_matrix(p.scratch, parts.u.columns, k, p.dtype)
+    if status != OK or p.scratch.failed:
+        return status
+    multiply(1, adjoint(parts.u), b, 0, projections, p.scratch, p.threads)
+    multiply(parts.factor, adjoint(parts.vh), projections, 0, p.views[3], p.scratch, p.threads)
+    if has_residuals:
+        multiply(-1, parts.u, projections, 1, b, p.scratch, p.threads)
+        for j in range(k):
+            store_residual(rows_of(p.views[4], j, j + 1), columns_of(b, j, j + 1), 1)
+    else:
+        fill(p.views[4], NAN, NAN)
+    (<int32_t*>p.views[5].data)[0] = <int32_t>parts.u.columns
+    scale(parts.values, 1 / parts.factor)
+    copy(p.views[6], parts.values)
+    return OK
+
+
+cdef Status least_squares_one(Problem* p) noexcept nogil:
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns
+    cdef Tall* tall = NULL
+    cdef Magnitudes size
+    if min(m, n) and k > min(m, n) + 8:
+        size = measure(p.views[2])
+        if is_finite(size) and is_moderate(size.largest, p.dtype):
+            return fit_many(p)
+    if k and pays_to_reduce(n, m, p.dtype):
+        tall = reduce_tall(adjoint(p.views[0]), absent(), p.dtype, True, p.scratch, p.threads)
+        if tall:
+            return fit_wide(p, tall)
+    elif n and pays_to_reduce(m, n + k, p.dtype):
+        tall = reduce_tall(p.views[0], p.views[2], p.dtype, False, p.scratch, p.threads)
+    if tall:  # the R of [a, b] poses the same problem
+        p.views[0], p.views[2] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
+        if k and finish_in_kernel(LEAST_SQUARES, p.views, p.scratch):
+            return OK
+    return fit(p.views, m, p.dtype, p.scratch)
+
+
+cdef void plan_pseudo_inverse(Task* task) noexcept nogil:
+    task.options.operation = PSEUDO_INVERSE
+    plan_on_svd(task, pseudo_invert_one, 0, is_long(task))
+
+
+cdef void plan_least_squares(Task* task) noexcept nogil:
+    cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
+    task.options.operation = LEAST_SQUARES
+    cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
+    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, reduces)

@@ -1,0 +1,1 @@
+"""LU factors, determinants, and the test of condition and singularity."""

@@ -1,0 +1,115 @@
+"""LU factors and determinants."""
+
+from libc.math cimport INFINITY
+
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._core.view cimport SINGULAR, Index
+from pyblasops._linalg.lu.lanes cimport factor
+from pyblasops._simd.lanes cimport (
+    accept,
+    is_finite,
+    is_moderate,
+    is_nan,
+    load,
+    next_group,
+    pitch_for,
+    spoil,
+    store,
+    store_integers,
+    store_reals,
+    take_numbers,
+    take_reals,
+    total_magnitude,
+)
+from pyblasops._linalg.lu.screening cimport factor_and_judge
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
+from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group, Run
+
+
+cdef void factor_run(Run* run, L* tag) noexcept nogil:
+    cdef Index rows = run.views[0].rows, columns = run.views[0].columns, j
+    cdef Index pitch = pitch_for(columns)
+    cdef Num[L]* a = take_numbers(run, rows * pitch + rows, tag)
+    cdef Real[L]* pivots = take_reals(run, rows, tag)
+    cdef Real[L] size
+    cdef Mask[L] fine
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, rows, columns, &run.views[0], group)
+        if rows == columns <= EXACT_SIDE:
+            factor_and_judge(run, LU, group, a, pitch, rows, pivots, &size)
+        else:
+            factor(a, pitch, rows, columns, pivots)
+        fine = is_finite(total_magnitude(a, pitch, rows, columns))
+        for j in range(min(rows, columns)):
+            size = a[j * pitch + j].abs1()
+            fine = fine & (is_moderate(size) | (size == 0.0))
+        store(a, pitch, rows, columns, &run.views[1], group)
+        store_integers(pivots, &run.views[2], group)
+        accept(run, group, fine)
+
+
+cdef inline Real[L] logarithm(Real[L] x, Real[L] exponent) noexcept nogil:
+    """log(x * 2^exponent), by the series of 2 atanh((m - 1) / (m + 1)) for m near 1."""
+    cdef Real[L] power = (x * 1.4142135623730951).binade()
+    cdef Real[L] m = x * power.inverse_power()
+    cdef Real[L] ratio = (m - 1.0) / (m + 1.0)
+    cdef Real[L] series
+    cdef int k
+    series = 0.0
+    for k in range(10 if x.epsilon < 1e-10 else 4, -1, -1):
+        series = series * ratio.abs2() + 2.0 / (2 * k + 1)
+    return series * ratio + (exponent + power.exponent()) * 0.6931471805599453
+
+
+cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
+    cdef Index pitch = pitch_for(n), j
+    cdef Num[L]* a = take_numbers(run, n * pitch + n, tag)
+    cdef Real[L]* pivots = take_reals(run, n, tag)
+    cdef Num[L] value, term
+    cdef Real[L] statuses, norm, smallest, power, exponent, size
+    cdef Mask[L] fine, singular
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, a):
+        load(a, pitch, n, n, &run.views[0], group)
+        statuses = factor_and_judge(run, DETERMINANT, group, a, pitch, n, pivots, &norm)
+        # The exponents are summed apart, so that no partial product leaves the range.
+        value = 1.0
+        exponent = 0.0
+        smallest = norm
+        for j in range(n):
+            term = a[j * pitch + j]
+            smallest = term.abs1().min(smallest)
+            power = term.abs1().binade()
+            exponent += power.exponent()
+            value *= (pivots[j] == <double>j).select(term, -term) * power.inverse_power()
+        fine = (
+            is_moderate(norm) & is_moderate(smallest)
+            & (smallest > norm * (norm.tiny / norm.epsilon))
+        )
+        # The condition test has ruled out that a zero pivot is an underflow.
+        singular = (statuses == <double>SINGULAR) | (smallest == 0.0)
+        fine = fine & is_finite(value.abs1())
+        if run.views[2].data:
+            size = value.abs2().sqrt() if a.is_complex else value.abs1()
+            value = singular.select(0.0, value / size)
+            size = singular.select(-INFINITY, logarithm(size, exponent)) + norm * 0.0
+            store_reals(&size, 1, &run.views[2], group)
+        else:
+            fine = fine & (exponent.abs1() < (1000.0 if a.epsilon < 1e-10 else 120.0))
+            value = singular.select(0.0, value * exponent.exp2())
+        spoil(&value, 1, 1, 1, is_nan(norm))
+        store(&value, 1, 1, 1, &run.views[1], group)
+        accept(run, group, (fine | singular | is_nan(norm)) & (statuses < <double>UNFINISHED))
+
+
+cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
+    if run.options.operation == LU:
+        factor_run(run, tag)
+    else:
+        determinant_run(run, n, tag)
+
+
+cdef int FAMILY = LU_FAMILY
+include "pyblasops/_simd/sizes.pxi"
+include "pyblasops/_simd/register.pxi"

@@ -1,0 +1,126 @@
+"""LU factors and determinants."""
+
+from libc.math cimport INFINITY, M_LN2, NAN, fabs, frexp, hypot, ldexp, log, log2
+from libc.stdint cimport int32_t
+
+from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, Magnitudes
+from pyblasops._core.scratch cimport take
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._core.view cimport (
+    NO_MEMORY,
+    OK,
+    SINGULAR,
+    Index,
+    Scalar,
+    Status,
+    View,
+    at,
+    block,
+    columns_of,
+    imag_at,
+    put,
+    real_at,
+)
+from pyblasops._linalg.lu.verdict cimport Judged, factor_and_judge, judge, passes_screen
+from pyblasops._simd.dense cimport copy, is_finite, measure, moderate, moderating_scale, scale, take_copy
+from pyblasops._linalg.lu.blocked cimport factor
+from pyblasops._tasks.task cimport Problem, choose_kernel
+from pyblasops._tuning.settings cimport tuning
+
+
+cdef Status factor_one(Problem* p) noexcept nogil:
+    """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
+    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef Index steps = min(a.rows, a.columns), j
+    cdef Index* pivots = <Index*>take(p.scratch, steps, sizeof(Index))
+    cdef double* scales = <double*>take(p.scratch, a.columns, sizeof(double))
+    cdef Magnitudes size
+    if p.scratch.failed:
+        return NO_MEMORY
+    cdef Index scaled = a.columns
+    cdef View rest = columns_of(a, steps, a.columns)
+    if rest.column_stride == rest.rows * rest.row_stride:  # short columns are slow to measure
+        rest.rows, rest.columns = rest.rows * rest.columns, 1
+    if moderating_scale(measure(rest).largest, a.dtype) == 1:
+        scaled = steps  # the others hold no pivots
+    for j in range(scaled):
+        scales[j] = moderate(columns_of(a, j, j + 1), &size)
+    factor(a, pivots, p.scratch, p.threads)
+    if p.scratch.failed:
+        return NO_MEMORY
+    for j in range(scaled):
+        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
+    if 0 < a.rows == a.columns <= EXACT_SIDE:
+        size = measure(p.views[0])
+        if is_finite(size) and not passes_screen(p, a, size.norm):
+            judge(p, p.views[0], a, pivots, False)  # which zeroes a pivot if it is singular
+    copy(p.views[1], a)
+    for j in range(steps):
+        (<int32_t*>at(p.views[2], j, 0))[0] = <int32_t>pivots[j]
+    return OK
+
+
+cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil:
+    """The determinant is the result times 2^power."""
+    cdef Scalar value = Scalar(1, 0), term
+    cdef Index j
+    cdef int exponent
+    for j in range(a.rows):
+        term = Scalar(real_at(a, j, j), imag_at(a, j, j))
+        if pivots[j] != j:
+            term = Scalar(-term.real, -term.imag)
+        if term.imag or value.imag:
+            value = Scalar(
+                value.real * term.real - value.imag * term.imag,
+                value.real * term.imag + value.imag * term.real,
+            )
+        else:
+            value.real *= term.real
+        if not 1e-10 < fabs(value.real) + fabs(value.imag) < 1e10:
+            exponent = 0
+            frexp(fabs(value.real) + fabs(value.imag), &exponent)
+            value = Scalar(ldexp(value.real, -exponent), ldexp(value.imag, -exponent))
+            power[0] += exponent
+    return value
+
+
+cdef Status determinant_one(Problem* p) noexcept nogil:
+    cdef Judged lu
+    cdef Scalar value = Scalar(NAN, NAN)
+    cdef double power = 0, modulus
+    cdef Index n = p.views[0].rows, i
+    factor_and_judge(&lu, p)
+    if lu.status == NO_MEMORY:
+        return NO_MEMORY
+    if lu.status == SINGULAR and is_finite(measure(p.views[0])):
+        value = Scalar(0, 0)
+    elif not lu.has_nan:
+        power = -n * log2(lu.scale)
+        if lu.row_exponents:
+            for i in range(n):
+                power += lu.row_exponents[i] + lu.column_exponents[i]
+        value = multiply_pivots(lu.factors, lu.pivots, &power)
+    if p.views[2].data:
+        modulus = hypot(value.real, value.imag)
+        put(p.views[2].data, p.views[2].dtype, log(modulus) + power * M_LN2, 0)
+        if modulus == INFINITY and not value.imag:
+            value.real = 1 if value.real > 0 else -1
+        elif modulus:
+            value = Scalar(value.real / modulus, value.imag / modulus)
+    else:
+        power = min(max(power, -5000), 5000)
+        value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
+    put(p.views[1].data, p.views[1].dtype, value.real + 0.0, value.imag + 0.0)
+    return OK
+
+
+cdef void plan_lu(Task* task) noexcept nogil:
+    cdef double m = task.views[0].rows, n = task.views[0].columns, steps = min(m, n)
+    task.options.operation, task.splits = LU, steps >= 192 or tuning.block
+    choose_kernel(task, LU_FAMILY, factor_one, <Index>max(m, n), 64, 20, m * n * (4 + steps / 3))
+
+
+cdef void plan_determinant(Task* task) noexcept nogil:
+    cdef double n = task.views[0].rows
+    task.options.operation, task.splits = DETERMINANT, n >= 192 or tuning.block
+    choose_kernel(task, LU_FAMILY, determinant_one, <Index>n, 64, 20, n * n * (4 + n / 3))

@@ -1,0 +1,7 @@
+from pyblasops._core.scratch cimport Scratch
+from pyblasops._core.view cimport View
+
+cdef enum:
+    EXACT_SIDE = 48  # above it the test would take several times as long as a solve
+
+cdef bint is_singular(View a, bint hermitian, Scratch* scratch) noexcept nogil

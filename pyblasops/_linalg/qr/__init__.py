@@ -1,0 +1,1 @@
+"""QR factors, and the reflectors that the spectral families use too."""

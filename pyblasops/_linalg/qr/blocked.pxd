@@ -1,0 +1,3 @@
+from pyblasops._tasks.task cimport Task
+
+cdef void plan_qr(Task* task) noexcept nogil

@@ -1,0 +1,221 @@
+"""QR factors, with LAPACK's signs."""
+
+from libc.math cimport NAN, fabs, signbit
+
+from pyblasops._simd.table cimport QR_FAMILY, RAW_QR, Magnitudes
+from pyblasops._core.lapack cimport geqrf
+from pyblasops._core.scratch cimport Mark, Scratch, take_matrix
+from pyblasops._core.view cimport (
+    NO_MEMORY,
+    OK,
+    Index,
+    Status,
+    View,
+    absent,
+    adjoint,
+    at,
+    block,
+    columns_of,
+    diagonal,
+    epsilon,
+    imag_at,
+    put,
+    real_at,
+    rows_of,
+)
+from pyblasops._simd.dense cimport (
+    clear_lower,
+    copy,
+    fill,
+    has_nan,
+    moderate,
+    scale,
+    set_identity,
+    take_copy,
+)
+from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._tasks.ranges cimport share_columns
+from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
+from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
+from pyblasops._tasks.task cimport Problem, choose_kernel, side_for
+from pyblasops._products.sharing cimport multiply
+from pyblasops._tuning.settings cimport block_size
+
+cdef struct Reflectors:
+    View vectors  # and above the panels, R
+    View factors  # of each panel's block reflector, side by side
+    View corners  # the blocks of R's diagonal, side by side
+    View q
+
+
+cdef inline View square_of(View squares, Index start, Index stop) noexcept nogil:
+    return block(squares, 0, start, stop - start, stop - start)
+
+
+cdef inline View panel_of(Reflectors* h, Index start, Index stop) noexcept nogil:
+    return block(h.vectors, start, start, h.vectors.rows - start, stop - start)
+
+
+cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    cdef Reflectors* h = <Reflectors*>job.extra
+    triangularise(
+        panel_of(h, start, stop), square_of(h.factors, start, stop),
+        square_of(h.corners, start, stop), True, scratch,
+    )
+
+
+cdef void update_columns(
+    Panels* job, Index start, Index stop, Index left, Index right, Scratch* scratch
+) noexcept nogil:
+    cdef Reflectors* h = <Reflectors*>job.extra
+    reflect(
+        panel_of(h, start, stop), adjoint(square_of(h.factors, start, stop)),
+        block(job.a, start, left, job.a.rows - start, right - left), scratch,
+    )
+
+
+cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
+    """Columns of Q, from those of the identity, which later reflectors leave as they are."""
+    cdef Reflectors* h = <Reflectors*>context
+    cdef View q = take_matrix(scratch, h.q.rows, right - left, h.vectors.dtype)
+    cdef Index width = h.factors.rows, steps = h.factors.columns, stop
+    cdef Index start = (min(right, steps) - 1) // width * width
+    if scratch.failed:
+        return
+    fill(q, 0, 0)
+    fill(diagonal(rows_of(q, left, q.rows)), 1, 0)
+    while start >= 0:
+        stop = min(start + width, steps)
+        reflect(
+            panel_of(h, start, stop), square_of(h.factors, start, stop),
+            columns_of(rows_of(q, start, q.rows), max(start - left, 0), q.columns), scratch,
+        )
+        start -= width
+    copy(columns_of(h.q, left, right), q)
+
+
+cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
+    """The signs that make a Q's columns LAPACK's, from its top block (Ballard and others, 2014).
+
+    False where a column needed no reflector, which its signs do not show.
+    """
+    cdef Index n = q.rows, j, rest
+    cdef double real, imag, sign, square
+    cdef View multipliers = take_matrix(scratch, n, 2, q.dtype)
+    cdef View reciprocal = block(multipliers, 0, 1, 1, 1)
+    fill(signs, 0, 0)
+    for j in range(0 if scratch.failed else n):
+        real, imag, rest = real_at(q, j, j), imag_at(q, j, j), n - j - 1
+        if not 100 * epsilon(q.dtype) < fabs(real) < 1 - 100 * epsilon(q.dtype):
+            return False
+        sign = -1 if real > 0 else 1
+        put(at(signs, j, j), q.dtype, sign, 0)
+        square = (real - sign) * (real - sign) + imag * imag
+        put(reciprocal.data, q.dtype, (real - sign) / square, -imag / square)
+        multipliers.rows, multipliers.columns = rest, 1
+        multiply(1, block(q, j + 1, j, rest, 1), reciprocal, 0, multipliers, scratch, 1)
+        multiply(
+            -1, multipliers, block(q, j, j + 1, 1, rest), 1,
+            block(q, j + 1, j + 1, rest, rest), scratch, 1
+        )
+    return not scratch.failed
+
+
+cdef bint factor_tall(Problem* p) noexcept nogil:
+    cdef Index n = p.views[0].columns, i
+    cdef View top = take_matrix(p.scratch, n, n, p.dtype)
+    cdef View signs = take_matrix(p.scratch, n, n, p.dtype)
+    cdef Tall* tall = reduce_tall(p.views[0], absent(), p.dtype, True, p.scratch, p.threads)
+    if tall == NULL:
+        return False
+    set_identity(signs)
+    multiply_by_q(tall, signs, top, p.scratch, 1)
+    if p.scratch.failed or not recover_signs(top, signs, p.scratch):
+        return False
+    for i in range(n):
+        scale(block(tall.r, i, i, 1, n - i), real_at(signs, i, i))
+    copy(p.views[2], tall.r)
+    if p.views[1].data:
+        multiply_by_q(tall, signs, p.views[1], p.scratch, p.threads)
+    return True
+
+
+cdef bint has_negative_zero(View column) noexcept nogil:
+    cdef Index i
+    for i in range(column.rows):
+        if real_at(column, i, 0) == 0 and signbit(real_at(column, i, 0)):
+            return True
+    return False
+
+
+cdef void factor_in_blocks(Problem* p, View a, View taus, View q) noexcept nogil:
+    """Leave in `a` and `taus` what geqrf would, and form q unless it is absent."""
+    cdef Index steps = taus.rows, j, above
+    cdef Reflectors h
+    cdef Panels job
+    job.width = min(block_size(16 if steps <= 64 else 32 if steps < 600 else 64), steps)
+    h.vectors, h.q = a, q
+    h.factors = take_matrix(p.scratch, job.width, steps, p.dtype)
+    h.corners = take_matrix(p.scratch, job.width, steps, p.dtype)
+    if p.scratch.failed:
+        return
+    job.a, job.extra, job.factor, job.update = a, &h, factor_panel, update_columns
+    factor_in_panels(&job, p.scratch, p.threads)
+    share_columns(form_columns, &h, q.columns, 64 if a.rows < 512 else 128, p.scratch, p.threads)
+    for j in range(steps):
+        above = j % job.width
+        copy(block(a, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
+        put(at(taus, j, 0), taus.dtype, real_at(h.factors, above, j), imag_at(h.factors, above, j))
+
+
+cdef Status factor_one(Problem* p) noexcept nogil:
+    cdef bint raw = p.options.operation == RAW_QR
+    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j
+    cdef View q = absent() if raw else p.views[1]
+    cdef Magnitudes size
+    if steps == 0:
+        set_identity(q)
+        return OK
+    # A zero pivot's sign decides that of its row of R. Whether a -0 lasts until it is the pivot
+    # depends on the order of the updates, so only LAPACK itself gives LAPACK's signs then.
+    cdef bint needs_lapack = has_negative_zero(diagonal(p.views[0]))
+    if not (raw or needs_lapack) and p.views[2].rows == n and is_tall(m, n, p.dtype):
+        if factor_tall(p):
+            return OK
+    p.scratch.used = Mark(0, 0)
+    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef View taus = take_matrix(p.scratch, steps, 1, p.dtype)
+    if p.scratch.failed:
+        return NO_MEMORY
+    cdef double factor = moderate(a, &size)
+    if has_nan(size):
+        fill(p.views[1], NAN, NAN)
+        fill(p.views[2], NAN, NAN)
+        if not raw:
+            clear_lower(p.views[2])
+        return OK
+    if needs_lapack:
+        geqrf(a, taus, p.scratch)
+    else:
+        factor_in_blocks(p, a, taus, q)
+    for j in range(n):
+        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / factor)
+    if raw:
+        copy(p.views[1], a)
+        copy(p.views[2], taus)
+        return OK
+    copy(p.views[2], rows_of(a, 0, p.views[2].rows))
+    clear_lower(p.views[2])
+    if needs_lapack and q.data:
+        expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
+    return OK
+
+
+cdef void plan_qr(Task* task) noexcept nogil:
+    """For QR or RAW_QR, which the caller has set."""
+    cdef double m = task.views[0].rows, n = task.views[0].columns
+    cdef double operations = m * (n + task.views[1].columns) * (6 + min(m, n))
+    task.splits = operations > 2e5
+    choose_kernel(
+        task, QR_FAMILY, factor_one, side_for(m, max(n, task.views[1].columns)), 64, 40, operations
+    )

@@ -1,0 +1,1 @@
+"""Inverses, and solutions from a matrix or its factors."""

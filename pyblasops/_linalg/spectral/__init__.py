@@ -1,0 +1,1 @@
+"""What eigenvalues and singular values share."""

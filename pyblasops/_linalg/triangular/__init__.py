@@ -1,0 +1,1 @@
+"""Triangular systems with many right-hand sides."""

@@ -1,0 +1,36 @@
+"""Triangular systems that spend their time in products."""
+
+from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Options, active
+from pyblasops._core.blas cimport trsm
+from pyblasops._core.view cimport Index, block, is_complex, rows_of
+from pyblasops._tasks.unplanned cimport run_within, split_point
+from pyblasops._products.sharing cimport multiply
+from pyblasops._tuning.settings cimport block_size
+
+
+cdef void substitute(
+    View a, bint lower, bint unit_diagonal, View b, Scratch* scratch
+) noexcept nogil:
+    """b = a^-1 b. BLAS's own routine is much slower than its gemm, so it gets only vectors."""
+    cdef Index n = a.rows, half = split_point(n)
+    cdef View views[2]
+    cdef Options options
+    if n <= unit_diagonal or not b.columns:
+        return
+    if b.columns == 1:
+        trsm(a, lower, unit_diagonal, b)
+        return
+    if n <= block_size((64 if is_complex(b.dtype) else 192) if active.bytes > 16 else 32):
+        views[0], views[1], options.lower, options.unit_diagonal = a, b, lower, unit_diagonal
+        run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
+        return
+    cdef View top = rows_of(b, 0, half), bottom = rows_of(b, half, n)
+    cdef View first = block(a, 0, 0, half, half), second = block(a, half, half, n - half, n - half)
+    if lower:
+        substitute(first, lower, unit_diagonal, top, scratch)
+        multiply(-1, block(a, half, 0, n - half, half), top, 1, bottom, scratch, 1)
+        substitute(second, lower, unit_diagonal, bottom, scratch)
+    else:
+        substitute(second, lower, unit_diagonal, bottom, scratch)
+        multiply(-1, block(a, 0, half, half, n - half), bottom, 1, top, scratch, 1)
+        substitute(first, lower, unit_diagonal, top, scratch)

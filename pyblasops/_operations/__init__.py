@@ -1,0 +1,1 @@
+"""What each operation is: its signature, types, keywords and failures."""

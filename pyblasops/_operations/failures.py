@@ -1,0 +1,80 @@
+"""Exceptions and warnings for the matrices of a stack that failed."""
+
+from __future__ import annotations
+
+import enum
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from scipy.linalg import LinAlgWarning
+
+from ._operations.positions import indices_with
+
+Errors = Literal["raise", "nan"]
+_LISTED = 3
+
+
+class Status(enum.IntEnum):
+    """What became of one matrix. The numbers are those of the C header's `pyblasops_status`."""
+
+    OK = 0
+    ILL_CONDITIONED = 1
+    SINGULAR = 2
+    NOT_POSITIVE_DEFINITE = 3
+    NOT_FINITE = 4
+    NO_CONVERGENCE = 5
+    # These end the call.
+    NO_MEMORY = 6
+    TOO_LARGE = 7
+
+
+_DOUBTFUL = Status.ILL_CONDITIONED.value
+_FAILURES = range(Status.SINGULAR, Status.NO_MEMORY)
+CAUSES: dict[int, str] = {
+    Status.ILL_CONDITIONED: "Matrix is singular to working precision, so the result is unreliable",
+    Status.SINGULAR: "Singular matrix",
+    Status.NOT_POSITIVE_DEFINITE: "Matrix is not positive definite",
+    Status.NOT_FINITE: "Matrix contains NaN or inf",
+    Status.NO_CONVERGENCE: "Iteration did not converge",
+    Status.NO_MEMORY: "no memory for the working copies",
+    Status.TOO_LARGE: "the matrix is too large for LAPACK's 32-bit integers",
+}
+
+
+def _cause(status: int, indices: list[tuple[int, ...]]) -> str:
+    if not indices[0]:
+        return CAUSES[status]
+    more = f" and {len(indices) - _LISTED} more" if len(indices) > _LISTED else ""
+    return f"{CAUSES[status]} at {', '.join(map(str, indices[:_LISTED]))}{more}"
+
+
+def _described(
+    kind: type[Exception], operation: str, codes: bytes, shape: tuple[int, ...], found: list[int]
+) -> Any:
+    """An exception or warning for the matrices whose statuses are among those found, ascending."""
+    indices = indices_with(codes, shape, found[0], found[-1])
+    if len(found) == 1:
+        causes = _cause(found[0], indices)
+    else:
+        causes = "; ".join(_cause(x, indices_with(codes, shape, x, x)) for x in found)
+    problem: Any = kind(f"{operation}: {causes}")
+    problem.indices = indices
+    return problem
+
+
+def ending(operation: str, status: int) -> Exception:
+    """The error for a status that ends the call."""
+    kind = MemoryError if status == Status.NO_MEMORY else ValueError
+    return kind(f"{operation}: {CAUSES[Status(status)]}")
+
+
+def report(
+    operation: str, codes: bytes, shape: tuple[int, ...], raises: bool, stacklevel: int = 2
+) -> None:
+    """Raise for the failures in a stack, and warn of doubtful results. `codes` has its statuses."""
+    if raises and (failures := [status for status in _FAILURES if status in codes]):
+        raise _described(np.linalg.LinAlgError, operation, codes, shape, failures)
+    if _DOUBTFUL in codes:
+        warning = _described(LinAlgWarning, operation, codes, shape, [_DOUBTFUL])
+        warnings.warn(warning, stacklevel=stacklevel)

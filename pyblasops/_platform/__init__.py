@@ -1,0 +1,1 @@
+"""Threads, limits, and the control of the BLAS."""

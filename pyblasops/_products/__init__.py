@@ -1,0 +1,1 @@
+"""Products: a plan, estimates of cost, and blocking."""

@@ -1,0 +1,5 @@
+from pyblasops._products.routes cimport Product
+from pyblasops._tasks.task cimport Route
+
+cdef double estimate(Route route, const Product* product) noexcept nogil
+cdef double duration(const Product* product, double estimated) noexcept nogil

@@ -1,0 +1,31 @@
+from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
+from pyblasops._core.view cimport DType, Index, View, is_complex
+from pyblasops._tasks.unplanned cimport run_alone
+from pyblasops._products.symmetry cimport Symmetry, any_begin_alike
+from pyblasops._tasks.task cimport Route
+
+# `views` are those of a product: a, b, an addend or an absent view, and the result.
+cdef bint needs_mirroring(
+    const View* views, const Options* options, DType dtype, Route route
+) noexcept nogil
+cdef Symmetry symmetry_of(const View* views, Index count, const Options* options) noexcept nogil
+cdef Kernel gram_kernel_of(Route route) noexcept nogil
+cdef bint multiply_gram_alone(View* views, Index count, const Options* options) noexcept nogil
+
+
+cdef inline bint may_be_gram(const View* views) noexcept nogil:
+    """By the shapes and strides. A complex factor's conjugate is a copy, and may lie any way."""
+    cdef const View* a = &views[0]
+    cdef const View* b = &views[1]
+    return a.rows == b.columns and (
+        is_complex(a.dtype)
+        or a.row_stride == b.column_stride and a.rows > 1
+        and (a.column_stride == b.row_stride or a.columns == 1)
+    )
+
+
+cdef inline bint multiply_alone(View* views, Index count, const Options* options) noexcept nogil:
+    """Small products without a plan, as `run_alone` runs them."""
+    if may_be_gram(views) and any_begin_alike(&views[0], &views[1], count):
+        return multiply_gram_alone(views, count, options)
+    return run_alone(TILE_PRODUCT_FAMILY, views, count, options)

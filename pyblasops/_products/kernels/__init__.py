@@ -1,0 +1,1 @@
+"""The kernels of products, one for each route."""

@@ -1,0 +1,57 @@
+# The layouts for which the product kernels have a faster way. The planner prices them too.
+
+from pyblasops._core.view cimport Index, View
+
+cdef enum:
+    TILE_ROWS = 4
+    SHORT_ROW = 4
+    SHORT_BYTES = 512  # of a line for which the final sum across lanes is much of the work
+
+
+cdef inline bint are_short_rows(const View* view, Index width, Index size) noexcept nogil:
+    """With no gaps between them."""
+    return (
+        2 <= view.columns <= min(<Index>SHORT_ROW, width - 1)
+        and view.column_stride == size and view.row_stride == view.columns * size
+    )
+
+
+cdef inline bint maps_points(const View* a, const View* c, Index width, Index size) noexcept nogil:
+    """Many short rows of a, which may lie by columns, become short rows of c."""
+    return a.rows >= 2 * width and are_short_rows(c, width, size) and (
+        are_short_rows(a, width, size) or a.row_stride == size and 2 <= a.columns <= SHORT_ROW
+    )
+
+
+cdef inline bint are_long_rows(const View* view, Index size) noexcept nogil:
+    """So few and so long that packing them one panel at a time would be mostly set-up."""
+    return 0 < view.rows <= 8 and view.columns * size >= 512
+
+
+cdef inline bint is_weighted_sum(
+    const View* a, const View* b, Index width, Index size
+) noexcept nogil:
+    """Of many short columns that follow each other without gaps."""
+    return (
+        b.columns == 1 and 2 <= a.rows <= SHORT_ROW and a.columns >= width
+        and a.row_stride == b.row_stride == size and a.column_stride == a.rows * size
+    )
+
+
+cdef inline bint lanes_hold_rows(Index rows, Index count, Index width) noexcept nogil:
+    """Where sums go side by side: the rows of one problem, or else one row of several problems."""
+    return 4 * rows >= 3 * width and rows > 2 or rows >= count
+
+
+cdef inline bint are_short_sums(
+    Index rows, Index length, Index columns, Index count, Index width, Index size
+) noexcept nogil:
+    return (
+        (rows if lanes_hold_rows(rows, count, width) else count) >= width
+        and columns <= 4 and length * size * columns * columns <= SHORT_BYTES
+    )
+
+
+cdef inline bint sums_densely(Index length, Index width) noexcept nogil:
+    """Whether lines of this length that follow without gaps are loaded as whole vectors."""
+    return 2 <= length <= 4 or length == 6 and width >= 8 or length in (5, 8) and width == 16

@@ -1,0 +1,88 @@
+"""Products of stacks of small matrices, one per lane."""
+
+from pyblasops._core.scratch cimport take
+from pyblasops._core.view cimport Index, Scalar, View
+from pyblasops._simd.lanes cimport load, store
+from pyblasops._simd.rows cimport T, load_strided
+from pyblasops._simd.vectors cimport F32, F64, ISA, U32, U64, Num, is_constant
+from pyblasops._simd.table cimport LANE_PRODUCT_FAMILY, Group, Run, tables
+
+
+cdef inline void move(
+    Num[T]* a, Index rows, Index columns, const View* view, Group group, bint stores
+) noexcept nogil:
+    cdef bint are_numbers = is_constant(rows * columns) and rows * columns == 1
+    if are_numbers and group.count == a.width and not (stores or view.conjugate):
+        a[0] = load_strided(view.data + group.first * view.step, view.step, a.width, <T*>NULL)
+    elif T is U32 or T is U64:  # as reals of their size
+        tables[ISA].movers[T is U64][stores](a, columns, view, group)
+    elif stores:
+        store(a, columns, rows, columns, view, group)
+    else:
+        load(a, columns, rows, columns, view, group)
+
+
+cdef inline void scale(Num[T]* a, Index count, Scalar factor) noexcept nogil:
+    cdef Index i
+    if factor.real != 1 or factor.imag:
+        for i in range(count):
+            a[i] = a[i].scaled(factor.real, factor.imag)
+
+
+cdef inline void product_run(Run* run, Index m, Index k, Index n, T* tag) noexcept nogil:
+    cdef View* views = run.views
+    cdef Num[T]* a = <Num[T]*>take(run.scratch, m * k + k * n + 2 * m * n, sizeof(Num[T]))
+    cdef Num[T]* b = a + m * k
+    cdef Num[T]* c = b + k * n
+    cdef Num[T]* addend = c + m * n
+    cdef Num[T] total
+    cdef Index i, j, p
+    cdef Group group = Group(0, 0)
+    while group.first < run.count and not run.scratch.failed:
+        group.count = min(run.count - group.first, a.width)
+        if group.first == 0 or views[0].step:
+            move(a, m, k, &views[0], group, False)
+        if group.first == 0 or views[1].step:
+            move(b, k, n, &views[1], group, False)
+        for i in range(m):
+            for j in range(n):
+                total = 0.0
+                for p in range(k):
+                    total.add_product(a[i * k + p], b[p * n + j])
+                c[i * n + j] = total
+        scale(c, m * n, run.options.alpha)
+        if views[2].data:
+            move(addend, m, n, &views[2], group, False)
+            scale(addend, m * n, run.options.beta)
+            for i in range(m * n):
+                c[i] += addend[i]
+        move(c, m, n, &views[3], group, True)
+        group.first += group.count
+
+
+cdef void entry(Run* run, T* tag) noexcept nogil:
+    cdef Index m = run.views[0].rows, k = run.views[0].columns, n = run.views[1].columns
+    if m == k == n == 1:
+        product_run(run, 1, 1, 1, tag)
+    elif not (T is F32 or T is F64):
+        product_run(run, m, k, n, tag)
+    elif m == k == n == 2:
+        product_run(run, 2, 2, 2, tag)
+    elif m == k == n == 3:
+        product_run(run, 3, 3, 3, tag)
+    elif m == k == n == 4:
+        product_run(run, 4, 4, 4, tag)
+    elif m == k == 3 and n == 1:
+        product_run(run, 3, 3, 1, tag)
+    elif k == 2:
+        product_run(run, m, 2, n, tag)
+    elif k == 3:
+        product_run(run, m, 3, n, tag)
+    elif k == 4:
+        product_run(run, m, 4, n, tag)
+    else:
+        product_run(run, m, k, n, tag)
+
+
+cdef int FAMILY = LANE_PRODUCT_FAMILY
+include "pyblasops/_simd/register_integers.pxi"

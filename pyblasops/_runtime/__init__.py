@@ -1,1 +1,0 @@
-"""Views, the layout check, scratch memory, threads and the calls into BLAS and LAPACK."""

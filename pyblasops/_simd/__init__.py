@@ -1,0 +1,1 @@
+"""The vector types, lanes, and the table of kernels for each instruction set."""

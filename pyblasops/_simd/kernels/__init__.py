@@ -1,0 +1,1 @@
+"""Kernels that every operation uses: copying, measuring and moving into lanes."""

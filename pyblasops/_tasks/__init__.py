@@ -1,0 +1,1 @@
+"""Walks the stack of any operation, on one thread or several."""

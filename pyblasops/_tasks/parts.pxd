@@ -1,0 +1,12 @@
+from pyblasops._core.view cimport Index, View
+from pyblasops._tasks.task cimport Task
+
+cdef struct Parts:
+    View whole[4]  # the operands of the uncut problem
+    Index rows  # of a part; 0 if the task is not cut
+    Index columns
+    Index top  # of the current part
+    Index left
+
+cdef Parts first_part(Task* task) noexcept nogil
+cdef bint next_part(Parts* parts, Task* task) noexcept nogil
