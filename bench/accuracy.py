@@ -24,7 +24,7 @@ from matrices import FLOATS, adjoint
 from operations import BY_NAME, mapped
 
 import pyblasops
-from pyblasops._drivers import tuning
+from pyblasops._tuning import settings as tuning
 
 LIMIT = 4
 COUNT = 48

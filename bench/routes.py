@@ -4,7 +4,7 @@
     PYBLASOPS_ISA=avx2 python bench/routes.py
 
 The cases are those of sweep.py, on one thread. Run it after changing a product kernel or a weight
-in pyblasops/_drivers/costs.pyx.
+in pyblasops/_products/costs.pyx.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import threadpoolctl
 from sweep import draw_case
 
 import pyblasops
-from pyblasops._drivers import tuning
+from pyblasops._tuning import settings as tuning
 
 CANDIDATES = range(9)  # 0 is the planner's own choice
 

@@ -3,17 +3,29 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy, memset
 
-from pyblasops._linalg.cholesky.blocked cimport plan_cholesky
+from pyblasops._core.view cimport (
+    DType as Code,
+    Index,
+    Scalar,
+    View,
+    absent,
+    imag_at,
+    in_double,
+    is_complex,
+    itemsize,
+    real_at,
+    real_type,
+    strided as view_of,
+    transpose,
+)
+from pyblasops._linalg.cholesky.plan cimport plan_cholesky
+from pyblasops._linalg.eigh.plan cimport plan_eigh
+from pyblasops._linalg.lu.plan cimport plan_determinant
+from pyblasops._linalg.qr.plan cimport plan_qr
+from pyblasops._linalg.solve.plan cimport plan_inverse, plan_solve
+from pyblasops._linalg.svd.plan cimport plan_svd
 from pyblasops._products.gram cimport multiply_alone
-from pyblasops._tasks.unplanned cimport are_small, factor_alone
-from pyblasops._linalg.lu.results cimport plan_determinant
 from pyblasops._products.plan cimport plan_product
-from pyblasops._linalg.qr.blocked cimport plan_qr
-from pyblasops._linalg.solve.blocked cimport plan_inverse, plan_solve
-from pyblasops._linalg.svd.blocked cimport plan_eigh, plan_svd
-from pyblasops._tasks.stack cimport execute, plan, release
-from pyblasops._tasks.staging cimport in_double, widening
-from pyblasops._tasks.task cimport Planner, Task, lane_count, start_task
 from pyblasops._simd.table cimport (
     CHOLESKY_FAMILY,
     DETERMINANT,
@@ -23,20 +35,10 @@ from pyblasops._simd.table cimport (
     SOLVE as SOLVE_OPERATION,
     SOLVE_FAMILY,
 )
-from pyblasops._core.view cimport (
-    DType as Code,
-    Index,
-    Scalar,
-    View,
-    absent,
-    imag_at,
-    is_complex,
-    itemsize,
-    real_at,
-    real_type,
-    strided as view_of,
-    transpose,
-)
+from pyblasops._tasks.stack cimport execute, plan, release
+from pyblasops._tasks.staging cimport widening
+from pyblasops._tasks.task cimport Planner, Task, lane_count, start_task
+from pyblasops._tasks.unplanned cimport are_small, factor_alone
 
 
 cdef extern from "pyblasops/pyblasops.h" nogil:
@@ -102,7 +104,7 @@ cdef inline void add_product(
 ) noexcept nogil:
     cdef Scalar alpha = scalar_at(call.alpha, 1, task.dtype)
     cdef Scalar beta = scalar_at(call.beta, 0, task.dtype)
-    task.options.alpha, task.options.beta = alpha, beta
+    task.options.product.alpha, task.options.product.beta = alpha, beta
     if not (alpha.real or alpha.imag):
         k = 0
     if call.routine == DOT:  # y^T conj(x)

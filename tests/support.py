@@ -18,7 +18,7 @@ from matrices import FLOATS
 from operations import OPERATIONS, parts
 
 import pyblasops
-from pyblasops._runtime import limits
+from pyblasops._platform import limits
 
 ISAS = ["baseline", "avx2", "avx512"]
 ROUTES = {
@@ -54,7 +54,7 @@ def each(operations=OPERATIONS, where=lambda operation: True):
 @contextlib.contextmanager
 def tuned(route="default", isa=None):
     """Moves the crossovers as `ROUTES[route]` says, and chooses the kernels of `isa`."""
-    from pyblasops._drivers import tuning
+    from pyblasops._tuning import settings as tuning
 
     config = pyblasops.show_config(mode="dicts")
     if isa and isa not in config["available_isas"]:
@@ -99,8 +99,8 @@ def allocated_by(call, own_gemm="never"):
 
     Any gemm packs into a buffer of fixed size, which would hide a copy. The BLAS's is not counted.
     """
-    from pyblasops._drivers import tuning
-    from pyblasops._runtime import scratch
+    from pyblasops._tuning import settings as tuning
+    from pyblasops._core import scratch
 
     before = scratch.bytes_requested()
     tracemalloc.start()
@@ -116,7 +116,7 @@ def allocated_by(call, own_gemm="never"):
 
 def memory_in_use(with_spares=False):
     """The bytes that malloc has given out."""
-    from pyblasops._runtime import scratch
+    from pyblasops._core import scratch
 
     if not with_spares:
         scratch.drop_spares()

@@ -28,7 +28,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import pyblasops
 from pyblasops import explain, get_num_threads, matmul
-from pyblasops._runtime import limits
+from pyblasops._platform import limits
 
 PRINT_COUNT = "import pyblasops; print(pyblasops.get_num_threads())"
 IS_OPENMP_OPENBLAS = (BLAS["name"], BLAS.get("threading_layer")) == ("openblas", "openmp")

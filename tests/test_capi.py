@@ -14,7 +14,7 @@ from operations import BY_NAME, mapped, parts
 from support import each_float
 
 import pyblasops
-from pyblasops._runtime import scratch
+from pyblasops._core import scratch
 
 HERE = Path(__file__).parent
 OK, ILL_CONDITIONED, SINGULAR, NOT_POSITIVE_DEFINITE, NOT_FINITE, BAD_ARGUMENT = 0, 1, 2, 3, 4, 8

@@ -12,7 +12,7 @@ from support import each_float, tuned
 
 import pyblasops
 from pyblasops import addmm, batched_matmul, dot, matmul, vecdot
-from pyblasops._drivers import tuning
+from pyblasops._tuning import settings as tuning
 
 SIDES = [1, 2, 3, 4, 5, 6, 7, 9, 13, 17, 33, 41, 70]
 LENGTHS = [1, 2, 3, 4, 8, 15, 16, 17, 60, 131, 700]

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from support import each_float
 
 from pyblasops import addmm, dot, explain, matmul, vecdot
-from pyblasops._drivers import tuning
+from pyblasops._tuning import settings as tuning
 
 SIDES = [1, 1, 2, 3, 4, 5, 7, 8, 12, 17, 33, 70, 140]
 CANDIDATES = range(9)

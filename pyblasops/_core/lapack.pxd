@@ -1,6 +1,6 @@
 from pyblasops._core.fortran cimport blas_int
 from pyblasops._core.scratch cimport Scratch
-from pyblasops._core.view cimport Index, Status, View
+from pyblasops._core.view cimport Status, View
 
 cdef enum:  # the largest sides whose workspace, with vectors, a 32-bit integer can count
     STEDC_SIDE = 46338

@@ -21,6 +21,7 @@ from pyblasops._core.view cimport (
     OK,
     TOO_LARGE,
     DType,
+    Index,
     Scalar,
     at,
     column_major,

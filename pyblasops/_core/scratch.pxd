@@ -3,7 +3,7 @@
 # Blocks are taken in order and given back by rewinding to a mark. Each matrix of a stack asks
 # for the same sizes in the same order, so it gets the blocks of the one before it, intact.
 
-from pyblasops._core.view cimport DType, Index, View, column_major, itemsize
+from pyblasops._core.view cimport DType, Index, View, column_major, itemsize, transposed
 
 cdef enum:
     ALIGNMENT = 64
@@ -69,3 +69,11 @@ cdef inline View take_matrix(
     )
     matrix.rows = rows
     return matrix
+
+
+cdef inline View take_panel(
+    Scratch* scratch, Index rows, Index columns, DType dtype, bint by_rows
+) noexcept nogil:
+    if by_rows:
+        return transposed(take_matrix(scratch, columns, rows, dtype))
+    return take_matrix(scratch, rows, columns, dtype)

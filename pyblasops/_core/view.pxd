@@ -3,7 +3,7 @@
 ctypedef Py_ssize_t Index
 
 cdef enum DType:
-    # BLAS's types. Bit 0 says double precision, and bit 1 complex.
+    # BLAS's types.
     FLOAT32
     FLOAT64
     COMPLEX64
@@ -59,7 +59,17 @@ cdef inline bint is_single(DType dtype) noexcept nogil:
 
 
 cdef inline DType real_type(DType dtype) noexcept nogil:
-    return <DType>(<int>dtype & 1)
+    """For BLAS's types."""
+    return FLOAT32 if is_single(dtype) else FLOAT64
+
+
+cdef inline DType in_double(DType dtype) noexcept nogil:
+    return COMPLEX128 if dtype == COMPLEX64 else FLOAT64 if dtype == FLOAT32 else dtype
+
+
+cdef inline DType complex_type(DType dtype) noexcept nogil:
+    """For BLAS's types."""
+    return COMPLEX64 if is_single(dtype) else COMPLEX128
 
 
 cdef inline double epsilon(DType dtype) noexcept nogil:

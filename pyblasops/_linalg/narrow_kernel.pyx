@@ -1,8 +1,8 @@
 """LU and QR of a few long columns, with vectors running down them. Scalars fill a vector."""
 
 from pyblasops._core.view cimport Index, View, at
-from pyblasops._simd.vectors cimport Floating, Num, Real, lowest_bit
 from pyblasops._simd.table cimport LU, NARROW_FAMILY, Run
+from pyblasops._simd.vectors cimport Floating, Num, Real, lowest_bit
 
 cdef enum:
     CHAINS = 4  # of a sum or a maximum, to hide its latency

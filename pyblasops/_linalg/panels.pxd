@@ -5,6 +5,10 @@
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Index, View, ceiling_divide
 from pyblasops._tasks.ranges cimport share_range
+from pyblasops._tuning.settings cimport block_size
+
+cdef enum:
+    NARROW_COLUMNS = 8  # wider panels are halved, so that most of their work is in products
 
 cdef struct Panels:
     View a
@@ -41,3 +45,8 @@ cdef inline void factor_in_panels(Panels* job, Scratch* scratch, int threads) no
         job.tile = max(job.width, ceiling_divide(rest, 8 * (4 * threads - 3)) * 8)
         share_range(update_tile, job, 1 + ceiling_divide(rest, job.tile), 1, scratch, threads)
         job.start, job.stop = job.stop, min(job.stop + job.width, steps)
+
+
+cdef inline Index split_point(Index side) noexcept nogil:
+    """Near the middle, and a whole number of vectors."""
+    return ceiling_divide(side // 2, block_size(8)) * block_size(8)

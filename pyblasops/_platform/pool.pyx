@@ -6,7 +6,13 @@ wake. So a call costs about its serial time even while another library's threads
 
 from libc.stdint cimport int64_t
 
-from pyblasops._platform.atomics cimport atomic_add, atomic_get, atomic_replace, atomic_set, spin_pause
+from pyblasops._platform.atomics cimport (
+    atomic_add,
+    atomic_get,
+    atomic_replace,
+    atomic_set,
+    spin_pause,
+)
 from pyblasops._platform.system cimport (
     SIG_SETMASK,
     current_core,
@@ -147,10 +153,10 @@ cdef int worth_waking(int threads, double nanoseconds) noexcept nogil:
     return threads
 
 
-cdef void parallel(Tile function, void* context, Index tiles, int threads) noexcept nogil:
+cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) noexcept nogil:
     """Call `function` for every tile. A caller that finds the pool busy works alone."""
     global job_function, job_context, job_number
-    cdef Index tile
+    cdef Py_ssize_t tile
     cdef int64_t spin_until
     threads = <int>min(threads, tiles)
     if threads <= 1 or not atomic_replace(&busy, 0, 1):

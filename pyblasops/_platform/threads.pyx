@@ -4,7 +4,7 @@ import operator
 
 import threadpoolctl
 
-from pyblasops._runtime import blas_library, limits
+from pyblasops._platform import blas_library, limits
 
 from cpython.pylifecycle cimport Py_AtExit
 from libc.stdint cimport int64_t

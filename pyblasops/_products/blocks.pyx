@@ -1,25 +1,25 @@
 """One product on one thread: in blocks that suit the cache, packing the operands that need it."""
 
-from pyblasops._simd.table cimport Options, Run, active
 from pyblasops._core.blas cimport gemm, gemv, skips_zeros, syrk
 from pyblasops._core.layout cimport BLAS_LIMIT
-from pyblasops._core.scratch cimport Mark
-from pyblasops._core.view cimport Scalar, block, even_part, is_complex, itemsize, rows_of
-from pyblasops._simd.dense cimport copy, fill
-from pyblasops._products.strips cimport multiply_in_strips, suits_own_gemm
-from pyblasops._products.routes cimport (
-    ADDEND,
-    A,
-    B,
-    C,
-    choose_route,
-    has_rows,
-    kernel_of,
-    leans_to_rows,
-    packed_operands,
-    transpose_product,
+from pyblasops._core.scratch cimport Mark, take_panel
+from pyblasops._core.view cimport (
+    DType,
+    Index,
+    Scalar,
+    View,
+    block,
+    even_part,
+    is_complex,
+    itemsize,
+    rows_of,
 )
+from pyblasops._products.problem cimport has_rows, kernel_of, leans_to_rows, transpose_product
+from pyblasops._products.routes cimport ADDEND, A, B, C, choose_route, packed_operands
+from pyblasops._products.strips cimport multiply_in_strips, suits_own_gemm
 from pyblasops._products.symmetry cimport SYMMETRIC, mirror_lower
+from pyblasops._simd.dense cimport copy, fill
+from pyblasops._simd.table cimport Options, Run, active
 from pyblasops._tasks.task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from pyblasops._tuning.settings cimport block_size
 
@@ -44,7 +44,7 @@ cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
         band = 256
     elif route == DOTS or route == STRIDED_DOTS:
         band = p.c.rows
-    options.alpha, options.beta = p.alpha, p.beta
+    options.product.alpha, options.product.beta = p.alpha, p.beta
     run.views, run.count, run.options, run.scratch = views, 1, &options, scratch
     while top < p.c.rows:
         band = min(band, p.c.rows - top)

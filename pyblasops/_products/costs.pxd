@@ -1,4 +1,4 @@
-from pyblasops._products.routes cimport Product
+from pyblasops._products.problem cimport Product
 from pyblasops._tasks.task cimport Route
 
 cdef double estimate(Route route, const Product* product) noexcept nogil

@@ -5,17 +5,6 @@ shapes and layouts, on Zen 5 with AVX2 and AVX-512, so that the cheapest estimat
 route. `bench/routes.py` shows what the choices lose.
 """
 
-from pyblasops._products.kernels.layouts cimport (
-    TILE_ROWS,
-    are_long_rows,
-    are_short_sums,
-    is_weighted_sum,
-    lanes_hold_rows,
-    maps_points,
-    sums_densely,
-)
-from pyblasops._simd.vectors cimport lowest_bit
-from pyblasops._simd.table cimport active
 from pyblasops._core.layout cimport suits_blas
 from pyblasops._core.view cimport (
     COMPLEX128,
@@ -29,7 +18,18 @@ from pyblasops._core.view cimport (
     magnitude,
     transposed,
 )
-from pyblasops._products.routes cimport has_rows
+from pyblasops._products.kernels.layouts cimport (
+    are_long_rows,
+    are_short_sums,
+    is_weighted_sum,
+    lanes_hold_rows,
+    maps_points,
+    sums_densely,
+)
+from pyblasops._products.problem cimport has_rows
+from pyblasops._simd.rows cimport TILE_ROWS
+from pyblasops._simd.table cimport active
+from pyblasops._simd.vectors cimport lowest_bit
 from pyblasops._tasks.task cimport DOTS, GEMV, LANES, STRIDED_DOTS, TILES
 
 cdef struct Sizes:

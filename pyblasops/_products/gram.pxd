@@ -1,8 +1,8 @@
-from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
 from pyblasops._core.view cimport DType, Index, View, is_complex
-from pyblasops._tasks.unplanned cimport run_alone
 from pyblasops._products.symmetry cimport Symmetry, any_begin_alike
+from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
 from pyblasops._tasks.task cimport Route
+from pyblasops._tasks.unplanned cimport run_alone
 
 # `views` are those of a product: a, b, an addend or an absent view, and the result.
 cdef bint needs_mirroring(

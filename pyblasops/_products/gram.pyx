@@ -10,11 +10,11 @@ from libc.math cimport fabs
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
+from pyblasops._core.view cimport COMPLEX128, adjoint, transposed
+from pyblasops._products.problem cimport kernel_of
+from pyblasops._products.symmetry cimport GENERAL, HERMITIAN, SYMMETRIC, are_equal, mirror_lower
 from pyblasops._simd.rows cimport CHAINED_DEPTH
 from pyblasops._simd.table cimport MAX_RUN, Run
-from pyblasops._core.view cimport COMPLEX128, adjoint, transposed
-from pyblasops._products.routes cimport kernel_of
-from pyblasops._products.symmetry cimport GENERAL, HERMITIAN, SYMMETRIC, are_equal, mirror_lower
 from pyblasops._tasks.task cimport DOTS, LANES, SYRK, TILES
 
 
@@ -29,14 +29,14 @@ cdef bint needs_mirroring(
         return False
     cdef bint adds_in_order = route == LANES or route == TILES and depth < CHAINED_DEPTH
     # The compiler may fuse either product of alpha * sum + beta * addend with the addition.
-    cdef bint scales_alike = not views[2].data or fabs(options.alpha.real) == 1
+    cdef bint scales_alike = not views[2].data or fabs(options.product.alpha.real) == 1
     return is_complex(dtype) or not (adds_in_order and scales_alike)
 
 
 cdef Symmetry symmetry_of(const View* views, Index count, const Options* options) noexcept nogil:
     """That which the exact results of all these problems have, if `needs_mirroring` holds."""
     cdef View a = views[0], b = views[1], addend = views[2]
-    cdef bint has_real_weights = not (options.alpha.imag or addend.data and options.beta.imag)
+    cdef bint has_real_weights = not (options.product.alpha.imag or addend.data and options.product.beta.imag)
     if is_complex(views[3].dtype) and has_real_weights and are_equal(a, adjoint(b), count) and (
         not addend.data or are_equal(addend, adjoint(addend), count)
     ):

@@ -1,5 +1,4 @@
-from pyblasops._core.view cimport DType
-from pyblasops._products.routes cimport Product
+from pyblasops._products.problem cimport Product
 from pyblasops._tasks.task cimport Route, Task
 
 cdef void plan_product(Task* task) noexcept nogil

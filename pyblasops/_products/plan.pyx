@@ -1,11 +1,5 @@
 """Plans stacks of products. The operands are a, b, an addend or an absent view, and the result."""
 
-from pyblasops._simd.table cimport (
-    LOGICAL_FAMILY,
-    PRODUCT,
-    Options,
-    active,
-)
 from pyblasops._core.view cimport (
     BOOL,
     COMPLEX128,
@@ -14,6 +8,7 @@ from pyblasops._core.view cimport (
     INT8,
     INT16,
     OK,
+    DType,
     Index,
     Scalar,
     Status,
@@ -21,11 +16,14 @@ from pyblasops._core.view cimport (
     magnitude,
     transpose,
 )
-from pyblasops._simd.dense cimport measure
 from pyblasops._products.gram cimport gram_kernel_of, needs_mirroring, symmetry_of
-from pyblasops._products.routes cimport A, B, choose_route, has_int8_route, kernel_of, leans_to_rows, packed_operands
-from pyblasops._tasks.stack cimport choose_inner_axis
+from pyblasops._products.problem cimport kernel_of, leans_to_rows
+from pyblasops._products.routes cimport A, B, choose_route, has_int8_route, packed_operands
+from pyblasops._products.sharing cimport multiply_on
 from pyblasops._products.symmetry cimport GENERAL, Symmetry, mirror_lower
+from pyblasops._simd.dense cimport measure
+from pyblasops._simd.table cimport LOGICAL_FAMILY, PRODUCT, Options, active
+from pyblasops._tasks.stack cimport choose_inner_axis
 from pyblasops._tasks.task cimport (
     DOTS,
     EMPTY,
@@ -37,7 +35,6 @@ from pyblasops._tasks.task cimport (
     Axis,
     Problem,
 )
-from pyblasops._products.sharing cimport multiply_on
 from pyblasops._tuning.settings cimport tuning
 
 cdef enum:
@@ -48,7 +45,7 @@ cdef inline Product make_product(
     const View* views, const Options* options, DType dtype
 ) noexcept nogil:
     return Product(
-        views[0], views[1], views[2], views[3], options.alpha, options.beta, dtype, False, 1, 0
+        views[0], views[1], views[2], views[3], options.product.alpha, options.product.beta, dtype, False, 1, 0
     )
 
 
@@ -193,7 +190,7 @@ cdef void plan_product(Task* task) noexcept nogil:
         task.route, task.cost = EMPTY, 0
         return
     if not views[0].columns:
-        task.options.alpha = Scalar(1, 0)
+        task.options.product.alpha = Scalar(1, 0)
     if task.ndim:
         fold(task)
     if task.ndim:
@@ -212,4 +209,4 @@ cdef void plan_product(Task* task) noexcept nogil:
     if suits_kernel(task, &product):
         hand_to_kernel(task, &product)
     else:
-        task.solver, task.splits = multiply_one, True
+        task.solver, task.uses_pool = multiply_one, True

@@ -2,12 +2,42 @@
 
 from libc.math cimport INFINITY
 
-from pyblasops._simd.table cimport active
 from pyblasops._core.layout cimport suits_blas, takes_as_factor
-from pyblasops._core.view cimport COMPLEX128, INT8, INT32, conjugated, is_complex, is_single, strided
+from pyblasops._core.view cimport (
+    COMPLEX128,
+    INT8,
+    INT32,
+    DType,
+    Index,
+    View,
+    conjugated,
+    is_complex,
+    is_single,
+    itemsize,
+    strided,
+    transposed,
+)
 from pyblasops._products.costs cimport duration, estimate
-from pyblasops._tasks.unplanned cimport is_quick_product
-from pyblasops._tasks.task cimport DOTS, FILL, GEMM, GEMV, INT8_TILES, LANES, STRIDED_DOTS, SYRK, TILES, lane_count
+from pyblasops._products.problem cimport (
+    Product,
+    has_rows,
+    is_quick_product,
+    leans_to_rows,
+    transpose_product,
+)
+from pyblasops._simd.table cimport active
+from pyblasops._tasks.task cimport (
+    DOTS,
+    FILL,
+    GEMM,
+    GEMV,
+    INT8_TILES,
+    LANES,
+    STRIDED_DOTS,
+    SYRK,
+    TILES,
+    lane_count,
+)
 from pyblasops._tuning.settings cimport ALWAYS, NEVER, tuning
 
 cdef enum:

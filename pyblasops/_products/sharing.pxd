@@ -1,6 +1,7 @@
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Scalar, View, absent
-from pyblasops._products.routes cimport Product, choose_route
+from pyblasops._products.problem cimport Product
+from pyblasops._products.routes cimport choose_route
 from pyblasops._tasks.task cimport Route
 
 cdef void multiply_on(Route route, Product* product, Scratch* scratch, int threads) noexcept nogil

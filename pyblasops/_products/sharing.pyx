@@ -2,7 +2,7 @@
 
 from libc.math cimport sqrt
 
-from pyblasops._core.scratch cimport Mark
+from pyblasops._core.scratch cimport Mark, take_panel
 from pyblasops._core.view cimport (
     Index,
     block,
@@ -13,11 +13,11 @@ from pyblasops._core.view cimport (
     strided,
     transposed,
 )
-from pyblasops._products.blocks cimport multiply_part, take_panel
+from pyblasops._products.blocks cimport multiply_part
+from pyblasops._products.problem cimport transpose_product
+from pyblasops._products.symmetry cimport SYMMETRIC, mirror_lower
 from pyblasops._simd.dense cimport copy, fill
 from pyblasops._tasks.ranges cimport share_range
-from pyblasops._products.routes cimport transpose_product
-from pyblasops._products.symmetry cimport SYMMETRIC, mirror_lower
 from pyblasops._tasks.task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from pyblasops._tuning.settings cimport block_size, threads_for, tuning
 

@@ -1,7 +1,7 @@
-from pyblasops._simd.table cimport active
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._platform.threads cimport blas_is_serial
-from pyblasops._products.routes cimport Product
+from pyblasops._products.problem cimport Product
+from pyblasops._simd.table cimport active
 from pyblasops._tuning.settings cimport ALWAYS, WHERE_FASTER, tuning
 
 cdef void multiply_in_strips(const Product* product, Scratch* scratch) noexcept nogil

@@ -4,8 +4,7 @@ A block of b is packed into strips as wide as a tile, which the kernel takes as 
 factors may have any strides and type; c and the addend have the type of the sums.
 """
 
-from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Options, Run, active
-from pyblasops._core.scratch cimport Mark, take
+from pyblasops._core.scratch cimport Mark, take, take_panel
 from pyblasops._core.view cimport (
     Index,
     Scalar,
@@ -18,9 +17,9 @@ from pyblasops._core.view cimport (
     strided,
     swap_rows_and_stack,
 )
-from pyblasops._products.blocks cimport take_panel
+from pyblasops._products.problem cimport has_rows, leans_to_rows
 from pyblasops._simd.dense cimport copy
-from pyblasops._products.routes cimport has_rows, leans_to_rows
+from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Options, Run, active
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
@@ -83,7 +82,7 @@ cdef void multiply_in_strips(const Product* p, Scratch* scratch) noexcept nogil:
     if packs_a:
         panel = take_panel(scratch, min(band, m), depth, p.dtype, True)
     strips.step = depth * strips.row_stride
-    options.alpha = p.alpha
+    options.product.alpha = p.alpha
     run.views, run.options, run.scratch = views, &options, scratch
     while left < n and not scratch.failed:
         start = 0
@@ -91,7 +90,7 @@ cdef void multiply_in_strips(const Product* p, Scratch* scratch) noexcept nogil:
             b = block(p.b, start, left, min(depth, k - start), min(columns, n - left))
             strips.rows, top = b.rows, 0
             pack_strips(strips, b)
-            options.beta = Scalar(1, 0) if start else p.beta
+            options.product.beta = Scalar(1, 0) if start else p.beta
             while top < m:
                 rows = min(band, m - top)
                 c = block(p.c, top, left, rows, b.columns)

@@ -2,7 +2,6 @@
 
 from libc.stdint cimport uint16_t
 
-from pyblasops._simd.table cimport active
 from pyblasops._core.view cimport (
     COMPLEX128,
     FLOAT16,
@@ -14,6 +13,7 @@ from pyblasops._core.view cimport (
     transpose,
     transposed,
 )
+from pyblasops._simd.table cimport active
 
 ctypedef fused Part:  # a real number, or half of a complex one
     uint16_t  # the bits of a float16

@@ -3,7 +3,6 @@
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from pyblasops._simd.table cimport Magnitudes, active, larger
 from pyblasops._core.scratch cimport Scratch, take_matrix
 from pyblasops._core.view cimport (
     COMPLEX128,
@@ -27,6 +26,7 @@ from pyblasops._core.view cimport (
     tiny,
     transposed,
 )
+from pyblasops._simd.table cimport Magnitudes, active, larger
 
 
 cdef inline void copy(View target, View source) noexcept nogil:

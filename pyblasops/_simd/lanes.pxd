@@ -8,8 +8,8 @@ from libc.stdint cimport int32_t
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport OK, Index, View
-from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real, is_constant
 from pyblasops._simd.table cimport UNFINISHED, Group, Run, tables
+from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real, is_constant
 
 
 cdef inline bint next_group(Run* run, Group* group, Num[L]* work) noexcept nogil:

@@ -1,8 +1,8 @@
 # Enters every specialisation of the including module's `entry` in the table, under its FAMILY.
 
 from pyblasops._core.view cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, OneC64, OneC128, OneF32, OneF64
 from pyblasops._simd.table cimport Kernel, tables
+from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, OneC64, OneC128, OneF32, OneF64
 
 tables[ISA].kernels[FAMILY][<int>FLOAT32][:] = [<Kernel>entry[OneF32], <Kernel>entry[F32]]
 tables[ISA].kernels[FAMILY][<int>FLOAT64][:] = [<Kernel>entry[OneF64], <Kernel>entry[F64]]

@@ -1,7 +1,6 @@
 # For kernels whose vectors run along the rows of one matrix, not across a stack.
 
 from pyblasops._core.view cimport Index, View
-from pyblasops._products.kernels.layouts cimport TILE_ROWS
 from pyblasops._simd.vectors cimport C64, C128, F32, F64, REGISTERS, U32, U64, Num, is_constant
 
 ctypedef fused T:
@@ -13,6 +12,7 @@ ctypedef fused T:
     U64
 
 cdef enum:
+    TILE_ROWS = 4
     MAX_VECTORS = 4
     CHAINED_DEPTH = 16  # from here, small tiles add their terms in another order than large ones
 

@@ -43,14 +43,24 @@ cdef enum Operation:  # with its operands, in order; those in brackets may be ab
     PSEUDO_INVERSE  # a, cutoff, result
     LEAST_SQUARES  # a, cutoff, b, x, residuals, rank, values
 
-cdef struct Options:
-    Operation operation
+cdef struct ProductOptions:  # result = alpha a b + beta addend
+    Scalar alpha
+    Scalar beta
+
+cdef struct SolveOptions:
     bint lower  # which triangle a triangular solve reads
     bint unit_diagonal
     bint transposed  # the view of an LU is that of its transpose
+
+cdef struct SvdOptions:
     bint hermitian  # only the lower triangle is given
-    Scalar alpha
-    Scalar beta
+
+# An operation reads only its own part. Make them with the functions below.
+cdef struct Options:
+    Operation operation
+    ProductOptions product
+    SolveOptions solve
+    SvdOptions svd
 
 # Some consecutive problems. A kernel flags those whose status is not OK.
 cdef struct Run:
@@ -104,6 +114,34 @@ cdef struct KernelTable:
 
 cdef KernelTable[3] tables
 cdef KernelTable* active
+
+
+cdef inline Options options_for(Operation operation) noexcept nogil:
+    """The defaults: a plain product, and no flags."""
+    cdef Scalar one = Scalar(1, 0)
+    return Options(
+        operation, ProductOptions(one, one), SolveOptions(False, False, False), SvdOptions(False)
+    )
+
+
+cdef inline Options product_options(Scalar alpha, Scalar beta) noexcept nogil:
+    cdef Options options = options_for(PRODUCT)
+    options.product = ProductOptions(alpha, beta)
+    return options
+
+
+cdef inline Options solve_options(
+    Operation operation, bint lower, bint unit_diagonal, bint transposed
+) noexcept nogil:
+    cdef Options options = options_for(operation)
+    options.solve = SolveOptions(lower, unit_diagonal, transposed)
+    return options
+
+
+cdef inline Options svd_options(Operation operation, bint hermitian) noexcept nogil:
+    cdef Options options = options_for(operation)
+    options.svd = SvdOptions(hermitian)
+    return options
 
 
 cdef inline double passing_growth(double epsilon) noexcept nogil:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from pathlib import Path
 
 
 cdef extern from *:
@@ -24,12 +25,16 @@ cdef extern from *:
     bint has_vnni()
     bint is_amd()
 
-MODULES = (
-    "elements", "magnitudes", "movers", "lane_product", "tile_product", "inner_product",
-    "substitution", "narrow", "logical", "lu", "solve", "cholesky", "qr", "eigh", "svd",
-    "condition", "columns",
-)
 AVAILABLE = ("baseline", "avx2", "avx512")[: widest_isa() + 1]
+
+
+cdef import_kernels(str isa):
+    """Each enters itself in the table of its instruction set."""
+    package = Path(__file__).parents[1]
+    suffix = Path(__file__).name.removeprefix("table")
+    for path in package.glob(f"_*/**/*_{isa}{suffix}"):
+        folders = path.parent.relative_to(package.parent).parts
+        importlib.import_module(".".join([*folders, path.name.removesuffix(suffix)]))
 
 
 def use_isa(name):
@@ -38,8 +43,7 @@ def use_isa(name):
     if name not in AVAILABLE:
         raise ValueError(f"PYBLASOPS_ISA must be one of {AVAILABLE} on this CPU, got {name!r}")
     cdef int index = AVAILABLE.index(name)
-    for module in MODULES:
-        importlib.import_module(f"pyblasops._kernels.{module}_{name}")
+    import_kernels(name)
     tables[index].bytes = 16 << index
     # The baseline imitates VNNI, so that any CPU can test that packing.
     tables[index].int8_packing = 4 if index == 0 or index == 2 and has_vnni() else 2

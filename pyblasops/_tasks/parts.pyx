@@ -7,8 +7,8 @@ the matrix is factored once for all of them.
 
 from libc.math cimport sqrt
 
-from pyblasops._simd.table cimport PRODUCT
 from pyblasops._core.view cimport block, columns_of, even_part, rows_of
+from pyblasops._simd.table cimport PRODUCT
 from pyblasops._tuning.settings cimport block_size, tuning
 
 cdef enum:

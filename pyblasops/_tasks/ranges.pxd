@@ -1,8 +1,8 @@
 # Shares the parts of one problem among the pool's threads, each with scratch memory.
 
-from pyblasops._platform.pool cimport MAX_TILES, parallel
 from pyblasops._core.scratch cimport Mark, Scratch, close_scratch, open_scratch
 from pyblasops._core.view cimport Index, ceiling_divide
+from pyblasops._platform.pool cimport MAX_TILES, parallel
 from pyblasops._tuning.settings cimport block_size
 
 ctypedef void (*OnRange)(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil

@@ -4,11 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free, malloc
 
-from pyblasops._simd.table cimport MAX_OPERANDS, MAX_RUN, UNFINISHED, Run, active
-from pyblasops._platform.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
-from pyblasops._platform.pool cimport parallel
 from pyblasops._core.scratch cimport Mark, Scratch, close_scratch, offer_buffer, open_scratch
-from pyblasops._platform.threads cimport blas_is_serial, hold_blas, release_blas, thread_count
 from pyblasops._core.view cimport (
     ILL_CONDITIONED,
     INT32,
@@ -20,7 +16,11 @@ from pyblasops._core.view cimport (
     itemsize,
     strided,
 )
+from pyblasops._platform.atomics cimport atomic_get, atomic_replace, atomic_set, atomic_set_byte
+from pyblasops._platform.pool cimport parallel
+from pyblasops._platform.threads cimport blas_is_serial, hold_blas, release_blas, thread_count
 from pyblasops._simd.dense cimport fill
+from pyblasops._simd.table cimport MAX_OPERANDS, MAX_RUN, UNFINISHED, Run, active
 from pyblasops._tasks.staging cimport Staging, run_staged
 from pyblasops._tasks.task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_count, problem_count
 from pyblasops._tuning.settings cimport threads_for, tuning
@@ -66,7 +66,7 @@ cdef Index choose_inner_axis(Task* task, bint for_kernel) noexcept nogil:
     cdef Axis* axes = task.axes
     cdef int axis, last = task.ndim - 1, best = last, i
     for axis in range(last - 1, -1, -1):
-        if task.keeps_first and (axes[axis].strides[0] == 0) != (axes[best].strides[0] == 0):
+        if task.reuses_first and (axes[axis].strides[0] == 0) != (axes[best].strides[0] == 0):
             if axes[axis].strides[0] == 0 and (axes[axis].length >= 8 or task.route != LANES):
                 best = axis
             elif axes[best].length < 8 and task.route == LANES:
@@ -100,7 +100,7 @@ cdef void plan(Task* task, Planner planner) noexcept nogil:
         task.threads = min(thread_count(), task.thread_limit)
         if tuning.parallel_ns:
             task.threads = <int>min(task.threads, 1 + task.count * task.cost / tuning.parallel_ns)
-        if not (task.splits or task.lends):
+        if not (task.uses_pool or task.uses_blas_threads):
             task.threads = <int>min(task.threads, task.count)
 
 
@@ -247,7 +247,7 @@ cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nog
     if task.route == LANES:
         job.tile = ceiling_divide(job.tile, lane_count(task.dtype)) * lane_count(task.dtype)
     # The problems that would leave threads idle at the end are each split instead.
-    cdef Index left_over = count % task.threads if task.splits and count < tiles // 2 else 0
+    cdef Index left_over = count % task.threads if task.uses_pool and count < tiles // 2 else 0
     job.stop -= left_over
     cdef int threads = threads_for(task.threads, count * task.cost)
     parallel(walk_tile, &job, ceiling_divide(job.stop - start, job.tile), threads)
@@ -257,7 +257,7 @@ cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nog
 cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
     """Run a range of the planned problems. Call `release` after the last range."""
     cdef Worker worker
-    cdef bint lends = task.lends and task.count == 1
+    cdef bint lends = task.uses_blas_threads and task.count == 1
     if not task.kernel:
         hold_blas(task.threads if lends else 1)
     if task.threads > 1 and not lends or stop - start < task.count or task.is_cut:

@@ -1,13 +1,8 @@
 # Runs a kernel on operands that it needs in another type or layout, through copies that stay in
 # the first-level cache.
 
-from pyblasops._simd.table cimport MAX_OPERANDS, Kernel, Run, active
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport (
-    COMPLEX64,
-    COMPLEX128,
-    FLOAT32,
-    FLOAT64,
     DType,
     Index,
     View,
@@ -17,6 +12,7 @@ from pyblasops._core.view cimport (
     magnitude,
     real_type,
 )
+from pyblasops._simd.table cimport MAX_OPERANDS, Kernel, Run, active
 
 cdef struct Staging:
     DType dtype  # that the kernel computes in
@@ -25,10 +21,6 @@ cdef struct Staging:
     unsigned outputs
     unsigned converted
     unsigned by_columns  # the copies that are column-major
-
-
-cdef inline DType in_double(DType dtype) noexcept nogil:
-    return COMPLEX128 if dtype == COMPLEX64 else FLOAT64 if dtype == FLOAT32 else dtype
 
 
 cdef inline Staging widening(

@@ -3,10 +3,18 @@
 from libc.math cimport ceil, sqrt
 from libc.stdint cimport int64_t, uint8_t
 
-from pyblasops._simd.table cimport MAX_OPERANDS, Family, Kernel, Options, active
-from pyblasops._platform.pool cimport MAX_THREADS
 from pyblasops._core.scratch cimport Scratch
-from pyblasops._core.view cimport DType, Index, Status, View, itemsize, real_type
+from pyblasops._core.view cimport DType, Index, Status, View, is_complex, itemsize, real_type
+from pyblasops._platform.pool cimport MAX_THREADS
+from pyblasops._simd.table cimport (
+    MAX_OPERANDS,
+    PRODUCT,
+    Family,
+    Kernel,
+    Options,
+    active,
+    options_for,
+)
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tuning.settings cimport ALWAYS, NEVER, tuning
 
@@ -64,11 +72,11 @@ cdef struct Task:
     double cost  # of one problem, in rough nanoseconds
     unsigned converted  # the operands that the kernel needs in another type or layout
     unsigned by_columns  # those among them whose copies are column-major
-    bint keeps_first  # reusing the first operand saves work
+    bint reuses_first  # reusing the first operand saves work
     bint shares_status  # the whole stack has become one problem
     bint swapped  # the product has been transposed, so its factors changed places
-    bint splits  # `solver` can share one problem among the pool's threads
-    bint lends  # or among the BLAS's
+    bint uses_pool  # `solver` can share one problem among the pool's threads
+    bint uses_blas_threads  # or among the BLAS's
     # Set by the walk:
     Index count
     Index positions
@@ -83,9 +91,9 @@ ctypedef void (*Planner)(Task* task) noexcept nogil
 
 cdef inline void start_task(Task* task) noexcept nogil:
     task.operands = task.ndim = task.outputs = task.converted = task.by_columns = 0
-    task.options.lower = task.options.unit_diagonal = False
-    task.options.transposed = task.options.hermitian = False
-    task.swapped = task.keeps_first = task.shares_status = task.splits = task.lends = False
+    task.options = options_for(PRODUCT)
+    task.swapped = task.reuses_first = task.shares_status = False
+    task.uses_pool = task.uses_blas_threads = False
     task.thread_limit = MAX_THREADS
     task.buffer = NULL
     task.kernel = NULL
@@ -116,7 +124,7 @@ cdef inline void choose_kernel(
     """
     cdef Index count = problem_count(task), lanes = lane_count(task.dtype)
     task.solver, task.route = solver, LAPACK
-    operations *= 4 if <int>task.dtype & 2 else 1
+    operations *= 4 if is_complex(task.dtype) else 1
     task.cost = 300 + operations * (0.1 if side < 128 else 0.04)
     if tuning.kernels == ALWAYS:
         lane_side = single_side = 64

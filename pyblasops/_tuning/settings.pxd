@@ -1,5 +1,5 @@
-from pyblasops._platform.pool cimport worth_waking
 from pyblasops._core.view cimport Index
+from pyblasops._platform.pool cimport worth_waking
 
 cdef enum KernelPolicy:
     WHERE_FASTER

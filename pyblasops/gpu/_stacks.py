@@ -233,7 +233,7 @@ class Stack:
         if worst.item():
             fetched = np.broadcast_to(statuses.get().reshape(self.batch), batch or self.batch)
             codes = fetched.astype("uint8").tobytes()
-            _failures.report(self.operation, codes, fetched.shape, True, stacklevel=4)
+            failures.report(self.operation, codes, fetched.shape, True, stacklevel=4)
 
 
 class RightSides:

@@ -227,7 +227,7 @@ struct ZeroPivots {
     }
 };
 
-enum Status { OK = 0, ILL_CONDITIONED = 1, NOT_FINITE = 4 };  // Status in _failures.py
+enum Status { OK = 0, ILL_CONDITIONED = 1, NOT_FINITE = 4 };  // Status in _operations/failures.py
 
 // The status of each matrix, and the worst of them, which is all that a good call has to fetch.
 struct Judge {

@@ -6,8 +6,11 @@ cimport numpy as cnp
 from libc.string cimport memset
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._products.plan cimport plan_product
-from pyblasops._tasks.task cimport Axis, Task
+from pyblasops._bindings.python.call cimport NO_AXIS, ROW, Call, begin, code_of, dtype_code, refuse
+from pyblasops._bindings.python.dispatch cimport are_foreign, forward
+from pyblasops._bindings.python.explanation cimport describe_elsewhere
+from pyblasops._bindings.python.multiplying cimport deliver, is_floating, readable, type_of_sums
+from pyblasops._bindings.python.numpy_api cimport new_array
 from pyblasops._core.scratch cimport aligned
 from pyblasops._core.view cimport (
     COMPLEX128,
@@ -24,11 +27,8 @@ from pyblasops._core.view cimport (
     strided,
     transposed,
 )
-from pyblasops._bindings.python.call cimport NO_AXIS, ROW, Call, begin, code_of, dtype_code, refuse
-from pyblasops._bindings.python.dispatch cimport are_foreign, forward
-from pyblasops._bindings.python.explanation cimport describe_elsewhere
-from pyblasops._bindings.python.multiplying cimport deliver, is_floating, readable, type_of_sums
-from pyblasops._bindings.python.numpy_api cimport new_array
+from pyblasops._products.plan cimport plan_product
+from pyblasops._tasks.task cimport Axis, Task
 
 cnp.import_array()
 
@@ -51,7 +51,7 @@ cdef int multiply_stack(Call outer, Index count, View a, View b, View addend, Vi
     call.copies = outer.copies
     task.views[0], task.views[1], task.views[2], task.views[3] = a, b, addend, c
     task.operands, task.outputs, task.ndim, task.dtype = 4, 8, 1, type_of_sums(c.dtype)
-    task.options.alpha = task.options.beta = Scalar(1, 0)
+    task.options.product.alpha = task.options.product.beta = Scalar(1, 0)
     memset(task.axes, 0, sizeof(Axis))
     task.axes[0].length = count
     for i in range(4):

@@ -2,9 +2,9 @@ cimport cython
 from cpython.object cimport PyObject
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._tasks.task cimport Planner, Task
+from pyblasops._core.view cimport DType, Index
 from pyblasops._simd.table cimport MAX_OPERANDS
-from pyblasops._core.view cimport DType, Index, View
+from pyblasops._tasks.task cimport Planner, Task
 
 # How the last axes of an array make a matrix. Those before them are batch axes.
 cdef enum Core:

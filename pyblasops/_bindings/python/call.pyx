@@ -11,10 +11,15 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.string cimport memset
 
-from pyblasops._tasks.parts cimport Parts, first_part, next_part
-from pyblasops._tasks.stack cimport execute, plan, release
-from pyblasops._tasks.staging cimport in_double
-from pyblasops._tasks.task cimport Axis, start_task
+from pyblasops._bindings.python.dispatch cimport is_double
+from pyblasops._bindings.python.explanation cimport describe, take_request
+from pyblasops._bindings.python.numpy_api cimport (
+    array_or_scalar,
+    cast_array,
+    new_array,
+    new_array_like,
+)
+from pyblasops._bindings.python.overlap cimport is_same_view, may_overlap, overlaps_itself
 from pyblasops._core.view cimport (
     BOOL,
     COMPLEX64,
@@ -28,14 +33,15 @@ from pyblasops._core.view cimport (
     INT32,
     INT64,
     NO_DTYPE,
+    View,
     absent,
+    in_double,
     is_single,
     transpose,
 )
-from pyblasops._bindings.python.dispatch cimport is_double
-from pyblasops._bindings.python.explanation cimport describe, take_request
-from pyblasops._bindings.python.numpy_api cimport array_or_scalar, cast_array, new_array, new_array_like
-from pyblasops._bindings.python.overlap cimport is_same_view, may_overlap, overlaps_itself
+from pyblasops._tasks.parts cimport Parts, first_part, next_part
+from pyblasops._tasks.stack cimport execute, plan, release
+from pyblasops._tasks.task cimport Axis, start_task
 
 cnp.import_array()
 

@@ -6,14 +6,16 @@ from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 cimport numpy as cnp
 from numpy cimport ndarray
 
-from pyblasops._operations.cutoffs cimport lstsq_cutoff, pinv_cutoff
-from pyblasops._linalg.least_squares.blocked cimport plan_least_squares, plan_pseudo_inverse
-from pyblasops._linalg.qr.blocked cimport plan_qr
-from pyblasops._linalg.svd.blocked cimport plan_eigh, plan_svd
-from pyblasops._tasks.task cimport Task
-from pyblasops._simd.table cimport QR, RAW_QR
-from pyblasops._core.view cimport FLOAT64, DType, Index, epsilon, strided, transpose
-from pyblasops._bindings.python.call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
+from pyblasops._bindings.python.call cimport (
+    COLUMN,
+    MATRIX,
+    NO_AXIS,
+    Call,
+    begin,
+    refuse,
+    takes_errors,
+    takes_precision,
+)
 from pyblasops._bindings.python.dispatch cimport DOUBLE, are_foreign, forward
 from pyblasops._bindings.python.factoring cimport (
     common_type,
@@ -24,6 +26,14 @@ from pyblasops._bindings.python.factoring cimport (
     real_descr_of,
     take_adjoint,
 )
+from pyblasops._core.view cimport FLOAT64, DType, Index, epsilon, strided, transpose
+from pyblasops._linalg.eigh.plan cimport plan_eigh
+from pyblasops._linalg.least_squares.plan cimport plan_least_squares, plan_pseudo_inverse
+from pyblasops._linalg.qr.plan cimport plan_qr
+from pyblasops._linalg.svd.plan cimport plan_svd
+from pyblasops._operations.cutoffs cimport lstsq_cutoff, pinv_cutoff
+from pyblasops._simd.table cimport QR, RAW_QR
+from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
@@ -122,7 +132,7 @@ cdef object singular_triplets(
             {"errors": errors, "precision": precision},
         )
     cdef Index m = task.views[0].rows, n = task.views[0].columns, count = min(m, n)
-    task.options.hermitian = hermitian
+    task.options.svd.hermitian = hermitian
     values = call.write(real_descr_of(task.dtype), count, NO_AXIS)
     if with_vectors:
         u = call.write(descr_of(task.dtype), m, m if full else count)
@@ -232,7 +242,7 @@ precision='double')\n--\n
             {"out": out, "errors": errors, "precision": precision}
             | ({} if rtol is NO_VALUE else {"rtol": rtol}),
         )
-    task.options.hermitian = hermitian
+    task.options.svd.hermitian = hermitian
     call.run(plan_pseudo_inverse)
     return call.result(result)
 

@@ -2,12 +2,13 @@
 
 from pyblasops._bindings.python.plan import Plan
 
-from pyblasops._products.plan cimport product_of, settle
-from pyblasops._products.routes cimport Product, packed_operands
-from pyblasops._tasks.task cimport EMPTY, GEMM, GEMV, SYRK, Route
-from pyblasops._simd.table cimport PRODUCT
 from pyblasops._core.layout cimport leading_dimension
 from pyblasops._core.view cimport View, transposed
+from pyblasops._products.plan cimport product_of, settle
+from pyblasops._products.problem cimport Product
+from pyblasops._products.routes cimport packed_operands
+from pyblasops._simd.table cimport PRODUCT
+from pyblasops._tasks.task cimport EMPTY, GEMM, GEMV, SYRK, Route
 
 
 cdef extern from *:

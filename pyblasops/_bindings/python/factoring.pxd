@@ -3,8 +3,8 @@
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._core.view cimport COMPLEX128, FLOAT64, NO_DTYPE, DType, View, real_type, transpose
 from pyblasops._bindings.python.call cimport MATRIX, Call, code_of
+from pyblasops._core.view cimport COMPLEX128, FLOAT64, NO_DTYPE, DType, View, real_type, transpose
 
 
 cdef inline DType floating_type(ndarray array) noexcept:

@@ -2,8 +2,6 @@
 
 from libc.stdint cimport int32_t, uint64_t
 
-from pyblasops._simd.dense cimport size_at
-from pyblasops._tasks.task cimport Axis
 from pyblasops._core.view cimport (
     COMPLEX128,
     FLOAT32,
@@ -16,6 +14,8 @@ from pyblasops._core.view cimport (
     magnitude,
     transposed,
 )
+from pyblasops._simd.dense cimport size_at
+from pyblasops._tasks.task cimport Axis
 
 
 cdef extern from *:

@@ -1,7 +1,7 @@
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._core.view cimport DType
 from pyblasops._bindings.python.call cimport Call, Core
+from pyblasops._core.view cimport DType
 
 cdef bint is_floating(Descr descr) noexcept
 cdef Descr product_type(ndarray a, ndarray b, dtype)

@@ -6,8 +6,19 @@ from pyblasops._bindings.python import arguments
 
 cimport numpy as cnp
 
-from pyblasops._products.plan cimport plan_product
-from pyblasops._tasks.task cimport Task
+from pyblasops._bindings.python.call cimport (
+    COLUMN,
+    MATRIX,
+    NO_AXIS,
+    ROW,
+    SCALAR,
+    TRANSPOSED,
+    begin,
+    code_of,
+    dtype_code,
+)
+from pyblasops._bindings.python.explanation cimport describe_elsewhere
+from pyblasops._bindings.python.numpy_api cimport promote_types
 from pyblasops._core.view cimport (
     COMPLEX128,
     FLOAT16,
@@ -19,9 +30,8 @@ from pyblasops._core.view cimport (
     Scalar,
     is_complex,
 )
-from pyblasops._bindings.python.call cimport COLUMN, MATRIX, NO_AXIS, ROW, SCALAR, TRANSPOSED, begin, code_of, dtype_code
-from pyblasops._bindings.python.explanation cimport describe_elsewhere
-from pyblasops._bindings.python.numpy_api cimport promote_types
+from pyblasops._products.plan cimport plan_product
+from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
@@ -82,7 +92,7 @@ cdef bint read_factors(
     if code != NO_DTYPE:
         a, b = readable(call, a, descr, 0), readable(call, b, descr, 1)
     task.dtype = type_of_sums(code)
-    task.options.alpha = task.options.beta = Scalar(1, 0)
+    task.options.product.alpha = task.options.product.beta = Scalar(1, 0)
     return (
         call.read(a, a_core) and call.read(b, b_core)
         and task.views[0].columns == task.views[1].rows

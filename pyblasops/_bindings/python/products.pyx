@@ -7,9 +7,6 @@ from pyblasops._bindings.python import arguments
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._products.plan cimport plan_product
-from pyblasops._tasks.task cimport Task
-from pyblasops._core.view cimport NO_DTYPE, Index, Scalar
 from pyblasops._bindings.python.call cimport (
     COLUMN,
     MATRIX,
@@ -25,8 +22,17 @@ from pyblasops._bindings.python.call cimport (
 )
 from pyblasops._bindings.python.dispatch cimport are_foreign, forward
 from pyblasops._bindings.python.explanation cimport describe_elsewhere
-from pyblasops._bindings.python.multiplying cimport deliver, is_floating, multiply, product_type, read_factors
+from pyblasops._bindings.python.multiplying cimport (
+    deliver,
+    is_floating,
+    multiply,
+    product_type,
+    read_factors,
+)
 from pyblasops._bindings.python.shortcuts cimport quick_product
+from pyblasops._core.view cimport NO_DTYPE, Index, Scalar
+from pyblasops._products.plan cimport plan_product
+from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
@@ -237,10 +243,10 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
     if not fuses:
         input = addend if addend.ndim else input  # a Python number promotes weakly
         return add_unfused(call, target, input, left, right, beta, alpha)
-    task.options.alpha, task.options.beta = as_scalar(alpha), as_scalar(beta)
-    if not (task.options.alpha.real or task.options.alpha.imag):
+    task.options.product.alpha, task.options.product.beta = as_scalar(alpha), as_scalar(beta)
+    if not (task.options.product.alpha.real or task.options.product.alpha.imag):
         task.views[0].columns = task.views[1].rows = 0
-    if not (task.options.beta.real or task.options.beta.imag):
+    if not (task.options.product.beta.real or task.options.product.beta.imag):
         call.drop(2)
     call.run(plan_product)
     return call.result(target)

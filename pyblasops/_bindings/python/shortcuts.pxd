@@ -4,9 +4,12 @@
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
+from pyblasops._bindings.python.dispatch cimport is_double
+from pyblasops._bindings.python.explanation cimport requests
+from pyblasops._bindings.python.numpy_api cimport new_array, new_scalar
+from pyblasops._core.view cimport DType, Index, Scalar, View, absent, in_double, itemsize, strided
 from pyblasops._products.gram cimport multiply_alone
-from pyblasops._tasks.unplanned cimport are_small, factor_alone, is_quick_product
-from pyblasops._tasks.staging cimport in_double, widening
+from pyblasops._products.problem cimport is_quick_product
 from pyblasops._simd.table cimport (
     DETERMINANT,
     LU_FAMILY,
@@ -16,10 +19,8 @@ from pyblasops._simd.table cimport (
     Operation,
     Options,
 )
-from pyblasops._core.view cimport DType, Index, Scalar, View, absent, itemsize, strided
-from pyblasops._bindings.python.dispatch cimport is_double
-from pyblasops._bindings.python.explanation cimport requests
-from pyblasops._bindings.python.numpy_api cimport new_array, new_scalar
+from pyblasops._tasks.staging cimport widening
+from pyblasops._tasks.unplanned cimport are_small, factor_alone
 
 
 cdef inline int read_plain(argument, View* view, bint vector_is_row) noexcept:
@@ -73,7 +74,7 @@ cdef inline object quick_product(a, b, bint takes_stacks):
         and views[0].columns == views[1].rows and is_quick_product(&views[0], &views[1], count)
     ):
         return None
-    options.alpha = options.beta = Scalar(1, 0)
+    options.product.alpha = options.product.beta = Scalar(1, 0)
     size, shape[:] = itemsize(views[0].dtype), [count, views[0].rows, views[1].columns]
     views[2], result = absent(), None
     views[3] = strided(&value, shape[1], shape[2], shape[2] * size, size, views[0].dtype)
@@ -135,7 +136,7 @@ cdef inline object quick_solution(a, b, precision):
         0 < b_axes < 3 and read_square(a, &views[0]) and views[0].dtype == views[1].dtype
         and views[0].rows == views[1].rows and are_small(views[1].columns, 1, 1)
     ):
-        options.operation, options.transposed, options.unit_diagonal = SOLVE, False, False
+        options.operation, options.solve.transposed, options.solve.unit_diagonal = SOLVE, False, False
         result = new_like(b, &views[1], &views[3])
         views[2] = absent()
         if factor_quickly(SOLVE_FAMILY, views, 4, 3, &options, precision):

@@ -6,22 +6,16 @@ from numpy.linalg._linalg import SlogdetResult
 cimport numpy as cnp
 from numpy cimport ndarray
 
-from pyblasops._linalg.cholesky.blocked cimport plan_cholesky
-from pyblasops._linalg.lu.results cimport plan_determinant, plan_lu
-from pyblasops._linalg.solve.blocked cimport plan_inverse, plan_solve
-from pyblasops._tasks.task cimport Task
-from pyblasops._simd.table cimport (
-    CHOLESKY,
-    CHOLESKY_FAMILY,
-    CHOLESKY_SOLVE,
-    INVERSE,
-    LU_SOLVE,
-    SOLVE,
-    SOLVE_FAMILY,
-    TRIANGULAR_SOLVE,
+from pyblasops._bindings.python.call cimport (
+    COLUMN,
+    MATRIX,
+    NO_AXIS,
+    Call,
+    begin,
+    refuse,
+    takes_errors,
+    takes_precision,
 )
-from pyblasops._core.view cimport Index, View, transpose
-from pyblasops._bindings.python.call cimport COLUMN, MATRIX, NO_AXIS, Call, begin, refuse, takes_errors, takes_precision
 from pyblasops._bindings.python.dispatch cimport DOUBLE, are_foreign, forward
 from pyblasops._bindings.python.factoring cimport (
     common_type,
@@ -32,8 +26,28 @@ from pyblasops._bindings.python.factoring cimport (
     real_descr_of,
     take_adjoint,
 )
-from pyblasops._bindings.python.given_factors cimport any_matrix, has_bad_pivot, has_upper_entries, is_only_upper
+from pyblasops._bindings.python.given_factors cimport (
+    any_matrix,
+    has_bad_pivot,
+    has_upper_entries,
+    is_only_upper,
+)
 from pyblasops._bindings.python.shortcuts cimport quick_determinant, quick_solution, quick_square
+from pyblasops._core.view cimport Index, View, transpose
+from pyblasops._linalg.cholesky.plan cimport plan_cholesky
+from pyblasops._linalg.lu.plan cimport plan_determinant, plan_lu
+from pyblasops._linalg.solve.plan cimport plan_inverse, plan_solve
+from pyblasops._simd.table cimport (
+    CHOLESKY,
+    CHOLESKY_FAMILY,
+    CHOLESKY_SOLVE,
+    INVERSE,
+    LU_SOLVE,
+    SOLVE,
+    SOLVE_FAMILY,
+    TRIANGULAR_SOLVE,
+)
+from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
@@ -264,7 +278,7 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise", precision="inp
             f"lu_solve: piv is out of range: piv[i] must lie between i and {task.views[0].rows - 1}"
         )
     apply_transposition(&task.views[0], turn)
-    task.options.operation, task.options.transposed = LU_SOLVE, turn != 0
+    task.options.operation, task.options.solve.transposed = LU_SOLVE, turn != 0
     call.run(plan_solve)
     return call.result(x)
 
@@ -300,8 +314,8 @@ errors='raise', precision='input')\n--\n
             {"lower": lower, "trans": trans, "out": out, "errors": errors, "precision": precision}
         )
     apply_transposition(&task.views[0], turn)
-    task.options.operation, task.options.unit_diagonal = TRIANGULAR_SOLVE, unit_diagonal
-    task.options.lower = lower == (turn == 0)
+    task.options.operation, task.options.solve.unit_diagonal = TRIANGULAR_SOLVE, unit_diagonal
+    task.options.solve.lower = lower == (turn == 0)
     call.run(plan_solve)
     return call.result(x)
 

@@ -1,3 +1,4 @@
-from pyblasops._tasks.task cimport Task
+from pyblasops._core.view cimport Status
+from pyblasops._tasks.task cimport Problem
 
-cdef void plan_cholesky(Task* task) noexcept nogil
+cdef Status cholesky_blocked(Problem* p) noexcept nogil

@@ -2,12 +2,10 @@
 
 from libc.math cimport sqrt
 
-from pyblasops._simd.table cimport CHOLESKY, CHOLESKY_FAMILY, Magnitudes, doubtful_pivot
 from pyblasops._core.blas cimport syrk
 from pyblasops._core.lapack cimport potrf
 from pyblasops._core.layout cimport suits_blas
 from pyblasops._core.scratch cimport Scratch, take_matrix
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._core.view cimport (
     NO_MEMORY,
     NOT_FINITE,
@@ -25,7 +23,11 @@ from pyblasops._core.view cimport (
     real_at,
     transposed,
 )
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.lu.verdict cimport judge
+from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport (
     clear_upper,
     copy,
@@ -37,10 +39,8 @@ from pyblasops._simd.dense cimport (
     scale,
     smallest_in,
 )
-from pyblasops._linalg.panels cimport Panels, factor_in_panels
-from pyblasops._tasks.task cimport Problem, choose_kernel
-from pyblasops._products.sharing cimport multiply
-from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._simd.table cimport Magnitudes, doubtful_pivot
+from pyblasops._tasks.task cimport Problem
 from pyblasops._tuning.settings cimport block_size
 
 
@@ -83,7 +83,7 @@ cdef bint has_doubtful_pivot(View factor, View matrix, double scaling) noexcept 
     return False
 
 
-cdef Status factor_one(Problem* p) noexcept nogil:
+cdef Status cholesky_blocked(Problem* p) noexcept nogil:
     """A NaN or inf reaches the factor's diagonal, so only a doubtful result needs a closer look."""
     cdef View target = p.views[1], a = p.views[1]
     cdef Magnitudes size
@@ -120,9 +120,3 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     if a.data != target.data:
         copy(target, a)
     return OK
-
-
-cdef void plan_cholesky(Task* task) noexcept nogil:
-    cdef double n = task.views[0].rows
-    task.options.operation, task.splits = CHOLESKY, n > 128
-    choose_kernel(task, CHOLESKY_FAMILY, factor_one, <Index>n, 64, 20, n * n * (3 + n / 6))

@@ -1,8 +1,9 @@
 """Cholesky factors."""
 
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._core.view cimport NOT_FINITE, NOT_POSITIVE_DEFINITE, OK, Index
 from pyblasops._linalg.lu.lanes cimport subtract_lines
+from pyblasops._linalg.lu.screening cimport judge
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._simd.lanes cimport (
     all_lanes,
     is_moderate,
@@ -16,9 +17,8 @@ from pyblasops._simd.lanes cimport (
     take_numbers,
     total_magnitude,
 )
-from pyblasops._linalg.lu.screening cimport judge
-from pyblasops._simd.vectors cimport L, Mask, Num, Real
 from pyblasops._simd.table cimport CHOLESKY, CHOLESKY_FAMILY, UNFINISHED, Group, Run, doubtful_pivot
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
 cdef inline Mask[L] factor(Num[L]* a, Index pitch, Index n, Real[L]* margin) noexcept nogil:

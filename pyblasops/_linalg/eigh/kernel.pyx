@@ -2,6 +2,16 @@
 
 from pyblasops._core.view cimport Index, View, transposed
 from pyblasops._linalg.qr.lanes cimport apply_reflectors, make_reflector
+from pyblasops._linalg.spectral.phases cimport fix_phase
+from pyblasops._linalg.spectral.pivoting cimport (
+    Lines,
+    choose_pivot,
+    is_banded,
+    is_graded,
+    swap_lines,
+    undo_swaps,
+)
+from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
 from pyblasops._simd.lanes cimport (
     accept,
     is_moderate,
@@ -14,11 +24,8 @@ from pyblasops._simd.lanes cimport (
     take_numbers,
     take_reals,
 )
-from pyblasops._linalg.spectral.phases cimport fix_phase
-from pyblasops._linalg.spectral.pivoting cimport Lines, choose_pivot, is_banded, is_graded, swap_lines, undo_swaps
-from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 from pyblasops._simd.table cimport EIGH_FAMILY, Group, Run
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 
 
 cdef inline void reflect_both_sides(

@@ -1,4 +1,5 @@
-from pyblasops._tasks.task cimport Task
+from pyblasops._core.view cimport Status
+from pyblasops._tasks.task cimport Problem
 
-cdef void plan_pseudo_inverse(Task* task) noexcept nogil
-cdef void plan_least_squares(Task* task) noexcept nogil
+cdef Status pinv_blocked(Problem* p) noexcept nogil
+cdef Status lstsq_blocked(Problem* p) noexcept nogil

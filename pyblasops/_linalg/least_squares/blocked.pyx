@@ -3,7 +3,6 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
-from pyblasops._simd.table cimport LEAST_SQUARES, PSEUDO_INVERSE, Magnitudes
 from pyblasops._core.fortran cimport blas_int
 from pyblasops._core.lapack cimport gelsd
 from pyblasops._core.scratch cimport Scratch, take, take_matrix
@@ -26,11 +25,22 @@ from pyblasops._core.view cimport (
     rows_of,
     transposed,
 )
-from pyblasops._simd.dense cimport copy, fill, is_finite, is_moderate, measure, moderate, scale, take_copy
-from pyblasops._linalg.svd.blocked cimport decompose, finish_in_kernel, is_long, pays_to_reduce, plan_on_svd
 from pyblasops._linalg.qr.tall cimport Tall, multiply_by_q, reduce_tall
-from pyblasops._tasks.task cimport Problem
+from pyblasops._linalg.spectral.crossovers cimport pays_to_reduce
+from pyblasops._linalg.svd.blocked cimport decompose, finish_in_kernel
 from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.dense cimport (
+    copy,
+    fill,
+    is_finite,
+    is_moderate,
+    measure,
+    moderate,
+    scale,
+    take_copy,
+)
+from pyblasops._simd.table cimport LEAST_SQUARES, Magnitudes
+from pyblasops._tasks.task cimport Problem
 
 # The pseudo-inverse is factor * vh^H u^H: the shorter of the two is divided by the values kept.
 cdef struct Inverse:
@@ -59,7 +69,7 @@ cdef Status invert_in_parts(Problem* p, Inverse* parts) noexcept nogil:
     return status
 
 
-cdef Status pseudo_invert_one(Problem* p) noexcept nogil:
+cdef Status pinv_blocked(Problem* p) noexcept nogil:
     cdef Inverse parts
     if not (p.views[0].rows and p.views[0].columns):
         return OK
@@ -161,7 +171,7 @@ cdef Status fit_many(Problem* p) noexcept nogil:
     return OK
 
 
-cdef Status least_squares_one(Problem* p) noexcept nogil:
+cdef Status lstsq_blocked(Problem* p) noexcept nogil:
     cdef Index m = p.views[0].rows, n = p.views[0].columns, k = p.views[2].columns
     cdef Tall* tall = NULL
     cdef Magnitudes size
@@ -180,15 +190,3 @@ cdef Status least_squares_one(Problem* p) noexcept nogil:
         if k and finish_in_kernel(LEAST_SQUARES, p.views, p.scratch):
             return OK
     return fit(p.views, m, p.dtype, p.scratch)
-
-
-cdef void plan_pseudo_inverse(Task* task) noexcept nogil:
-    task.options.operation = PSEUDO_INVERSE
-    plan_on_svd(task, pseudo_invert_one, 0, is_long(task))
-
-
-cdef void plan_least_squares(Task* task) noexcept nogil:
-    cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
-    task.options.operation = LEAST_SQUARES
-    cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
-    plan_on_svd(task, least_squares_one, k - 1 if k else 1e12, reduces)

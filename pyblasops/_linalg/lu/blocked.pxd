@@ -1,6 +1,6 @@
-from pyblasops._simd.table cimport Magnitudes
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Index, View
+from pyblasops._simd.table cimport Magnitudes
 from pyblasops._tasks.task cimport Problem
 
 cdef View take_measured(Problem* p, Magnitudes* size) noexcept nogil

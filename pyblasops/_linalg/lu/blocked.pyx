@@ -2,16 +2,16 @@
 
 from libcpp.algorithm cimport swap
 
-from pyblasops._simd.table cimport LU, NARROW_FAMILY, Options
-from pyblasops._platform.pool cimport MAX_THREADS
 from pyblasops._core.scratch cimport take_matrix
 from pyblasops._core.view cimport Scalar, at, block, ceiling_divide, columns_of, itemsize
-from pyblasops._simd.dense cimport combined, copy, measure
-from pyblasops._tasks.unplanned cimport NARROW_COLUMNS, run_within, split_point
-from pyblasops._linalg.panels cimport Panels, factor_in_panels
-from pyblasops._tasks.ranges cimport share_range
-from pyblasops._products.sharing cimport multiply
+from pyblasops._linalg.panels cimport NARROW_COLUMNS, Panels, factor_in_panels, split_point
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._platform.pool cimport MAX_THREADS
+from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.dense cimport combined, copy, measure
+from pyblasops._simd.table cimport LU, NARROW_FAMILY, Options
+from pyblasops._tasks.ranges cimport share_range
+from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size, tuning
 
 

@@ -8,7 +8,6 @@ columns, and W then makes each row's magnitudes sum to 1.
 from libc.math cimport INFINITY
 
 from pyblasops._core.scratch cimport Mark, take
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE, is_singular
 from pyblasops._core.view cimport (
     COMPLEX64,
     COMPLEX128,
@@ -22,7 +21,22 @@ from pyblasops._core.view cimport (
     View,
 )
 from pyblasops._linalg.lu.lanes cimport permute
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE, is_singular
+from pyblasops._linalg.lu.strided_sums cimport (
+    LINES,
+    MAGNITUDES,
+    PRODUCTS,
+    Matrix,
+    Term,
+    add_in_blocks,
+    add_rows,
+    add_term,
+    corner,
+    runs_along_rows,
+    turned,
+)
 from pyblasops._simd.lanes cimport all_lanes, load
+from pyblasops._simd.table cimport CHOLESKY, DETERMINANT, LU, UNFINISHED, Factored, Judge, tables
 from pyblasops._simd.vectors cimport (
     C64,
     C128,
@@ -39,20 +53,6 @@ from pyblasops._simd.vectors cimport (
     Real,
     is_constant,
 )
-from pyblasops._linalg.lu.strided_sums cimport (
-    LINES,
-    MAGNITUDES,
-    PRODUCTS,
-    Matrix,
-    Term,
-    add_in_blocks,
-    add_rows,
-    add_term,
-    corner,
-    runs_along_rows,
-    turned,
-)
-from pyblasops._simd.table cimport CHOLESKY, DETERMINANT, LU, UNFINISHED, Factored, Judge, tables
 
 # A matrix is singular to working precision from this many times 1 / eps. It is below 1 so that the
 # estimate, which errs on the low side, catches what another LU would round to a zero pivot.

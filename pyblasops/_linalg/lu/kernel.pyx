@@ -2,9 +2,10 @@
 
 from libc.math cimport INFINITY
 
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._core.view cimport SINGULAR, Index
 from pyblasops._linalg.lu.lanes cimport factor
+from pyblasops._linalg.lu.screening cimport factor_and_judge
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._simd.lanes cimport (
     accept,
     is_finite,
@@ -21,9 +22,8 @@ from pyblasops._simd.lanes cimport (
     take_reals,
     total_magnitude,
 )
-from pyblasops._linalg.lu.screening cimport factor_and_judge
-from pyblasops._simd.vectors cimport L, Mask, Num, Real
 from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group, Run
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
 cdef void factor_run(Run* run, L* tag) noexcept nogil:

@@ -1,4 +1,5 @@
-from pyblasops._tasks.task cimport Task
+from pyblasops._core.view cimport Status
+from pyblasops._tasks.task cimport Problem
 
-cdef void plan_lu(Task* task) noexcept nogil
-cdef void plan_determinant(Task* task) noexcept nogil
+cdef Status factor_blocked(Problem* p) noexcept nogil
+cdef Status determinant_blocked(Problem* p) noexcept nogil

@@ -3,9 +3,7 @@
 from libc.math cimport INFINITY, M_LN2, NAN, fabs, frexp, hypot, ldexp, log, log2
 from libc.stdint cimport int32_t
 
-from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, Magnitudes
 from pyblasops._core.scratch cimport take
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._core.view cimport (
     NO_MEMORY,
     OK,
@@ -21,14 +19,23 @@ from pyblasops._core.view cimport (
     put,
     real_at,
 )
-from pyblasops._linalg.lu.verdict cimport Judged, factor_and_judge, judge, passes_screen
-from pyblasops._simd.dense cimport copy, is_finite, measure, moderate, moderating_scale, scale, take_copy
 from pyblasops._linalg.lu.blocked cimport factor
-from pyblasops._tasks.task cimport Problem, choose_kernel
-from pyblasops._tuning.settings cimport tuning
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._linalg.lu.verdict cimport Judged, factor_and_judge, judge, passes_screen
+from pyblasops._simd.dense cimport (
+    copy,
+    is_finite,
+    measure,
+    moderate,
+    moderating_scale,
+    scale,
+    take_copy,
+)
+from pyblasops._simd.table cimport Magnitudes
+from pyblasops._tasks.task cimport Problem
 
 
-cdef Status factor_one(Problem* p) noexcept nogil:
+cdef Status factor_blocked(Problem* p) noexcept nogil:
     """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
     cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
     cdef Index steps = min(a.rows, a.columns), j
@@ -84,7 +91,7 @@ cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil
     return value
 
 
-cdef Status determinant_one(Problem* p) noexcept nogil:
+cdef Status determinant_blocked(Problem* p) noexcept nogil:
     cdef Judged lu
     cdef Scalar value = Scalar(NAN, NAN)
     cdef double power = 0, modulus
@@ -112,15 +119,3 @@ cdef Status determinant_one(Problem* p) noexcept nogil:
         value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
     put(p.views[1].data, p.views[1].dtype, value.real + 0.0, value.imag + 0.0)
     return OK
-
-
-cdef void plan_lu(Task* task) noexcept nogil:
-    cdef double m = task.views[0].rows, n = task.views[0].columns, steps = min(m, n)
-    task.options.operation, task.splits = LU, steps >= 192 or tuning.block
-    choose_kernel(task, LU_FAMILY, factor_one, <Index>max(m, n), 64, 20, m * n * (4 + steps / 3))
-
-
-cdef void plan_determinant(Task* task) noexcept nogil:
-    cdef double n = task.views[0].rows
-    task.options.operation, task.splits = DETERMINANT, n >= 192 or tuning.block
-    choose_kernel(task, LU_FAMILY, determinant_one, <Index>n, 64, 20, n * n * (4 + n / 3))

@@ -4,8 +4,16 @@
 from pyblasops._core.view cimport OK, Index
 from pyblasops._linalg.lu.lanes cimport factor
 from pyblasops._simd.lanes cimport all_lanes, is_moderate, is_nan
+from pyblasops._simd.table cimport (
+    UNFINISHED,
+    Factored,
+    Group,
+    Operation,
+    Run,
+    passing_growth,
+    tables,
+)
 from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real
-from pyblasops._simd.table cimport UNFINISHED, Factored, Group, Operation, Run, passing_growth, tables
 
 cdef enum:
     HADAMARD_SIDE = 16  # above it, few matrices would pass by their determinant

@@ -5,17 +5,7 @@ from libc.math cimport INFINITY, fabs, frexp, ldexp
 from libc.stdint cimport int32_t, uint32_t
 from libcpp.algorithm cimport swap
 
-from pyblasops._simd.table cimport (
-    DETERMINANT,
-    UNFINISHED,
-    Factored,
-    Group,
-    Magnitudes,
-    active,
-    passing_growth,
-)
 from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix
-from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._core.view cimport (
     NO_MEMORY,
     OK,
@@ -30,6 +20,9 @@ from pyblasops._core.view cimport (
     real_type,
     transposed,
 )
+from pyblasops._linalg.lu.blocked cimport factor, take_measured
+from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._linalg.triangular.blocked cimport substitute
 from pyblasops._simd.dense cimport (
     copy,
     has_nan,
@@ -40,8 +33,15 @@ from pyblasops._simd.dense cimport (
     smallest_in,
     take_copy,
 )
-from pyblasops._linalg.lu.blocked cimport factor, take_measured
-from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._simd.table cimport (
+    DETERMINANT,
+    UNFINISHED,
+    Factored,
+    Group,
+    Magnitudes,
+    active,
+    passing_growth,
+)
 
 cdef enum:
     LEAST_EXPONENT = -4000  # for a line of zeros: below any difference of two exponents

@@ -2,7 +2,6 @@
 
 from libc.math cimport NAN, fabs, signbit
 
-from pyblasops._simd.table cimport QR_FAMILY, RAW_QR, Magnitudes
 from pyblasops._core.lapack cimport geqrf
 from pyblasops._core.scratch cimport Mark, Scratch, take_matrix
 from pyblasops._core.view cimport (
@@ -23,6 +22,10 @@ from pyblasops._core.view cimport (
     real_at,
     rows_of,
 )
+from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
+from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
+from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport (
     clear_lower,
     copy,
@@ -33,12 +36,9 @@ from pyblasops._simd.dense cimport (
     set_identity,
     take_copy,
 )
-from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._simd.table cimport RAW_QR, Magnitudes
 from pyblasops._tasks.ranges cimport share_columns
-from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
-from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
-from pyblasops._tasks.task cimport Problem, choose_kernel, side_for
-from pyblasops._products.sharing cimport multiply
+from pyblasops._tasks.task cimport Problem
 from pyblasops._tuning.settings cimport block_size
 
 cdef struct Reflectors:
@@ -168,7 +168,7 @@ cdef void factor_in_blocks(Problem* p, View a, View taus, View q) noexcept nogil
         put(at(taus, j, 0), taus.dtype, real_at(h.factors, above, j), imag_at(h.factors, above, j))
 
 
-cdef Status factor_one(Problem* p) noexcept nogil:
+cdef Status qr_blocked(Problem* p) noexcept nogil:
     cdef bint raw = p.options.operation == RAW_QR
     cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j
     cdef View q = absent() if raw else p.views[1]
@@ -209,13 +209,3 @@ cdef Status factor_one(Problem* p) noexcept nogil:
     if needs_lapack and q.data:
         expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
     return OK
-
-
-cdef void plan_qr(Task* task) noexcept nogil:
-    """For QR or RAW_QR, which the caller has set."""
-    cdef double m = task.views[0].rows, n = task.views[0].columns
-    cdef double operations = m * (n + task.views[1].columns) * (6 + min(m, n))
-    task.splits = operations > 2e5
-    choose_kernel(
-        task, QR_FAMILY, factor_one, side_for(m, max(n, task.views[1].columns)), 64, 40, operations
-    )

@@ -14,8 +14,8 @@ from pyblasops._simd.lanes cimport (
     take_numbers,
     total_magnitude,
 )
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 from pyblasops._simd.table cimport QR_FAMILY, RAW_QR, Group, Run
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 
 
 cdef Mask[L] has_negative_zero(Run* run, Group group, Num[L]* type) noexcept nogil:

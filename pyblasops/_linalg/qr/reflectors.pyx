@@ -3,15 +3,16 @@
 V is stored with its ones and zeros, so that all the work is plain products.
 """
 
-from pyblasops._simd.table cimport NARROW_FAMILY, QR, Options
 from pyblasops._core.scratch cimport Mark, take_matrix
-from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._core.view cimport Index, adjoint, block, columns_of, diagonal, rows_of, transposed
-from pyblasops._simd.dense cimport clear_upper, copy, fill
-from pyblasops._tasks.unplanned cimport NARROW_COLUMNS, run_within, split_point
-from pyblasops._tasks.ranges cimport share_columns, share_range
-from pyblasops._products.sharing cimport multiply
+from pyblasops._linalg.panels cimport NARROW_COLUMNS, split_point
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._platform.threads cimport blas_is_serial
+from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.dense cimport clear_upper, copy, fill
+from pyblasops._simd.table cimport NARROW_FAMILY, QR, Options
+from pyblasops._tasks.ranges cimport share_columns, share_range
+from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
 cdef struct Expansion:

@@ -3,7 +3,6 @@
 Demmel, Grigori, Hoemmen and Langou's TSQR. The signs of R's rows are not LAPACK's.
 """
 
-from pyblasops._simd.table cimport Magnitudes
 from pyblasops._core.scratch cimport BLOCKS, Mark, take, take_matrix
 from pyblasops._core.view cimport (
     absent,
@@ -16,10 +15,11 @@ from pyblasops._core.view cimport (
     rows_of,
     transposed,
 )
-from pyblasops._simd.dense cimport copy, is_finite, is_moderate, measure
-from pyblasops._tasks.ranges cimport share_range
 from pyblasops._linalg.qr.reflectors cimport triangularise
 from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.dense cimport copy, is_finite, is_moderate, measure
+from pyblasops._simd.table cimport Magnitudes
+from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport tuning
 
 cdef enum:

@@ -1,4 +1,5 @@
-from pyblasops._tasks.task cimport Task
+from pyblasops._core.view cimport Status
+from pyblasops._tasks.task cimport Problem
 
-cdef void plan_inverse(Task* task) noexcept nogil
-cdef void plan_solve(Task* task) noexcept nogil
+cdef Status invert_blocked(Problem* p) noexcept nogil
+cdef Status solve_blocked(Problem* p) noexcept nogil

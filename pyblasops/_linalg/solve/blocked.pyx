@@ -3,17 +3,6 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
-from pyblasops._simd.table cimport (
-    CHOLESKY_SOLVE,
-    INVERSE,
-    LU_SOLVE,
-    SOLVE,
-    SOLVE_FAMILY,
-    TRIANGULAR_SOLVE,
-    Magnitudes,
-    Operation,
-    active,
-)
 from pyblasops._core.layout cimport leading_dimension, suits_blas
 from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix
 from pyblasops._core.view cimport (
@@ -28,11 +17,13 @@ from pyblasops._core.view cimport (
     block,
     columns_of,
     diagonal,
-    is_complex,
     rows_of,
     transposed,
 )
+from pyblasops._linalg.lu.blocked cimport swap_rows
 from pyblasops._linalg.lu.verdict cimport Judged, divide_by_powers, factor_and_judge
+from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._products.problem cimport leans_to_rows
 from pyblasops._simd.dense cimport (
     clear_upper,
     copy,
@@ -47,12 +38,18 @@ from pyblasops._simd.dense cimport (
     smallest_in,
     take_copy,
 )
-from pyblasops._linalg.lu.blocked cimport swap_rows
+from pyblasops._simd.table cimport (
+    CHOLESKY_SOLVE,
+    LU_SOLVE,
+    SOLVE,
+    TRIANGULAR_SOLVE,
+    Magnitudes,
+    Operation,
+    active,
+)
 from pyblasops._tasks.ranges cimport share_columns, share_range
-from pyblasops._products.routes cimport leans_to_rows
-from pyblasops._tasks.task cimport POSITION, Axis, Problem, choose_kernel, lane_count
-from pyblasops._linalg.triangular.blocked cimport substitute
-from pyblasops._tuning.settings cimport NEVER, block_size, tuning
+from pyblasops._tasks.task cimport Problem
+from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
     COLUMNS_AT_ONCE = 256
@@ -115,7 +112,7 @@ cdef void undo_pivoting(void* context, Index top, Index bottom, Scratch* scratch
     swap_rows(transposed(rows), 0, rows.columns, f.pivots, True)
 
 
-cdef Status invert_one(Problem* p) noexcept nogil:
+cdef Status invert_blocked(Problem* p) noexcept nogil:
     cdef Factors f
     cdef View x = p.views[1]
     f.problem = p
@@ -158,9 +155,9 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     """Use given factors as they are, or for extreme pivots copies that are checked and scaled."""
     cdef Operation operation = p.options.operation
     cdef View a = p.views[0], pivots = diagonal(p.views[0])
-    cdef bint unit = p.options.unit_diagonal
+    cdef bint unit = p.options.solve.unit_diagonal
     cdef Index i
-    f.transposed, f.status, f.scale = p.options.transposed, OK, 1
+    f.transposed, f.status, f.scale = p.options.solve.transposed, OK, 1
     f.pivots = NULL
     f.row_exponents = f.column_exponents = NULL
     if a.dtype != p.dtype or not suits_blas(a):
@@ -171,7 +168,7 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     f.unit_upper = unit or f.transposed
     f.lower, f.upper = a, adjoint(a) if operation == CHOLESKY_SOLVE else a
     if operation == TRIANGULAR_SOLVE:
-        (&f.upper if p.options.lower else &f.lower).data = NULL
+        (&f.upper if p.options.solve.lower else &f.lower).data = NULL
     if operation == LU_SOLVE:
         f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
         for i in range(0 if p.scratch.failed else a.rows):
@@ -256,7 +253,7 @@ cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
     return False
 
 
-cdef Status solve_one(Problem* p) noexcept nogil:
+cdef Status solve_blocked(Problem* p) noexcept nogil:
     cdef Factors* f = <Factors*>take(p.scratch, 1, sizeof(Factors))
     if not p.views[0].rows:
         return OK
@@ -281,53 +278,3 @@ cdef Status solve_one(Problem* p) noexcept nogil:
     ):
         fill(p.views[3], NAN, NAN)
     return f.status
-
-
-cdef void plan_inverse(Task* task) noexcept nogil:
-    cdef double n = task.views[0].rows
-    task.options.operation, task.splits = INVERSE, n > 48
-    choose_kernel(task, SOLVE_FAMILY, invert_one, <Index>n, 64, 20, n * n * (6 + n * 4 / 3))
-
-
-cdef void columns_to_stack(Task* task) noexcept nogil:
-    """Make each right-hand side a problem of its own, so that they fill the lanes."""
-    cdef Axis* axis = &task.axes[task.ndim]
-    cdef int i
-    task.ndim += 1
-    axis.length = task.views[1].columns
-    for i in range(POSITION + 1):
-        axis.strides[i] = task.views[i].column_stride if i == 1 or i == 3 else 0
-    task.views[1].columns = task.views[3].columns = 1
-
-
-cdef void stack_to_columns(Task* task) noexcept nogil:
-    """Make vectors that share a matrix the columns of one right-hand side."""
-    task.ndim = 0
-    task.views[1].columns = task.views[3].columns = task.axes[0].length
-    task.views[1].column_stride = task.axes[0].strides[1]
-    task.views[3].column_stride = task.axes[0].strides[3]
-    task.shares_status = True
-
-
-cdef void plan_solve(Task* task) noexcept nogil:
-    """For any of the solving operations, which the caller has set."""
-    cdef Index n = task.views[0].rows, columns = task.views[1].columns
-    cdef bint factors = task.options.operation == SOLVE
-    cdef bint shared = task.ndim == 1 and task.axes[0].strides[0] == 0 and (
-        task.options.operation != LU_SOLVE or task.axes[0].strides[2] == 0
-    )
-    # A lane waits for each term of its sums, so wide registers must make up for long ones.
-    cdef Index side = 16 if columns <= 128 else min(
-        (lane_count(task.dtype) + 1) * (1 + is_complex(task.dtype)), 16
-    )
-    if n <= side and columns >= max(32, 4 * n) and tuning.kernels != NEVER:
-        columns_to_stack(task)
-        shared, columns = True, 1
-    elif n > 32 and columns == 1 and shared:
-        stack_to_columns(task)
-        shared, columns = False, task.views[1].columns
-    task.keeps_first, task.splits = True, n > 48 or columns > 64
-    choose_kernel(
-        task, SOLVE_FAMILY, solve_one, n if 0 < columns <= 128 else 1 << 20, 64, 20,
-        <double>n * ((n + 4.0) * columns + (n * (6 + n / 3.0) if factors and not shared else 0)),
-    )

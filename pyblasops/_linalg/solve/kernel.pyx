@@ -2,6 +2,7 @@
 
 from pyblasops._core.view cimport OK, SINGULAR, Index
 from pyblasops._linalg.lu.lanes cimport permute, substitute
+from pyblasops._linalg.lu.screening cimport factor_and_judge
 from pyblasops._simd.lanes cimport (
     all_lanes,
     conjugate,
@@ -20,8 +21,6 @@ from pyblasops._simd.lanes cimport (
     take_reals,
     total_magnitude,
 )
-from pyblasops._linalg.lu.screening cimport factor_and_judge
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, is_constant, Unrolled
 from pyblasops._simd.table cimport (
     CHOLESKY_SOLVE,
     INVERSE,
@@ -34,6 +33,7 @@ from pyblasops._simd.table cimport (
     Operation,
     Run,
 )
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled, is_constant
 
 
 cdef inline Mask[L] is_lost(Real[L] statuses, Real[L] total) noexcept nogil:
@@ -83,7 +83,7 @@ cdef inline Real[L] prepare(
                 a[j * pitch + i] = a[i * pitch + j].conj()
     statuses = <double>OK
     total[0] = 0.0
-    if run.options.unit_diagonal:
+    if run.options.solve.unit_diagonal:
         return statuses
     fine = all_lanes(a)
     singular = ~fine
@@ -116,14 +116,14 @@ cdef inline void apply_inverse(
     Num[L]* b, Index columns,
 ) noexcept nogil:
     cdef bint is_lu = operation == SOLVE or operation == LU_SOLVE
-    cdef bint transposed = operation == LU_SOLVE and run.options.transposed
-    cdef bint unit = operation == TRIANGULAR_SOLVE and run.options.unit_diagonal
+    cdef bint transposed = operation == LU_SOLVE and run.options.solve.transposed
+    cdef bint unit = operation == TRIANGULAR_SOLVE and run.options.solve.unit_diagonal
     cdef Index pitch = pitch_for(columns), shared_diagonal = n if operation == CHOLESKY_SOLVE else 0
     if is_lu and not transposed:
         permute(b, pitch, n, columns, pivots, False)
-    if operation != TRIANGULAR_SOLVE or run.options.lower:
+    if operation != TRIANGULAR_SOLVE or run.options.solve.lower:
         substitute(a, a_pitch, n, b, pitch, columns, True, unit or (is_lu and not transposed))
-    if operation != TRIANGULAR_SOLVE or not run.options.lower:
+    if operation != TRIANGULAR_SOLVE or not run.options.solve.lower:
         conjugate(a, a_pitch + 1, shared_diagonal, 1)
         substitute(a, a_pitch, n, b, pitch, columns, False, unit or transposed)
         conjugate(a, a_pitch + 1, shared_diagonal, 1)

@@ -1,8 +1,8 @@
 # The sign rule for vectors in lanes: the leader of each vector is made real and positive.
 
 from pyblasops._core.view cimport Index
-from pyblasops._simd.vectors cimport L, Mask, Num, Real
 from pyblasops._simd.table cimport leading_square
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
 cdef inline void turn(Num[L]* vector, Index length, Num[L] phase) noexcept nogil:

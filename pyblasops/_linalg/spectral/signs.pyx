@@ -1,9 +1,8 @@
-"""The sign rule for the vectors of one large matrix. `_kernels/phases.pxd` has it for lanes."""
+"""The sign rule for the vectors of one large matrix. `phases.pxd` has it for lanes."""
 
 from libc.math cimport sqrt
 from libc.string cimport memset
 
-from pyblasops._simd.table cimport active, leading_square
 from pyblasops._core.scratch cimport Mark, take
 from pyblasops._core.view cimport (
     Scalar,
@@ -17,6 +16,7 @@ from pyblasops._core.view cimport (
     real_at,
     rows_of,
 )
+from pyblasops._simd.table cimport active, leading_square
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 

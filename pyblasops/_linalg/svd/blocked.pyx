@@ -1,29 +1,16 @@
-"""Eigenvalues and singular values."""
+"""Singular values and vectors of one large matrix."""
 
-from libc.math cimport INFINITY, cbrt, fabs
+from libc.math cimport fabs
 
-from pyblasops._simd.table cimport (
-    EIGH,
-    EIGH_FAMILY,
-    GRADING,
-    SVD,
-    SVD_FAMILY,
-    Magnitudes,
-    Operation,
-    Options,
-)
-from pyblasops._core.lapack cimport BDSDC_SIDE, STEDC_SIDE, bdsdc, gebrd, gesdd, gesvd, stedc, sytrd
+from pyblasops._core.lapack cimport BDSDC_SIDE, bdsdc, gebrd, gesdd, gesvd
 from pyblasops._core.layout cimport leading_dimension
 from pyblasops._core.scratch cimport Mark, Scratch, take_matrix
 from pyblasops._core.view cimport (
-    COMPLEX64,
-    COMPLEX128,
     NO_CONVERGENCE,
     NO_MEMORY,
     NOT_FINITE,
     OK,
     TOO_LARGE,
-    DType,
     Index,
     Status,
     View,
@@ -36,130 +23,19 @@ from pyblasops._core.view cimport (
     real_at,
     real_type,
     rows_of,
-    tiny,
     transposed,
-    upside_down,
 )
-from pyblasops._simd.dense cimport (
-    copy,
-    is_finite,
-    keep_lower,
-    measure,
-    moderate,
-    scale,
-    set_identity,
-    size_at,
-    take_copy,
-)
-from pyblasops._tasks.unplanned cimport run_staged_within
+from pyblasops._linalg.eigh.blocked cimport eigenpairs
 from pyblasops._linalg.qr.reflectors cimport expand
-from pyblasops._linalg.spectral.signs cimport fix_signs
+from pyblasops._linalg.qr.tall cimport Tall, multiply_by_q, reduce_tall
+from pyblasops._linalg.spectral.crossovers cimport kernel_side, pays_to_reduce
+from pyblasops._linalg.spectral.signs cimport deliver, fix_signs, unrounded
+from pyblasops._simd.dense cimport copy, is_finite, moderate, scale, set_identity, take_copy
+from pyblasops._simd.table cimport SVD, SVD_FAMILY, Magnitudes, Operation, Options
 from pyblasops._tasks.staging cimport widening
-from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
-from pyblasops._tasks.task cimport Problem, Solver, choose_kernel, side_for
+from pyblasops._tasks.task cimport Problem
+from pyblasops._tasks.unplanned cimport run_staged_within
 from pyblasops._tuning.settings cimport NEVER, tuning
-
-cdef enum:
-    LENDING_SIDE = 384  # below it, the BLAS's threads gain less than they can lose to NumPy's
-
-
-cdef bint pays_to_reduce(Index rows, Index columns, DType dtype) noexcept nogil:
-    """Our QR is so much faster than LAPACK's that it pays from twice as many rows as columns."""
-    return is_tall(rows, columns, dtype) or (
-        columns < LENDING_SIDE and rows >= 2 * columns and rows * columns >= 1000
-    )
-
-
-cdef inline Index kernel_side(bint has_vectors) noexcept nogil:
-    """Up to which the kernel beats LAPACK on one matrix."""
-    return 64 if has_vectors else 16
-
-
-cdef bint is_steeply_graded(View bands) noexcept nogil:
-    """Whether a tridiagonal form has vanishing elements.
-
-    Without vectors LAPACK iterates on their squares, which underflow and spoil every value.
-    """
-    cdef double largest = 0, smallest = INFINITY, size
-    cdef Index i
-    for i in range(2 * bands.rows - 1):
-        size = size_at(bands, i // 2, i % 2)
-        largest, smallest = max(largest, size), min(smallest, size) if size else smallest
-    return smallest < largest * cbrt(tiny(bands.dtype))
-
-
-cdef inline View reversed_axes(View a) noexcept nogil:
-    return transposed(upside_down(transposed(upside_down(a))))
-
-
-cdef inline bint grows_downwards(View a) noexcept nogil:
-    """LAPACK's reduction keeps the small values of a graded matrix only from its large end."""
-    cdef View last_row = transposed(rows_of(a, a.rows - 1, a.rows))
-    return measure(last_row).norm > GRADING * measure(columns_of(a, 0, 1)).norm
-
-
-cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) noexcept nogil:
-    """Of `factor` times the first operand. The vectors may be absent."""
-    cdef Index n = p.views[0].rows
-    if vectors.data and n > STEDC_SIDE:
-        return TOO_LARGE
-    cdef View source = p.views[0]
-    if grows_downwards(source):
-        source, vectors = adjoint(reversed_axes(source)), upside_down(vectors)
-    cdef View a = take_copy(p.scratch, source, p.dtype), small = absent()
-    cdef View bands = take_matrix(p.scratch, n, 2, real_type(p.dtype))
-    cdef View taus = take_matrix(p.scratch, n, 1, p.dtype)
-    cdef Magnitudes size
-    if p.scratch.failed:
-        return NO_MEMORY
-    keep_lower(a)
-    factor[0] = moderate(a, &size)
-    if not is_finite(size):
-        return NOT_FINITE
-    sytrd(a, bands, taus, p.scratch)
-    if vectors.data or not p.scratch.failed and is_steeply_graded(bands):
-        small = take_matrix(p.scratch, n, n, real_type(p.dtype))
-    cdef Mark mark = p.scratch.used
-    cdef Status status = stedc(bands, small, p.scratch)
-    p.scratch.used = mark
-    if status == OK:
-        copy(values, bands)
-        if vectors.data:
-            expand(block(a, 1, 0, n - 1, n - 1), taus, small, vectors, p.scratch, p.threads)
-    if status != NO_CONVERGENCE:
-        return status
-    copy(a, source)  # our kernel scales its rotations, and so converges where LAPACK does not
-    keep_lower(a)
-    scale(a, factor[0])
-    cdef View views[3]
-    cdef Options options
-    views[:] = [a, values, vectors]
-    return OK if run_staged_within(
-        EIGH_FAMILY, views, widening(p.dtype, views, 3, 0b110), &options, p.scratch
-    ) else NO_CONVERGENCE
-
-
-cdef View unrounded(Problem* p, View vectors) noexcept nogil:
-    """Where to compute these vectors. A complex phase must be applied before they are rounded."""
-    if vectors.dtype == COMPLEX64 and p.dtype == COMPLEX128:
-        return take_matrix(p.scratch, vectors.rows, vectors.columns, p.dtype)
-    return vectors
-
-
-cdef inline void deliver(View target, View vectors) noexcept nogil:
-    if vectors.data != target.data:
-        copy(target, vectors)
-
-
-cdef Status eigh_one(Problem* p) noexcept nogil:
-    cdef View vectors = unrounded(p, p.views[2])
-    cdef double factor = 1
-    cdef Status status = eigenpairs(p, p.views[1], vectors, &factor) if p.views[0].rows else OK
-    if status == OK and not p.scratch.failed:
-        scale(p.views[1], 1 / factor)
-        fix_signs(vectors, absent(), 0, p.scratch, p.threads)
-        deliver(p.views[2], vectors)
-    return status
 
 
 cdef Status decompose_hermitian(
@@ -248,7 +124,7 @@ cdef bint finish_in_kernel(Operation operation, View* views, Scratch* scratch) n
     cdef Options options
     cdef int operands = 4 if operation == SVD else 7
     cdef unsigned outputs = 0b1110 if operation == SVD else 0b1111000
-    options.operation, options.hermitian = operation, False
+    options.operation, options.svd.hermitian = operation, False
     return (
         views[0].rows <= kernel_side(views[2].data != NULL) and tuning.kernels != NEVER
         and not scratch.failed and run_staged_within(
@@ -261,7 +137,7 @@ cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) 
     """The SVD of `factor` times the first operand, into contiguous values. u may be absent."""
     cdef View a = p.views[0], small
     cdef Tall* tall = NULL
-    if p.options.hermitian:
+    if p.options.svd.hermitian:
         return decompose_hermitian(p, values, u, vh, factor)
     if a.rows < a.columns:
         a, u, vh = transposed(a), transposed(vh), transposed(u)
@@ -280,7 +156,7 @@ cdef Status decompose(Problem* p, View values, View u, View vh, double* factor) 
     return status
 
 
-cdef Status svd_one(Problem* p) noexcept nogil:
+cdef Status svd_blocked(Problem* p) noexcept nogil:
     cdef View values = take_matrix(p.scratch, p.views[1].rows, 1, real_type(p.dtype))
     cdef double factor = 1
     if not values.rows:
@@ -302,38 +178,3 @@ cdef Status svd_one(Problem* p) noexcept nogil:
     scale(values, 1 / factor)
     copy(p.views[1], values)
     return OK
-
-
-cdef void plan_eigh(Task* task) noexcept nogil:
-    cdef double n = task.views[0].rows
-    task.options.operation, task.lends = EIGH, n >= LENDING_SIDE
-    task.splits = n > 64 and not task.lends
-    choose_kernel(
-        task, EIGH_FAMILY, eigh_one, <Index>n, 64, 64,
-        n * n * (150 + n * (6 if task.views[2].data else 1)),
-    )
-
-
-cdef void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduces) noexcept nogil:
-    """`more_columns` counts those of a full U or of a right-hand side."""
-    cdef double m = max(task.views[0].rows, task.views[0].columns)
-    cdef double n = min(task.views[0].rows, task.views[0].columns)
-    task.lends = not reduces and n >= LENDING_SIDE
-    task.splits = reduces or n > 64 and not task.lends
-    choose_kernel(
-        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
-        0 if reduces else kernel_side(task.views[2].data != NULL) // (1 + task.options.hermitian),
-        n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
-    )
-
-
-cdef bint is_long(const Task* task) noexcept nogil:
-    cdef Index m = task.views[0].rows, n = task.views[0].columns
-    return pays_to_reduce(max(m, n), min(m, n), task.dtype)
-
-
-cdef void plan_svd(Task* task) noexcept nogil:
-    cdef Index more = max(task.views[2].columns, task.views[3].rows, task.views[1].rows)
-    more -= task.views[1].rows
-    task.options.operation = SVD
-    plan_on_svd(task, svd_one, more, not more and is_long(task))

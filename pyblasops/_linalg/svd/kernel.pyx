@@ -9,6 +9,16 @@ from libc.math cimport NAN
 from pyblasops._core.view cimport Index, View, conjugated, transposed
 from pyblasops._linalg.lu.lanes cimport subtract_lines
 from pyblasops._linalg.qr.lanes cimport apply_reflectors, make_reflector, reflect
+from pyblasops._linalg.spectral.phases cimport fix_phase, turn
+from pyblasops._linalg.spectral.pivoting cimport (
+    Lines,
+    choose_pivot,
+    is_banded,
+    is_graded,
+    swap_lines,
+    undo_swaps,
+)
+from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
 from pyblasops._simd.lanes cimport (
     accept,
     conjugate,
@@ -25,11 +35,8 @@ from pyblasops._simd.lanes cimport (
     take_reals,
     total_magnitude,
 )
-from pyblasops._linalg.spectral.phases cimport fix_phase, turn
-from pyblasops._linalg.spectral.pivoting cimport Lines, choose_pivot, is_banded, is_graded, swap_lines, undo_swaps
-from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 from pyblasops._simd.table cimport LEAST_SQUARES, PSEUDO_INVERSE, SVD, SVD_FAMILY, Group, Run
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
 
 
 cdef Real[L] pivot_row(Num[L]* a, Index m, Index n, Index j, Mask[L] graded) noexcept nogil:
@@ -288,7 +295,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, n, m, &source, group)
-        if run.options.hermitian:
+        if run.options.svd.hermitian:
             mirror_upper(a, pitch, n)
         fine = decompose_any(a, m, n, values, longer, long_count, shorter)
         if run.options.operation == PSEUDO_INVERSE:

@@ -1,10 +1,11 @@
 """Triangular systems that spend their time in products."""
 
-from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Options, active
 from pyblasops._core.blas cimport trsm
 from pyblasops._core.view cimport Index, block, is_complex, rows_of
-from pyblasops._tasks.unplanned cimport run_within, split_point
+from pyblasops._linalg.panels cimport split_point
 from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Options, active
+from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
 
@@ -21,7 +22,7 @@ cdef void substitute(
         trsm(a, lower, unit_diagonal, b)
         return
     if n <= block_size((64 if is_complex(b.dtype) else 192) if active.bytes > 16 else 32):
-        views[0], views[1], options.lower, options.unit_diagonal = a, b, lower, unit_diagonal
+        views[0], views[1], options.solve.lower, options.solve.unit_diagonal = a, b, lower, unit_diagonal
         run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
         return
     cdef View top = rows_of(b, 0, half), bottom = rows_of(b, half, n)

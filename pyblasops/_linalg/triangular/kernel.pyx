@@ -2,10 +2,16 @@
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, at, columns_of, strided, transposed, upside_down
-from pyblasops._products.kernels.layouts cimport TILE_ROWS
-from pyblasops._simd.rows cimport MAX_VECTORS, Factors, accumulate, most_vectors, pack_columns
-from pyblasops._simd.vectors cimport ISA, Floating, Num
+from pyblasops._simd.rows cimport (
+    MAX_VECTORS,
+    TILE_ROWS,
+    Factors,
+    accumulate,
+    most_vectors,
+    pack_columns,
+)
 from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Run, tables
+from pyblasops._simd.vectors cimport ISA, Floating, Num
 
 
 cdef inline void solve_rows(
@@ -70,14 +76,14 @@ cdef void entry(Run* run, Floating* tag) noexcept nogil:
     cdef Num[Floating]* x = NULL
     cdef Index most = most_vectors(x), left = 0, right
     x = <Num[Floating]*>take(run.scratch, most * b.rows, sizeof(Num[Floating]))
-    if not run.options.lower:
+    if not run.options.solve.lower:
         a, b = transposed(upside_down(transposed(upside_down(a)))), upside_down(b)
     while left < b.columns and not run.scratch.failed:
         right = min(left + most * x.width, b.columns)
         if right - left <= x.width:
-            solve_panel(1, x, a, columns_of(b, left, right), run.options.unit_diagonal)
+            solve_panel(1, x, a, columns_of(b, left, right), run.options.solve.unit_diagonal)
         else:
-            solve_panel(most, x, a, columns_of(b, left, right), run.options.unit_diagonal)
+            solve_panel(most, x, a, columns_of(b, left, right), run.options.solve.unit_diagonal)
         left = right
 
 

@@ -5,9 +5,10 @@ number at a time.
 """
 
 from pyblasops._core.view cimport Index, Scalar, View, at
-from pyblasops._products.kernels.layouts cimport TILE_ROWS, are_short_sums, is_weighted_sum, lanes_hold_rows
-from pyblasops._simd.rows cimport MAX_VECTORS, T
+from pyblasops._products.kernels.layouts cimport are_short_sums, is_weighted_sum, lanes_hold_rows
 from pyblasops._products.kernels.short_sums cimport Series, sum_series
+from pyblasops._simd.rows cimport MAX_VECTORS, TILE_ROWS, T
+from pyblasops._simd.table cimport INNER_PRODUCT_FAMILY, Options, Run
 from pyblasops._simd.vectors cimport (
     C64,
     C128,
@@ -24,7 +25,6 @@ from pyblasops._simd.vectors cimport (
     OneU32,
     OneU64,
 )
-from pyblasops._simd.table cimport INNER_PRODUCT_FAMILY, Options, Run
 
 ctypedef fused S:
     F32
@@ -131,10 +131,10 @@ cdef void finish(
     for i in range(rows):
         for j in range(columns):
             value.broadcast(<char*>&totals[i * columns + j])
-            value = value.scaled(options.alpha.real, options.alpha.imag)
+            value = value.scaled(options.product.alpha.real, options.product.alpha.imag)
             if added:
                 term.broadcast(added + i * addend.row_stride + j * addend.column_stride)
-                value += term.scaled(options.beta.real, options.beta.imag)
+                value += term.scaled(options.product.beta.real, options.product.beta.imag)
             if c.conjugate:
                 value = value.conj()
             value.store_lane(0, to + i * c.row_stride + j * c.column_stride)
@@ -232,7 +232,7 @@ cdef inline void sum_rows(Lines lines, Index row, const Run* run, S* tag) noexce
 
 cdef inline Lines first_lines(const Run* run, bint interleaved) noexcept nogil:
     cdef View a = run.views[0], b = run.views[1], addend = run.views[2], c = run.views[3]
-    cdef Scalar alpha = run.options.alpha
+    cdef Scalar alpha = run.options.product.alpha
     return Lines(
         a.data, b.data, addend.data, c.data, a.row_stride, a.column_stride, b.row_stride,
         b.column_stride, c.row_stride, c.column_stride, a.columns, b.conjugate, interleaved,

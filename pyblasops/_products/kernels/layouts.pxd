@@ -3,7 +3,6 @@
 from pyblasops._core.view cimport Index, View
 
 cdef enum:
-    TILE_ROWS = 4
     SHORT_ROW = 4
     SHORT_BYTES = 512  # of a line for which the final sum across lanes is much of the work
 

@@ -5,8 +5,8 @@ from libc.string cimport memset
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, at, ceiling_divide, transposed
-from pyblasops._simd.vectors cimport ISA
 from pyblasops._simd.table cimport LOGICAL_FAMILY, Run, tables
+from pyblasops._simd.vectors cimport ISA
 
 cdef enum:
     LINES = 256  # sums taken side by side

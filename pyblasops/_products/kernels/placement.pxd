@@ -1,11 +1,9 @@
 # Where a register tile of a product lies, and how its sums are stored there.
 
-from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, at
-from pyblasops._products.kernels.layouts cimport TILE_ROWS
-from pyblasops._simd.rows cimport Factors, T, first_column, lanes_used, most_vectors
-from pyblasops._simd.vectors cimport Num
+from pyblasops._simd.rows cimport TILE_ROWS, Factors, T, first_column, lanes_used, most_vectors
 from pyblasops._simd.table cimport Run
+from pyblasops._simd.vectors cimport Num
 
 cdef enum Finish:
     PLAIN  # the sums go to contiguous rows as they are
@@ -40,11 +38,11 @@ cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept 
             c.column_stride != type.itemsize
             or addend.data and addend.column_stride != type.itemsize
         )
-        or type.is_complex and (c.conjugate or run.options.alpha.imag or run.options.beta.imag)
+        or type.is_complex and (c.conjugate or run.options.product.alpha.imag or run.options.product.beta.imag)
     ):
         tile.finish = GENERAL
     else:
-        tile.finish = FUSED if addend.data or run.options.alpha.real != 1 else PLAIN
+        tile.finish = FUSED if addend.data or run.options.product.alpha.real != 1 else PLAIN
 
 
 cdef inline void store_runs(Num[T]* sums, Index pitch, char* to, Index rows) noexcept nogil:
@@ -86,15 +84,15 @@ cdef inline void scatter(
 cdef inline void finish(Num[T]* sums, Index rows, Index vectors, const Tile* tile) noexcept nogil:
     cdef Num[T] addend
     cdef Index i, j, offset, count = lanes_used(vectors, &tile.factors, sums)
-    if tile.finish == FUSED and tile.run.options.alpha.real != 1:
+    if tile.finish == FUSED and tile.run.options.product.alpha.real != 1:
         for i in range(rows * vectors):
-            sums[i] = sums[i].scaled(tile.run.options.alpha.real, 0)
+            sums[i] = sums[i].scaled(tile.run.options.product.alpha.real, 0)
     if tile.addend:
         for j in range(vectors):
             offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize
             for i in range(rows):
                 addend.load_unordered(tile.addend + i * tile.addend_row_stride + offset, count)
-                sums[i * vectors + j] += addend.scaled(tile.run.options.beta.real, 0)
+                sums[i * vectors + j] += addend.scaled(tile.run.options.product.beta.real, 0)
     for i in range(rows):
         for j in range(vectors):
             offset = first_column(j, vectors, &tile.factors, sums) * sums.itemsize

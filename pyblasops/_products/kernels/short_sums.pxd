@@ -4,10 +4,10 @@
 from libc.string cimport memcpy
 
 from pyblasops._core.view cimport Index, Scalar
-from pyblasops._products.kernels.layouts cimport TILE_ROWS, sums_densely
-from pyblasops._simd.rows cimport T, load_strided
-from pyblasops._simd.vectors cimport Num
+from pyblasops._products.kernels.layouts cimport sums_densely
+from pyblasops._simd.rows cimport TILE_ROWS, T, load_strided
 from pyblasops._simd.table cimport Run
+from pyblasops._simd.vectors cimport Num
 
 cdef enum:
     DENSE_LENGTH = 8
@@ -69,7 +69,7 @@ cdef inline Num[T] sum_lines(
 cdef inline void store_sums(
     Num[T] sums, Series addend, Series c, Index index, Index count, const Run* run, T* tag
 ) noexcept nogil:
-    cdef Scalar alpha = run.options.alpha, beta = run.options.beta
+    cdef Scalar alpha = run.options.product.alpha, beta = run.options.product.beta
     cdef int lane
     if alpha.real != 1 or alpha.imag:
         sums = sums.scaled(alpha.real, alpha.imag)
@@ -115,8 +115,8 @@ cdef inline Index sum_dense(
     cdef char pattern[<int>DENSE_LENGTH * 128]
     cdef Index i, index = 0, width = terms[0].width, size = terms[0].itemsize
     cdef bint is_plain = c.step == size and not (
-        addend.first or run.views[3].conjugate or run.options.alpha.real != 1
-        or run.options.alpha.imag
+        addend.first or run.views[3].conjugate or run.options.product.alpha.real != 1
+        or run.options.product.alpha.imag
     )
     cdef Num[T] sums
     cdef char* y

@@ -4,8 +4,8 @@ from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, Scalar, View
 from pyblasops._simd.lanes cimport load, store
 from pyblasops._simd.rows cimport T, load_strided
-from pyblasops._simd.vectors cimport F32, F64, ISA, U32, U64, Num, is_constant
 from pyblasops._simd.table cimport LANE_PRODUCT_FAMILY, Group, Run, tables
+from pyblasops._simd.vectors cimport F32, F64, ISA, U32, U64, Num, is_constant
 
 
 cdef inline void move(
@@ -50,10 +50,10 @@ cdef inline void product_run(Run* run, Index m, Index k, Index n, T* tag) noexce
                 for p in range(k):
                     total.add_product(a[i * k + p], b[p * n + j])
                 c[i * n + j] = total
-        scale(c, m * n, run.options.alpha)
+        scale(c, m * n, run.options.product.alpha)
         if views[2].data:
             move(addend, m, n, &views[2], group, False)
-            scale(addend, m * n, run.options.beta)
+            scale(addend, m * n, run.options.product.beta)
             for i in range(m * n):
                 c[i] += addend[i]
         move(c, m, n, &views[3], group, True)

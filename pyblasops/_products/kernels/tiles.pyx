@@ -4,21 +4,8 @@ from libc.stdint cimport uint32_t
 
 from pyblasops._core.scratch cimport LOCAL_BYTES, take
 from pyblasops._core.view cimport INT8, Index, Scalar, View, at, ceiling_divide, columns_of
-from pyblasops._products.kernels.layouts cimport TILE_ROWS, are_long_rows, maps_points
-from pyblasops._simd.rows cimport (
-    MAX_VECTORS,
-    Factors,
-    T,
-    accumulate,
-    first_column,
-    lanes_used,
-    load_strided,
-    most_vectors,
-    pack_columns,
-)
-from pyblasops._products.kernels.points cimport map_rows_of_length
-from pyblasops._simd.vectors cimport C128, F64, ISA, U32, U64, Num
-from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Run, tables
+from pyblasops._products.kernels.int8_words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
+from pyblasops._products.kernels.layouts cimport are_long_rows, maps_points
 from pyblasops._products.kernels.placement cimport (
     GENERAL,
     PLAIN,
@@ -31,7 +18,21 @@ from pyblasops._products.kernels.placement cimport (
     problems_together,
     scatter,
 )
-from pyblasops._products.kernels.int8_words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
+from pyblasops._products.kernels.points cimport map_rows_of_length
+from pyblasops._simd.rows cimport (
+    MAX_VECTORS,
+    TILE_ROWS,
+    Factors,
+    T,
+    accumulate,
+    first_column,
+    lanes_used,
+    load_strided,
+    most_vectors,
+    pack_columns,
+)
+from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Run, tables
+from pyblasops._simd.vectors cimport C128, F64, ISA, U32, U64, Num
 
 
 cdef extern from * nogil:
@@ -45,7 +46,7 @@ cdef void finish_generally(
     Num[T]* sums, Index rows, Index vectors, const Tile* tile
 ) noexcept nogil:
     """Store alpha * sums + beta * addend, for any strides. The addend may be c itself."""
-    cdef Scalar alpha = tile.run.options.alpha, beta = tile.run.options.beta
+    cdef Scalar alpha = tile.run.options.product.alpha, beta = tile.run.options.product.beta
     cdef View addend = tile.run.views[2], c = tile.run.views[3]
     cdef Num[T] value
     cdef Index i, j, left, count = lanes_used(vectors, &tile.factors, sums)

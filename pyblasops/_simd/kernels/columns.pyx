@@ -1,8 +1,8 @@
 """Passes over all the columns of one large matrix, in its order in memory."""
 
 from pyblasops._core.view cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Index, Scalar, View, at
-from pyblasops._simd.vectors cimport ISA, Num, OneC64, OneC128, OneF32, OneF64
 from pyblasops._simd.table cimport ColumnPass, tables
+from pyblasops._simd.vectors cimport ISA, Num, OneC64, OneC128, OneF32, OneF64
 
 ctypedef fused One:
     OneF32

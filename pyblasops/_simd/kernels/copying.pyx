@@ -30,9 +30,9 @@ from pyblasops._core.view cimport (
     upside_down,
 )
 from pyblasops._simd.half cimport narrow, widen
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA
 from pyblasops._simd.table cimport tables
 from pyblasops._simd.transposing cimport BAND, transpose_numbers
+from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA
 
 ctypedef uint8_t Boolean
 ctypedef uint16_t Half

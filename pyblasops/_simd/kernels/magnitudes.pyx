@@ -16,8 +16,8 @@ from pyblasops._core.view cimport (
     transpose,
 )
 from pyblasops._simd.rows cimport load_strided
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, Floating, Num, Real
 from pyblasops._simd.table cimport Magnitudes, larger, tables
+from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, Floating, Num, Real
 
 ctypedef fused Integer:
     int32_t

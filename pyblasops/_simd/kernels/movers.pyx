@@ -5,8 +5,8 @@ A short last group repeats its last matrix.
 
 from pyblasops._core.view cimport COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Index, View
 from pyblasops._simd.lanes cimport move_line
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, Floating, Num
 from pyblasops._simd.table cimport Group, Mover, tables
+from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, Floating, Num
 
 
 cdef inline void move_lanes(

@@ -1,0 +1,5 @@
+# The places of the operands among a problem's views.
+
+cdef enum:
+    A
+    FACTOR  # the lower one

@@ -1,0 +1,5 @@
+from pyblasops._core.view cimport Status, View
+from pyblasops._tasks.task cimport Problem
+
+cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) noexcept nogil
+cdef Status eigh_blocked(Problem* p) noexcept nogil
