@@ -12,7 +12,6 @@ except ModuleNotFoundError:
         "checkout and import it from another folder, or run `pip install -e .` to work on it."
     ) from None
 
-from ._config import get_include, show_config
 from ._bindings.python.bilinear import bilinear
 from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
 from ._bindings.python.explanation import explain
@@ -29,6 +28,7 @@ from ._bindings.python.solvers import (
     solve,
     solve_triangular,
 )
+from ._config import get_include, show_config
 from ._platform.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"

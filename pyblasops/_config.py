@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy
 import scipy
 
-from pyblasops._simd import table
 from pyblasops._platform import threads
+from pyblasops._simd import table
 
 
 def get_include() -> str:

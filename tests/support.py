@@ -99,8 +99,8 @@ def allocated_by(call, own_gemm="never"):
 
     Any gemm packs into a buffer of fixed size, which would hide a copy. The BLAS's is not counted.
     """
-    from pyblasops._tuning import settings as tuning
     from pyblasops._core import scratch
+    from pyblasops._tuning import settings as tuning
 
     before = scratch.bytes_requested()
     tracemalloc.start()

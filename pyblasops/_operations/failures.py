@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.linalg import LinAlgWarning
 
-from ._operations.positions import indices_with
+from .positions import indices_with
 
 Errors = Literal["raise", "nan"]
 _LISTED = 3

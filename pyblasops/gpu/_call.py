@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops._operations.namesakes import is_foreign_dtype
+
 from ..shapes import Spec
 from ._device import Array, cupy
 from ._strides import may_overlap, overlaps_itself, same_view

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
-from .. import shapes
 from pyblasops._operations.failures import Status
+
+from .. import shapes
 from ..shapes._dtypes import factorisation_type
 from . import _routines
 from ._call import Call

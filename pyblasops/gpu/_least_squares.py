@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import shapes
 from pyblasops._operations.cutoffs import lstsq_cutoff, pinv_cutoff
 from pyblasops._operations.failures import Status
+
+from .. import shapes
 from ..shapes._dtypes import real_type
 from ..shapes._factorisations import NO_VALUE
 from ._call import Call

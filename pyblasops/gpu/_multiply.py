@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops._bindings.python.arguments import check_range
+
 from ._device import Array, cupy
 from ._gemm import gemm
 from ._plan import Plan

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyblasops._core.layout import blas_layout
+
 from ._device import OP_C, OP_N, OP_T, PREFIXES
 from ._strides import Axis, Sizes, merge_axes
 

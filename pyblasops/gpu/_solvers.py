@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg._linalg import SlogdetResult
 
-from .. import shapes
 from pyblasops._operations.failures import Status
+
+from .. import shapes
 from ..shapes import Spec
 from ..shapes._dtypes import real_type
 from ..shapes._factorisations import refuse_scipy_pair, wrong_triangle

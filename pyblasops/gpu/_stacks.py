@@ -15,6 +15,7 @@ import numpy as np
 
 from pyblasops._operations import failures
 from pyblasops._operations.failures import Status
+
 from ..shapes._dtypes import real_type
 from ._device import Array, cupy, launch
 from ._plan import INT_MAX

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyblasops._bindings.python.arguments import has_shared_elements
+
 from ._device import Array
 
 Sizes = tuple[int, ...]

@@ -15,7 +15,8 @@ from numba.extending import intrinsic, overload, register_jitable
 from scipy.linalg import LinAlgWarning
 
 from pyblasops._operations.failures import CAUSES, Status
-from ..capi import run_address, run_in_double_address
+from pyblasops.capi import run_address, run_in_double_address
+
 from .raising import must_raise_address
 
 

@@ -11,8 +11,8 @@ from numba.extending import overload, register_jitable
 from numpy.linalg._linalg import EighResult, SVDResult
 
 import pyblasops
-
 from pyblasops._operations.failures import Status
+
 from .calling import Routine, checker, fill_with_nan, reporter, run
 from .operands import (
     adjoint,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyblasops._operations.namesakes import is_foreign_dtype
+
 from .items import unusual_items
 
 _DLPACK_HOST_DEVICES = (1, 3, 11)  # main memory, and memory pinned by CUDA or ROCm

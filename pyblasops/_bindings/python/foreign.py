@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
+
 from .arguments import check_convertible
 from .items import unusual_items
 
