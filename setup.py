@@ -51,7 +51,7 @@ if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"
         "avx2": [*UNROLLING, "-mavx2", "-mfma"],
         "avx512": [*UNROLLING, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"],
     }
-# PYBLASOPS_BUILD_ISAS=avx2 builds only those named, which is quicker while developing.
+# PYBLASOPS_BUILD_ISAS=avx2 builds only those named, which is quicker. avx512 needs avx2.
 ISAS = os.environ.get("PYBLASOPS_BUILD_ISAS", ",".join(ISA_FLAGS)).split(",")
 
 

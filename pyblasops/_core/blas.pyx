@@ -13,7 +13,16 @@ from scipy.linalg.cython_blas cimport (
 
 from pyblasops._core.fortran cimport by_precision, by_type
 from pyblasops._core.layout cimport leading_dimension, takes_as_factor
-from pyblasops._core.view cimport FLOAT64, DType, Index, column_major, is_complex, put, transpose, transposed
+from pyblasops._core.view cimport (
+    FLOAT64,
+    DType,
+    Index,
+    column_major,
+    is_complex,
+    put,
+    transpose,
+    transposed,
+)
 
 cdef struct Stored:
     char flag

@@ -34,7 +34,9 @@ cdef int64_t spares[<int>SPARE_SIZES][<int>SPARES_PER_SIZE]
 cdef inline int spare_size(Index size) noexcept nogil:
     """The doublings of the smallest spare that hold so many bytes, or -1."""
     cdef int doublings
-    for doublings in range(SPARE_SIZES if 2 * size > SMALLEST_SPARE else 0):
+    if 2 * size <= SMALLEST_SPARE:
+        return -1
+    for doublings in range(SPARE_SIZES):
         if size <= SMALLEST_SPARE << doublings:
             return doublings
     return -1
@@ -43,18 +45,21 @@ cdef inline int spare_size(Index size) noexcept nogil:
 cdef void* allocate(Index size) noexcept nogil:
     cdef int kind = spare_size(size), i
     cdef int64_t spare
-    for i in range(SPARES_PER_SIZE if kind >= 0 else 0):
+    if kind < 0:
+        return malloc(size + ALIGNMENT)
+    for i in range(SPARES_PER_SIZE):
         spare = atomic_get(&spares[kind][i])
         if spare and atomic_replace(&spares[kind][i], spare, 0):
             return <void*>spare
-    return malloc((size if kind < 0 else SMALLEST_SPARE << kind) + ALIGNMENT)
+    return malloc((SMALLEST_SPARE << kind) + ALIGNMENT)
 
 
 cdef void give_back(void* block, Index size) noexcept nogil:
     cdef int kind = spare_size(size), i
-    for i in range(SPARES_PER_SIZE if kind >= 0 else 0):
-        if atomic_replace(&spares[kind][i], 0, <int64_t>block):
-            return
+    if kind >= 0:
+        for i in range(SPARES_PER_SIZE):
+            if atomic_replace(&spares[kind][i], 0, <int64_t>block):
+                return
     free(block)
 
 

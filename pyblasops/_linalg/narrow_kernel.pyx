@@ -1,6 +1,7 @@
 """LU and QR of a few long columns, with vectors running down them. Scalars fill a vector."""
 
 from pyblasops._core.view cimport Index, View, at
+from pyblasops._linalg.narrow cimport PANEL, PANEL_PIVOTS, PANEL_R, PANEL_T
 from pyblasops._simd.table cimport LU, NARROW_FAMILY, Run
 from pyblasops._simd.vectors cimport Floating, Num, Real, lowest_bit
 
@@ -171,9 +172,9 @@ cdef void triangularise(View a, View t, View r, Floating* tag) noexcept nogil:
 cdef void entry(Run* run, Floating* tag) noexcept nogil:
     """The first operand is column-major, and has no more columns than rows."""
     if run.options.operation == LU:
-        eliminate(run.views[0], <Index*>run.views[1].data, tag)
+        eliminate(run.views[PANEL], <Index*>run.views[PANEL_PIVOTS].data, tag)
     else:
-        triangularise(run.views[0], run.views[1], run.views[2], tag)
+        triangularise(run.views[PANEL], run.views[PANEL_T], run.views[PANEL_R], tag)
 
 
 cdef int FAMILY = NARROW_FAMILY

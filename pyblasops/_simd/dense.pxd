@@ -79,9 +79,10 @@ cdef inline void clear_lower(View a) noexcept nogil:
 
 cdef inline void scale(View a, double factor) noexcept nogil:
     cdef Index i, j
-    for j in range(a.columns if factor != 1 else 0):
-        for i in range(a.rows):
-            put(at(a, i, j), a.dtype, real_at(a, i, j) * factor, imag_at(a, i, j) * factor)
+    if factor != 1:
+        for j in range(a.columns):
+            for i in range(a.rows):
+                put(at(a, i, j), a.dtype, real_at(a, i, j) * factor, imag_at(a, i, j) * factor)
 
 
 cdef inline Magnitudes measure(View a) noexcept nogil:
@@ -146,5 +147,6 @@ cdef inline void keep_lower(View a) noexcept nogil:
     """Zero all that the lower triangle of a Hermitian matrix leaves unsaid."""
     cdef Index i
     clear_upper(a)
-    for i in range(a.rows if is_complex(a.dtype) else 0):
-        put(at(a, i, i), a.dtype, real_at(a, i, i), 0)
+    if is_complex(a.dtype):
+        for i in range(a.rows):
+            put(at(a, i, i), a.dtype, real_at(a, i, i), 0)

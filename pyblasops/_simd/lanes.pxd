@@ -7,9 +7,17 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
 from pyblasops._core.scratch cimport take
-from pyblasops._core.view cimport OK, Index, View
-from pyblasops._simd.table cimport UNFINISHED, Group, Run, tables
-from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real, is_constant
+from pyblasops._core.view cimport FLOAT32, FLOAT64, OK, DType, Index, View, complex_type, epsilon
+from pyblasops._simd.table cimport UNFINISHED, Group, LaneEntry, Run, tables
+from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real, is_constant, outlined
+
+
+cdef inline void* lane_entry(LaneEntry entry, Num[L]* type) noexcept nogil:
+    """The address of that algorithm for these lanes."""
+    cdef DType dtype = FLOAT32 if type.epsilon == epsilon(FLOAT32) else FLOAT64
+    if type.is_complex:
+        dtype = complex_type(dtype)
+    return tables[ISA].lane_entries[<int>entry][<int>dtype][type.width > 1]
 
 
 cdef inline bint next_group(Run* run, Group* group, Num[L]* work) noexcept nogil:
@@ -32,16 +40,20 @@ cdef inline Index pitch_for(Index columns) noexcept nogil:
     return columns | 1 if columns > 8 else columns
 
 
-cdef inline void report(Run* run, Group group, Real[L] statuses) noexcept nogil:
-    """Flag the matrices whose status is not OK."""
+cdef inline void flag_lanes(Run* run, Group group, Real[L] statuses) noexcept nogil:
     cdef unsigned flagged = (statuses > <double>OK).bits()
     cdef Index lane
-    if flagged:
-        for lane in range(group.count):
-            if flagged >> lane & 1:
-                run.flagged[run.flagged_count] = group.first + lane
-                run.statuses[run.flagged_count] = <int>statuses.lane(lane)
-                run.flagged_count += 1
+    for lane in range(group.count):
+        if flagged >> lane & 1:
+            run.flagged[run.flagged_count] = group.first + lane
+            run.statuses[run.flagged_count] = <int>statuses.lane(lane)
+            run.flagged_count += 1
+
+
+cdef inline void report(Run* run, Group group, Real[L] statuses) noexcept nogil:
+    """Flag the matrices whose status is not OK."""
+    if (statuses > <double>OK).any():
+        outlined(flag_lanes[L], run, group, statuses)
 
 
 cdef inline void accept(Run* run, Group group, Mask[L] fine) noexcept nogil:
@@ -52,17 +64,23 @@ cdef inline void accept(Run* run, Group group, Mask[L] fine) noexcept nogil:
         report(run, group, fine.select(ok, <double>UNFINISHED))
 
 
+cdef inline void set_nan(
+    Num[L]* a, Index pitch, Index rows, Index columns, Mask[L] failed
+) noexcept nogil:
+    cdef Num[L] nan
+    cdef Index i, j
+    nan.set(NAN, NAN)
+    for i in range(rows):
+        for j in range(columns):
+            a[i * pitch + j] = failed.select(nan, a[i * pitch + j])
+
+
 cdef inline void spoil(
     Num[L]* a, Index pitch, Index rows, Index columns, Mask[L] failed
 ) noexcept nogil:
     """Make the failed lanes NaN."""
-    cdef Num[L] nan
-    cdef Index i, j
     if failed.any():
-        nan.set(NAN, NAN)
-        for i in range(rows):
-            for j in range(columns):
-                a[i * pitch + j] = failed.select(nan, a[i * pitch + j])
+        outlined(set_nan[L], a, pitch, rows, columns, failed)
 
 
 cdef inline Mask[L] all_lanes(Num[L]* type) noexcept nogil:
@@ -159,12 +177,23 @@ cdef inline bint move_dense(
     return True
 
 
+cdef inline void move_one(
+    Num[L]* a, Index pitch, Index rows, Index columns, const View* view, char* first, bint stores
+) noexcept nogil:
+    cdef Index i, j, row_stride = view.row_stride, column_stride = view.column_stride
+    for i in range(rows):
+        for j in range(columns):
+            if stores:
+                a[i * pitch + j].store_lane(0, first + i * row_stride + j * column_stride)
+            else:
+                a[i * pitch + j].load_lane(0, first + i * row_stride + j * column_stride)
+
+
 cdef inline void move(
     Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group, bint stores
 ) noexcept nogil:
     """The sizes repeat the view's, so that they can be constants."""
     cdef char* first = view.data + group.first * view.step
-    cdef Index i, j, row_stride = view.row_stride, column_stride = view.column_stride
     if a.width > 1:
         if not (
             is_constant(rows * columns) and pitch == columns and group.count == a.width
@@ -172,12 +201,10 @@ cdef inline void move(
         ):
             tables[ISA].movers[<int>view.dtype][stores](a, pitch, view, group)
         return
-    for i in range(rows):
-        for j in range(columns):
-            if stores:
-                a[i * pitch + j].store_lane(0, first + i * row_stride + j * column_stride)
-            else:
-                a[i * pitch + j].load_lane(0, first + i * row_stride + j * column_stride)
+    if is_constant(rows * columns):
+        move_one(a, pitch, rows, columns, view, first, stores)
+    else:
+        outlined(move_one[L], a, pitch, rows, columns, view, first, stores)
 
 
 cdef inline void load(
@@ -202,7 +229,8 @@ cdef inline void store_reals(
     cdef Index i
     if column.width > 1:
         tables[ISA].movers[<int>view.dtype][True](column, 1, view, group)
-    for i in range(length if column.width == 1 else 0):
+        return
+    for i in range(length):
         column[i].store_lane(0, view.data + group.first * view.step + i * view.row_stride)
 
 

@@ -1,18 +1,19 @@
 # The entry of a kernel for square matrices. It passes the smallest sides to the including
 # module's `sized_run` as constants, which unrolls its loops.
 
+from pyblasops._simd.vectors cimport UNROLLS
 from pyblasops._simd.vectors cimport OneF64, Unrolled
 
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Index n = run.views[0].rows
-    if L in Unrolled and n == 2:
+    if UNROLLS and L in Unrolled and n == 2:
         sized_run(run, 2, tag)
-    elif L in Unrolled and n == 3:
+    elif UNROLLS and L in Unrolled and n == 3:
         sized_run(run, 3, tag)
-    elif L in Unrolled and n == 4:
+    elif UNROLLS and L in Unrolled and n == 4:
         sized_run(run, 4, tag)
-    elif L is OneF64 and 5 <= n <= 8:
+    elif UNROLLS and L is OneF64 and 5 <= n <= 8:
         medium_entry(run, n)
     else:
         sized_run(run, n, tag)

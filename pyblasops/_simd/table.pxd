@@ -8,7 +8,6 @@ from pyblasops._core.view cimport Index, Scalar, View
 cdef enum:
     MAX_OPERANDS = 7
     MAX_RUN = 2048
-    GRADING = 16  # in a graded matrix, some lines are so many times smaller than the largest
     UNFINISHED = 255  # in place of a status: the matrix needs the careful route
 
 cdef enum Family:
@@ -18,6 +17,7 @@ cdef enum Family:
     QR_FAMILY
     EIGH_FAMILY
     SVD_FAMILY
+    LEAST_SQUARES_FAMILY
     LANE_PRODUCT_FAMILY
     TILE_PRODUCT_FAMILY
     INNER_PRODUCT_FAMILY
@@ -26,22 +26,29 @@ cdef enum Family:
     LOGICAL_FAMILY
     FAMILIES
 
-cdef enum Operation:  # with its operands, in order; those in brackets may be absent
-    PRODUCT  # a, b, [addend], result
-    INVERSE  # a, inverse
-    LU  # a, factors, pivots
-    DETERMINANT  # a, determinant or sign, [logarithm]
-    LU_SOLVE  # factors, b, pivots, x
-    SOLVE  # the same for these three, with absent pivots
+# Algorithms on plain lanes that several kernels call, and that are too long to compile into each.
+cdef enum LaneEntry:
+    CONDITION_TEST
+    LANE_SVD
+    LANE_ENTRIES
+
+# Each family's operands.pxd names the operands.
+cdef enum Operation:
+    PRODUCT
+    INVERSE
+    LU
+    DETERMINANT
+    LU_SOLVE
+    SOLVE
     TRIANGULAR_SOLVE
     CHOLESKY_SOLVE
-    CHOLESKY  # a, lower factor
-    QR  # a, [Q], R
-    RAW_QR  # a, reflectors and R, scalar factors
-    EIGH  # a, values, [vectors]
-    SVD  # a, values, [U], [Vh]
-    PSEUDO_INVERSE  # a, cutoff, result
-    LEAST_SQUARES  # a, cutoff, b, x, residuals, rank, values
+    CHOLESKY
+    QR
+    RAW_QR
+    EIGH
+    SVD
+    PSEUDO_INVERSE
+    LEAST_SQUARES
 
 cdef struct ProductOptions:  # result = alpha a b + beta addend
     Scalar alpha
@@ -76,21 +83,6 @@ cdef struct Group:  # of a run's problems, one per lane
     Index first
     Index count
 
-# The LU or Cholesky factors of a group of matrices, for the condition test.
-cdef struct Factored:
-    Operation operation
-    void* factors
-    Index row_stride
-    Index column_stride
-    void* pivots  # as real numbers
-    const View* matrix  # what was factored, in the type of the factors
-    const View* original  # the same before any scaling, in any floating type
-    Group group
-    bint may_rescale  # a matrix whose pivots were poor can be left UNFINISHED
-    Scratch* scratch
-
-# `verdicts` holds a real number per lane: above OK for those to judge, and then their statuses.
-ctypedef void (*Judge)(const Factored* factored, void* verdicts) noexcept nogil
 ctypedef void (*ColumnPass)(const View* a, Scalar* per_column, void* tag) noexcept nogil
 ctypedef void (*Kernel)(Run* run, void* tag) noexcept nogil
 ctypedef void (*Mover)(void* lanes, Index pitch, const View* view, Group group) noexcept nogil
@@ -105,7 +97,7 @@ cdef struct KernelTable:
     bint outruns_blas  # large products are faster in those tiles than in the BLAS
     int int8_packing  # the numbers in each word that its integer dot product takes
     Kernel kernels[<int>FAMILIES][6][2]  # by family, type, and whether lanes are used
-    Judge judges[4][2]  # by type, and whether lanes are used
+    void* lane_entries[<int>LANE_ENTRIES][4][2]  # likewise
     ColumnPass find_largest_squares[4]  # raises the real parts of `per_column` to them
     ColumnPass scale_columns[4]
     Mover movers[4][2]  # by type: to load, and to store
@@ -142,24 +134,6 @@ cdef inline Options svd_options(Operation operation, bint hermitian) noexcept no
     cdef Options options = options_for(operation)
     options.svd = SvdOptions(hermitian)
     return options
-
-
-cdef inline double passing_growth(double epsilon) noexcept nogil:
-    """One solve bounds the condition number from below, so it must clear 1 / eps by far."""
-    return 1e11 if epsilon < 1e-10 else 1e5
-
-
-cdef inline double doubtful_pivot(double epsilon) noexcept nogil:
-    """A Cholesky pivot that has lost a third of its digits may hide an exactly singular matrix."""
-    return 6e-6 if epsilon < 1e-10 else 5e-3
-
-
-cdef inline double leading_square() noexcept nogil:
-    """A vector's leader is its first element with so much of the largest squared magnitude.
-
-    The margin, 0.1% of the magnitude, is too wide for rounding to decide a tie.
-    """
-    return 1 - 2.0 ** -9
 
 
 cdef inline double larger(double norm, double other) noexcept nogil:

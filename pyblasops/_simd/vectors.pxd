@@ -4,13 +4,25 @@
 from pyblasops._core.view cimport Index
 
 
+# `outlined(function[L], ...)` calls the module's one out-of-line copy of an inline function. Where
+# no size is constant, a copy at each call would gain nothing and take long to compile.
 cdef extern from * nogil:
+    """
+    template <auto function, class... Arguments>
+    __attribute__((noinline)) static void call_outlined(Arguments... arguments) {
+        function(arguments...);
+    }
+    #define outlined(function, ...) call_outlined<function>(__VA_ARGS__)
+    """
+    void outlined(...)
     bint is_constant "__builtin_constant_p"(Index)
     int lowest_bit "__builtin_ctzll"(unsigned long long)
 
 cdef extern from "pyblasops/simd.hpp" namespace "simd" nogil:
     const int ISA
     const int REGISTERS
+    const bint UNROLLS
+    const bint HAS_ONE_LANE
 
     cppclass F32:
         pass
@@ -148,9 +160,9 @@ ctypedef fused Floating:
     C64
     C128
 
-# Complex arithmetic hides the cost of short loops, so only these get constant sizes.
+# Only these get constant sizes. Complex arithmetic hides the cost of short loops, and one matrix in
+# single precision is usually widened.
 ctypedef fused Unrolled:
     F32
     F64
-    OneF32
     OneF64

@@ -50,9 +50,10 @@ cdef void merge_axes(Task* task) noexcept nogil:
         if axes[axis].length == 1:
             continue
         joins = kept > 0
-        for i in range(POSITION + 1 if joins else 0):
-            if i < task.operands or i == POSITION:
-                joins &= axes[kept - 1].strides[i] == axes[axis].strides[i] * axes[axis].length
+        if joins:
+            for i in range(POSITION + 1):
+                if i < task.operands or i == POSITION:
+                    joins &= axes[kept - 1].strides[i] == axes[axis].strides[i] * axes[axis].length
         if joins:
             kept -= 1
             axes[axis].length *= axes[kept].length
@@ -191,9 +192,10 @@ cdef inline void run_kernel(
 cdef Index longest_run(const Task* task) noexcept nogil:
     cdef Index size = 1
     cdef int i
-    for i in range(task.operands if task.converted else 0):
-        if task.converted >> i & 1 and task.views[i].step:
-            size = max(size, task.views[i].rows * task.views[i].columns * itemsize(task.dtype))
+    if task.converted:
+        for i in range(task.operands):
+            if task.converted >> i & 1 and task.views[i].step:
+                size = max(size, task.views[i].rows * task.views[i].columns * itemsize(task.dtype))
     cdef Index count = min(STAGE_BYTES // size, <Index>MAX_RUN)
     return max(count & -16, 16 if task.route == LANES else count & 15, 1)
 
@@ -257,10 +259,11 @@ cdef void execute_with_workers(Task* task, Index start, Index stop) noexcept nog
 cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
     """Run a range of the planned problems. Call `release` after the last range."""
     cdef Worker worker
-    cdef bint lends = task.uses_blas_threads and task.count == 1
+    cdef int threads
+    cdef bint on_blas_threads = task.uses_blas_threads and task.count == 1
     if not task.kernel:
-        hold_blas(task.threads if lends else 1)
-    if task.threads > 1 and not lends or stop - start < task.count or task.is_cut:
+        hold_blas(task.threads if on_blas_threads else 1)
+    if task.threads > 1 and not on_blas_threads or stop - start < task.count or task.is_cut:
         execute_with_workers(task, start, stop)
     else:
         open_worker(&worker)
@@ -268,8 +271,9 @@ cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
             offer_buffer(&worker.scratch, task.buffer, task.buffer_bytes)
         if task.kernel and task.ndim == 0:
             run_kernel(task, task.views, 1, 0, &worker)
-        else:  # on our pool, if the BLAS had no threads to lend
-            walk(task, start, stop, &worker, task.threads if lends and blas_is_serial() else 1)
+        else:  # on our pool, if the BLAS has no threads of its own
+            threads = task.threads if on_blas_threads and blas_is_serial() else 1
+            walk(task, start, stop, &worker, threads)
         close_scratch(&worker.scratch)
     if not task.kernel:
         release_blas()
@@ -277,8 +281,9 @@ cdef void execute(Task* task, Index start, Index stop) noexcept nogil:
 
 cdef void release(Task* task) noexcept nogil:
     cdef int i
-    for i in range(task.threads if task.workers else 0):
-        close_scratch(&(<Worker*>task.workers)[i].scratch)
+    if task.workers:
+        for i in range(task.threads):
+            close_scratch(&(<Worker*>task.workers)[i].scratch)
     free(task.workers)
     free(task.statuses)
     task.workers = NULL

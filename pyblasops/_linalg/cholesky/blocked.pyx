@@ -23,10 +23,13 @@ from pyblasops._core.view cimport (
     real_at,
     transposed,
 )
+from pyblasops._linalg.cholesky.operands cimport FACTOR, A
+from pyblasops._linalg.lu.condition cimport doubtful_pivot
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.lu.verdict cimport judge
 from pyblasops._linalg.panels cimport Panels, factor_in_panels
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._linalg.work cimport work_of
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport (
     clear_upper,
@@ -39,7 +42,7 @@ from pyblasops._simd.dense cimport (
     scale,
     smallest_in,
 )
-from pyblasops._simd.table cimport Magnitudes, doubtful_pivot
+from pyblasops._simd.table cimport CHOLESKY, Magnitudes
 from pyblasops._tasks.task cimport Problem
 from pyblasops._tuning.settings cimport block_size
 
@@ -65,6 +68,7 @@ cdef void update_columns(
 
 
 cdef bint factor(View a, Scratch* scratch, int threads) noexcept nogil:
+    """a = L L^H in the lower triangle of a matrix that suits the BLAS. False if it breaks down."""
     cdef Panels job
     job.width = block_size(32 if a.rows < 400 else 64 if a.rows < 1000 else 128)
     if threads == 1 or a.rows <= 2 * job.width:
@@ -85,7 +89,7 @@ cdef bint has_doubtful_pivot(View factor, View matrix, double scaling) noexcept 
 
 cdef Status cholesky_blocked(Problem* p) noexcept nogil:
     """A NaN or inf reaches the factor's diagonal, so only a doubtful result needs a closer look."""
-    cdef View target = p.views[1], a = p.views[1]
+    cdef View target = p.views[FACTOR], a = p.views[FACTOR]
     cdef Magnitudes size
     cdef double factor_of_a = 1, smallest
     if not a.rows:
@@ -94,14 +98,14 @@ cdef Status cholesky_blocked(Problem* p) noexcept nogil:
         a = take_matrix(p.scratch, a.rows, a.rows, p.dtype)
         if p.scratch.failed:
             return NO_MEMORY
-    copy(a, p.views[0])
+    copy(a, p.views[A])
     cdef bint fine = factor(a, p.scratch, p.threads)
     size, smallest = measure(diagonal(a)), smallest_in(diagonal(a))
     if not (
         fine and is_finite(size) and is_moderate(smallest * smallest, p.dtype)
         and is_moderate(size.largest * size.largest, p.dtype)
     ):
-        copy(a, p.views[0])
+        copy(a, p.views[A])
         keep_lower(a)
         size = measure(a)
         if not is_finite(size):
@@ -112,8 +116,8 @@ cdef Status cholesky_blocked(Problem* p) noexcept nogil:
             return NOT_POSITIVE_DEFINITE
         if not factor(a, p.scratch, p.threads) or not is_finite(measure(diagonal(a))):
             return NOT_POSITIVE_DEFINITE
-    if a.rows <= EXACT_SIDE and has_doubtful_pivot(a, p.views[0], factor_of_a):
-        if judge(p, a, a, NULL, False) != OK:
+    if a.rows <= EXACT_SIDE and has_doubtful_pivot(a, p.views[A], factor_of_a):
+        if judge(work_of(p), p.views[A], CHOLESKY, a, a, NULL, False) != OK:
             return NOT_POSITIVE_DEFINITE
     clear_upper(a)
     scale(a, 1 / sqrt(factor_of_a))

@@ -1,7 +1,8 @@
 """Cholesky factors."""
 
 from pyblasops._core.view cimport NOT_FINITE, NOT_POSITIVE_DEFINITE, OK, Index
-from pyblasops._linalg.lu.lanes cimport subtract_lines
+from pyblasops._linalg.cholesky.lanes cimport factor
+from pyblasops._linalg.cholesky.operands cimport FACTOR, A
 from pyblasops._linalg.lu.screening cimport judge
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._simd.lanes cimport (
@@ -17,37 +18,8 @@ from pyblasops._simd.lanes cimport (
     take_numbers,
     total_magnitude,
 )
-from pyblasops._simd.table cimport CHOLESKY, CHOLESKY_FAMILY, UNFINISHED, Group, Run, doubtful_pivot
+from pyblasops._simd.table cimport CHOLESKY, CHOLESKY_FAMILY, UNFINISHED, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
-
-
-cdef inline Mask[L] factor(Num[L]* a, Index pitch, Index n, Real[L]* margin) noexcept nogil:
-    """A = L L^H from the lower triangle. A NaN or inf anywhere in it reaches a later pivot.
-
-    The margin becomes negative if a pivot is doubtful.
-    """
-    cdef Num[L]* corner
-    cdef Real[L] root, scale, least
-    cdef Mask[L] fine = is_moderate(a[0].real())
-    cdef Index i, j
-    margin[0] = 0.0
-    for j in range(n):
-        corner = a + j * pitch + j
-        least = corner.real() * doubtful_pivot(a.epsilon)
-        # The unused upper part of the column holds its weights for a moment.
-        for i in range(j):
-            a[i * pitch + j] = a[j * pitch + i].conj()
-        subtract_lines(n - j, corner, a + j * pitch, pitch, 1, a + j, pitch, j)
-        for i in range(j):
-            a[i * pitch + j] = 0.0
-        fine = fine & is_moderate(corner.real())
-        margin[0] = (corner.real() - least).min(margin[0])
-        root = corner.real().sqrt()
-        scale = root.reciprocal()
-        corner[0] = root
-        for i in range(1, n - j):
-            corner[i * pitch] = corner[i * pitch] * scale
-    return fine
 
 
 cdef Real[L] find_causes(Run* run, Group group, Num[L]* a, Index pitch, Index n) noexcept nogil:
@@ -55,7 +27,7 @@ cdef Real[L] find_causes(Run* run, Group group, Num[L]* a, Index pitch, Index n)
     cdef Real[L] total, size, causes
     cdef Mask[L] in_range
     cdef Index i
-    load(a, pitch, n, n, &run.views[0], group)
+    load(a, pitch, n, n, &run.views[A], group)
     total = 0.0
     in_range = all_lanes(a)
     for i in range(n):
@@ -91,11 +63,11 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Real[L] margin
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, pitch, n, n, &run.views[0], group)
+        load(a, pitch, n, n, &run.views[A], group)
         fine = factor(a, pitch, n, &margin)
         if ((margin < 0.0) | ~fine).any():
             settle(run, group, a, pitch, n, fine, margin < 0.0)
-        store(a, pitch, n, n, &run.views[1], group)
+        store(a, pitch, n, n, &run.views[FACTOR], group)
 
 
 cdef int FAMILY = CHOLESKY_FAMILY

@@ -23,8 +23,11 @@ from pyblasops._core.view cimport (
     transposed,
     upside_down,
 )
+from pyblasops._linalg.eigh.operands cimport VALUES, VECTORS, A
 from pyblasops._linalg.qr.reflectors cimport expand
+from pyblasops._linalg.spectral.conventions cimport GRADING
 from pyblasops._linalg.spectral.signs cimport deliver, fix_signs, unrounded
+from pyblasops._linalg.work cimport Work, work_of
 from pyblasops._simd.dense cimport (
     copy,
     is_finite,
@@ -35,8 +38,8 @@ from pyblasops._simd.dense cimport (
     size_at,
     take_copy,
 )
-from pyblasops._simd.table cimport EIGH_FAMILY, GRADING, Magnitudes, Options
-from pyblasops._tasks.staging cimport widening
+from pyblasops._simd.table cimport EIGH, EIGH_FAMILY, Magnitudes, Options, options_for
+from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tasks.task cimport Problem
 from pyblasops._tasks.unplanned cimport run_staged_within
 
@@ -64,53 +67,57 @@ cdef inline bint grows_downwards(View a) noexcept nogil:
     return measure(last_row).norm > GRADING * measure(columns_of(a, 0, 1)).norm
 
 
-cdef Status eigenpairs(Problem* p, View values, View vectors, double* factor) noexcept nogil:
-    """Of `factor` times the first operand. The vectors may be absent."""
-    cdef Index n = p.views[0].rows
+cdef Status eigenpairs(
+    Work work, View source, View values, View vectors, double* factor
+) noexcept nogil:
+    """Of `factor` times the lower triangle of the source. The vectors may be absent."""
+    cdef Index n = source.rows
     if vectors.data and n > STEDC_SIDE:
         return TOO_LARGE
-    cdef View source = p.views[0]
     if grows_downwards(source):
         source, vectors = adjoint(reversed_axes(source)), upside_down(vectors)
-    cdef View a = take_copy(p.scratch, source, p.dtype), small = absent()
-    cdef View bands = take_matrix(p.scratch, n, 2, real_type(p.dtype))
-    cdef View taus = take_matrix(p.scratch, n, 1, p.dtype)
+    cdef View a = take_copy(work.scratch, source, work.dtype), small = absent()
+    cdef View bands = take_matrix(work.scratch, n, 2, real_type(work.dtype))
+    cdef View taus = take_matrix(work.scratch, n, 1, work.dtype)
     cdef Magnitudes size
-    if p.scratch.failed:
+    if work.scratch.failed:
         return NO_MEMORY
     keep_lower(a)
     factor[0] = moderate(a, &size)
     if not is_finite(size):
         return NOT_FINITE
-    sytrd(a, bands, taus, p.scratch)
-    if vectors.data or not p.scratch.failed and is_steeply_graded(bands):
-        small = take_matrix(p.scratch, n, n, real_type(p.dtype))
-    cdef Mark mark = p.scratch.used
-    cdef Status status = stedc(bands, small, p.scratch)
-    p.scratch.used = mark
+    sytrd(a, bands, taus, work.scratch)
+    if vectors.data or not work.scratch.failed and is_steeply_graded(bands):
+        small = take_matrix(work.scratch, n, n, real_type(work.dtype))
+    cdef Mark mark = work.scratch.used
+    cdef Status status = stedc(bands, small, work.scratch)
+    work.scratch.used = mark
     if status == OK:
         copy(values, bands)
         if vectors.data:
-            expand(block(a, 1, 0, n - 1, n - 1), taus, small, vectors, p.scratch, p.threads)
+            expand(block(a, 1, 0, n - 1, n - 1), taus, small, vectors, work.scratch, work.threads)
     if status != NO_CONVERGENCE:
         return status
     copy(a, source)  # our kernel scales its rotations, and so converges where LAPACK does not
     keep_lower(a)
     scale(a, factor[0])
     cdef View views[3]
-    cdef Options options
+    cdef Options options = options_for(EIGH)
     views[:] = [a, values, vectors]
-    return OK if run_staged_within(
-        EIGH_FAMILY, views, widening(p.dtype, views, 3, 0b110), &options, p.scratch
-    ) else NO_CONVERGENCE
+    cdef Staging staging = widening(work.dtype, views, VECTORS + 1, 1 << VALUES | 1 << VECTORS)
+    if run_staged_within(EIGH_FAMILY, views, staging, &options, work.scratch):
+        return OK
+    return NO_CONVERGENCE
 
 
 cdef Status eigh_blocked(Problem* p) noexcept nogil:
-    cdef View vectors = unrounded(p, p.views[2])
+    cdef View vectors = unrounded(p, p.views[VECTORS])
     cdef double factor = 1
-    cdef Status status = eigenpairs(p, p.views[1], vectors, &factor) if p.views[0].rows else OK
+    if not p.views[A].rows:
+        return OK
+    cdef Status status = eigenpairs(work_of(p), p.views[A], p.views[VALUES], vectors, &factor)
     if status == OK and not p.scratch.failed:
-        scale(p.views[1], 1 / factor)
+        scale(p.views[VALUES], 1 / factor)
         fix_signs(vectors, absent(), 0, p.scratch, p.threads)
-        deliver(p.views[2], vectors)
+        deliver(p.views[VECTORS], vectors)
     return status

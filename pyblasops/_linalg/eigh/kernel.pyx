@@ -1,22 +1,12 @@
 """Eigenvalues and eigenvectors of Hermitian matrices, which are held by columns."""
 
 from pyblasops._core.view cimport Index, View, transposed
-from pyblasops._linalg.qr.lanes cimport apply_reflectors, make_reflector
+from pyblasops._linalg.eigh.lanes cimport decompose, spare_numbers, spare_reals
+from pyblasops._linalg.eigh.operands cimport VALUES, VECTORS, A
 from pyblasops._linalg.spectral.phases cimport fix_phase
-from pyblasops._linalg.spectral.pivoting cimport (
-    Lines,
-    choose_pivot,
-    is_banded,
-    is_graded,
-    swap_lines,
-    undo_swaps,
-)
-from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
 from pyblasops._simd.lanes cimport (
     accept,
-    is_moderate,
     load,
-    mirror_upper,
     next_group,
     pitch_for,
     store,
@@ -25,124 +15,36 @@ from pyblasops._simd.lanes cimport (
     take_reals,
 )
 from pyblasops._simd.table cimport EIGH_FAMILY, Group, Run
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
-
-
-cdef inline void reflect_both_sides(
-    Num[L]* a, Index pitch, Index n, Num[L]* v, Num[L] tau, Num[L]* w
-) noexcept nogil:
-    """A = H^H A H in the lower triangle, as the update A - v w^H - w v^H. Here v[0] is stored."""
-    cdef Num[L] total, element, other
-    cdef Index i, j
-    for j in range(n):
-        w[j] = 0.0
-    for j in range(n):
-        element = v[j]
-        total = w[j] + element * a[j * pitch + j].real()
-        for i in range(j + 1, n):
-            w[i].add_product(a[j * pitch + i], element)
-            total.add_product(a[j * pitch + i].conj(), v[i])
-        w[j] = total * tau
-    total = 0.0
-    for j in range(n):
-        total.add_product(w[j].conj(), v[j])
-    other = (total * tau).real() * 0.5
-    for j in range(n):
-        w[j].subtract_product(other, v[j])
-    for j in range(n):
-        element = v[j].conj()
-        other = w[j].conj()
-        for i in range(j, n):
-            total = a[j * pitch + i]
-            total.subtract_product(v[i], other)
-            total.subtract_product(w[i], element)
-            a[j * pitch + i] = total
-
-
-cdef Real[L] pivot(Num[L]* a, Index pitch, Index n, Index j, Mask[L] graded) noexcept nogil:
-    """Bring the pivot to row and column j, also in the reflectors so far. Returns its distance."""
-    cdef Num[L]* corner = a + j * pitch + j
-    cdef Index rest = n - j
-    cdef Real[L] larger_end
-    mirror_upper(corner, pitch, rest)
-    cdef Real[L] choice = choose_pivot(
-        corner - pitch if j else <Num[L]*>NULL, corner, Lines(rest, 1, rest, pitch), graded
-    )
-    if j == 0:  # a tridiagonal matrix stays so only if it is taken from one of its ends
-        larger_end = (a[(n - 1) * (pitch + 1)].abs1() > a[0].abs1()).select(n - 1.0, choice * 0.0)
-        choice = (graded & is_banded(a, Lines(n, pitch, n, 1), 1, 1)).select(larger_end, choice)
-    swap_lines(corner, Lines(rest, pitch, rest, 1), choice)
-    swap_lines(a + j, Lines(rest, 1, n, pitch), choice)
-    return choice
-
-
-cdef void restore_order(Num[L]* vectors, Index pitch, Index n, Real[L]* choices) noexcept nogil:
-    undo_swaps(vectors, pitch, n, choices, n - 1)
-
-
-cdef inline void tridiagonalise(
-    Num[L]* a, Index pitch, Index n, Real[L]* d, Real[L]* e, Num[L]* taus, Num[L]* work,
-    Mask[L] graded, Real[L]* choices,
-) noexcept nogil:
-    cdef Num[L]* v
-    cdef Index j
-    if n > 2 and graded.any():
-        choices[0] = pivot(a, pitch, n, 0, graded)
-    for j in range(n - 1):
-        if j < n - 2 and graded.any():
-            choices[j + 1] = pivot(a, pitch, n, j + 1, graded)
-        d[j] = a[j * pitch + j].real()
-        v = a + j * pitch + j + 1
-        taus[j] = make_reflector(v, 1, n - j - 1)
-        e[j] = v[0].real()
-        v[0] = 1.0
-        if j < n - 2:
-            reflect_both_sides(v + pitch, pitch, n - j - 1, v, taus[j], work)
-    d[n - 1] = a[(n - 1) * pitch + n - 1].real()
+from pyblasops._simd.vectors cimport UNROLLS, L, Mask, Num, Real, Unrolled
 
 
 cdef inline void eigh_run(Run* run, Index n, bint with_vectors, L* tag) noexcept nogil:
-    cdef View source = transposed(run.views[0]), target = transposed(run.views[2])
-    cdef Index pitch = pitch_for(n), length = n if with_vectors else 0, j
-    cdef Num[L]* a = take_numbers(run, (n + length) * pitch + 2 * n, tag)
-    cdef Num[L]* vectors = a + n * pitch
-    cdef Num[L]* taus = vectors + length * pitch
-    cdef Real[L]* d = take_reals(run, (3 + length) * n, tag)
-    cdef Real[L]* choices = d + 2 * n
-    cdef Real[L]* rotated = choices + n
-    cdef Real[L] size, power
-    cdef Mask[L] converged, graded
+    cdef View source = transposed(run.views[A]), target = transposed(run.views[VECTORS])
+    cdef Index pitch = pitch_for(n), size = n * pitch, j
+    cdef Num[L]* a = take_numbers(run, (2 if with_vectors else 1) * size + spare_numbers(n), tag)
+    cdef Num[L]* vectors = a + size + spare_numbers(n)
+    cdef Real[L]* values = take_reals(run, n + spare_reals(n, with_vectors), tag)
+    cdef Mask[L] finished
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
         load(a, pitch, n, n, &source, group)
-        mirror_upper(a, pitch, n)
-        graded = is_graded(a, Lines(n, pitch, n, 1), n, choices, &size)
-        power = normalise(a, pitch, n, n, size)
-        tridiagonalise(a, pitch, n, d, d + n, taus, taus + n, graded, choices)
-        converged = diagonalise(d, d + n, n, True, rotated, rotated, length)
-        accept(run, group, converged & (is_moderate(size) | (size == 0.0)))
-        sort_values(d, n, True, rotated, length, 1)
-        for j in range(n):
-            d[j] = d[j] * power + 0.0
-        store_reals(d, n, &run.views[1], group)
+        finished = decompose(a, pitch, n, values, vectors, with_vectors)
+        accept(run, group, finished)
+        store_reals(values, n, &run.views[VALUES], group)
         if with_vectors:
-            embed(vectors, pitch, n, n, rotated, n)
-            apply_reflectors(n, vectors + 1, pitch, n - 1, a + 1, pitch, taus, n - 1, False)
-            if n > 2 and graded.any():
-                restore_order(vectors, pitch, n, choices)
             for j in range(n):
-                fix_phase(vectors + j * pitch, n, converged)
+                fix_phase(vectors + j * pitch, n, finished)
             store(vectors, pitch, n, n, &target, group)
 
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index n = run.views[0].rows
-    cdef bint with_vectors = run.views[2].data != NULL
-    if L in Unrolled and n == 2:
+    cdef Index n = run.views[A].rows
+    cdef bint with_vectors = run.views[VECTORS].data != NULL
+    if UNROLLS and L in Unrolled and n == 2:
         eigh_run(run, 2, with_vectors, tag)
-    elif L in Unrolled and n == 3:
+    elif UNROLLS and L in Unrolled and n == 3:
         eigh_run(run, 3, with_vectors, tag)
-    elif L in Unrolled and n == 4:
+    elif UNROLLS and L in Unrolled and n == 4:
         eigh_run(run, 4, with_vectors, tag)
     else:
         eigh_run(run, n, with_vectors, tag)

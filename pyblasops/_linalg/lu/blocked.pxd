@@ -1,8 +1,8 @@
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Index, View
+from pyblasops._linalg.work cimport Work
 from pyblasops._simd.table cimport Magnitudes
-from pyblasops._tasks.task cimport Problem
 
-cdef View take_measured(Problem* p, Magnitudes* size) noexcept nogil
+cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil
 cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept nogil
 cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint undo) noexcept nogil

@@ -4,12 +4,14 @@ from libcpp.algorithm cimport swap
 
 from pyblasops._core.scratch cimport take_matrix
 from pyblasops._core.view cimport Scalar, at, block, ceiling_divide, columns_of, itemsize
+from pyblasops._linalg.narrow cimport PANEL, PANEL_PIVOTS
 from pyblasops._linalg.panels cimport NARROW_COLUMNS, Panels, factor_in_panels, split_point
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._linalg.work cimport Work
 from pyblasops._platform.pool cimport MAX_THREADS
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport combined, copy, measure
-from pyblasops._simd.table cimport LU, NARROW_FAMILY, Options
+from pyblasops._simd.table cimport LU, NARROW_FAMILY, Options, options_for
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size, tuning
@@ -39,15 +41,15 @@ cdef void copy_columns(void* context, Index left, Index right, Scratch* scratch)
         left = stop
 
 
-cdef View take_measured(Problem* p, Magnitudes* size) noexcept nogil:
-    """A column-major copy of the first operand, made by the threads that will work on it."""
+cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil:
+    """A column-major copy, made by the threads that will work on it."""
     cdef Copying job
-    cdef Index i, n = p.views[0].columns
-    job.source, job.target = p.views[0], take_matrix(p.scratch, p.views[0].rows, n, p.dtype)
-    job.width = ceiling_divide(n, p.threads if is_shared(n, p.threads) else 1)
+    cdef Index i, n = source.columns
+    job.source, job.target = source, take_matrix(work.scratch, source.rows, n, work.dtype)
+    job.width = ceiling_divide(n, work.threads if is_shared(n, work.threads) else 1)
     size[0] = Magnitudes(0, 0)
-    if n and not p.scratch.failed:
-        share_range(copy_columns, &job, n, job.width, p.scratch, p.threads)
+    if n and not work.scratch.failed:
+        share_range(copy_columns, &job, n, job.width, work.scratch, work.threads)
         for i in range(ceiling_divide(n, job.width)):
             size[0] = combined(size[0], job.sizes[i])
     return job.target
@@ -118,15 +120,15 @@ cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) n
     cdef Index* pivots = <Index*>job.extra
     cdef Index middle = start + split_point(stop - start), i
     cdef View views[2]
-    cdef Options options
+    cdef Options options = options_for(LU)
     if stop - start > block_size(NARROW_COLUMNS):
         factor_panel(job, start, middle, scratch)
         update_columns(job, start, middle, middle, stop, scratch)
         factor_panel(job, middle, stop, scratch)
         swap_rows(columns_of(job.a, start, middle), middle, stop, pivots, False)
         return
-    views[0] = block(job.a, start, start, job.a.rows - start, stop - start)
-    views[1].data, options.operation = <char*>(pivots + start), LU
+    views[PANEL] = block(job.a, start, start, job.a.rows - start, stop - start)
+    views[PANEL_PIVOTS].data = <char*>(pivots + start)
     run_within(NARROW_FAMILY, views, &options, scratch)
     for i in range(start, stop):
         pivots[i] += start

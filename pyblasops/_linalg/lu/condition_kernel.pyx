@@ -8,18 +8,8 @@ columns, and W then makes each row's magnitudes sum to 1.
 from libc.math cimport INFINITY
 
 from pyblasops._core.scratch cimport Mark, take
-from pyblasops._core.view cimport (
-    COMPLEX64,
-    COMPLEX128,
-    FLOAT32,
-    FLOAT64,
-    ILL_CONDITIONED,
-    NOT_POSITIVE_DEFINITE,
-    OK,
-    SINGULAR,
-    Index,
-    View,
-)
+from pyblasops._core.view cimport ILL_CONDITIONED, NOT_POSITIVE_DEFINITE, OK, SINGULAR, Index, View
+from pyblasops._linalg.lu.condition cimport Factored
 from pyblasops._linalg.lu.lanes cimport permute
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE, is_singular
 from pyblasops._linalg.lu.strided_sums cimport (
@@ -36,23 +26,8 @@ from pyblasops._linalg.lu.strided_sums cimport (
     turned,
 )
 from pyblasops._simd.lanes cimport all_lanes, load
-from pyblasops._simd.table cimport CHOLESKY, DETERMINANT, LU, UNFINISHED, Factored, Judge, tables
-from pyblasops._simd.vectors cimport (
-    C64,
-    C128,
-    F32,
-    F64,
-    ISA,
-    L,
-    Mask,
-    Num,
-    OneC64,
-    OneC128,
-    OneF32,
-    OneF64,
-    Real,
-    is_constant,
-)
+from pyblasops._simd.table cimport CHOLESKY, CONDITION_TEST, DETERMINANT, LU, UNFINISHED
+from pyblasops._simd.vectors cimport F64, UNROLLS, L, Mask, Num, Real, is_constant
 
 # A matrix is singular to working precision from this many times 1 / eps. It is below 1 so that the
 # estimate, which errs on the low side, catches what another LU would round to a zero pivot.
@@ -186,7 +161,8 @@ cdef inline Real[L] growth_of(Matrix factors, Index n, Num[L]* work) noexcept no
         column = work[COLUMN_SIZES * n + i].real()
         ratio = both[i].real() / row
         in_range = (row * column > work.tiny / work.epsilon) | (row.min(column) == work.tiny)
-        growth = (in_range & (ratio > 1 - SAFETY * n * work.epsilon)).select(ratio, INFINITY).max(growth)
+        in_range = in_range & (ratio > 1 - SAFETY * n * work.epsilon)
+        growth = in_range.select(ratio, INFINITY).max(growth)
     return growth
 
 
@@ -346,7 +322,7 @@ cdef inline Real[L] judge_cholesky(
     )
 
 
-cdef void judge(const Factored* f, Real[L]* verdicts) noexcept nogil:
+cdef void on_lanes(const Factored* f, Real[L]* verdicts) noexcept nogil:
     cdef Index n = f.original.rows
     cdef Mark mark = f.scratch.used
     cdef Num[L]* work = <Num[L]*>take(
@@ -357,18 +333,16 @@ cdef void judge(const Factored* f, Real[L]* verdicts) noexcept nogil:
         return
     if f.operation == CHOLESKY:
         verdicts[0] = judge_cholesky(f, n, doubtful, work)
-    elif L is F64 and n == 2:
+    elif UNROLLS and L is F64 and n == 2:
         verdicts[0] = judge_lu(f, 2, doubtful, work)
-    elif L is F64 and n == 3:
+    elif UNROLLS and L is F64 and n == 3:
         verdicts[0] = judge_lu(f, 3, doubtful, work)
-    elif L is F64 and n == 4:
+    elif UNROLLS and L is F64 and n == 4:
         verdicts[0] = judge_lu(f, 4, doubtful, work)
     else:
         verdicts[0] = judge_lu(f, n, doubtful, work)
     f.scratch.used = mark
 
 
-tables[ISA].judges[<int>FLOAT32][:] = [<Judge>judge[OneF32], <Judge>judge[F32]]
-tables[ISA].judges[<int>FLOAT64][:] = [<Judge>judge[OneF64], <Judge>judge[F64]]
-tables[ISA].judges[<int>COMPLEX64][:] = [<Judge>judge[OneC64], <Judge>judge[C64]]
-tables[ISA].judges[<int>COMPLEX128][:] = [<Judge>judge[OneC128], <Judge>judge[C128]]
+cdef int LANE_ENTRY = CONDITION_TEST
+include "pyblasops/_simd/register_on_lanes.pxi"

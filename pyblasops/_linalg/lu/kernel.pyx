@@ -1,9 +1,10 @@
 """LU factors and determinants."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, M_LN2, M_SQRT2, log2
 
-from pyblasops._core.view cimport SINGULAR, Index
+from pyblasops._core.view cimport FLOAT64, SINGULAR, Index, epsilon
 from pyblasops._linalg.lu.lanes cimport factor
+from pyblasops._linalg.lu.operands cimport FACTORS, LOGARITHM, PIVOTS, VALUE, A
 from pyblasops._linalg.lu.screening cimport factor_and_judge
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._simd.lanes cimport (
@@ -26,8 +27,12 @@ from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
+cdef enum:
+    EXPONENT_MARGIN = 6  # a determinant nearer to the ends of the range goes to the careful route
+
+
 cdef void factor_run(Run* run, L* tag) noexcept nogil:
-    cdef Index rows = run.views[0].rows, columns = run.views[0].columns, j
+    cdef Index rows = run.views[A].rows, columns = run.views[A].columns, j
     cdef Index pitch = pitch_for(columns)
     cdef Num[L]* a = take_numbers(run, rows * pitch + rows, tag)
     cdef Real[L]* pivots = take_reals(run, rows, tag)
@@ -35,7 +40,7 @@ cdef void factor_run(Run* run, L* tag) noexcept nogil:
     cdef Mask[L] fine
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, pitch, rows, columns, &run.views[0], group)
+        load(a, pitch, rows, columns, &run.views[A], group)
         if rows == columns <= EXACT_SIDE:
             factor_and_judge(run, LU, group, a, pitch, rows, pivots, &size)
         else:
@@ -44,22 +49,22 @@ cdef void factor_run(Run* run, L* tag) noexcept nogil:
         for j in range(min(rows, columns)):
             size = a[j * pitch + j].abs1()
             fine = fine & (is_moderate(size) | (size == 0.0))
-        store(a, pitch, rows, columns, &run.views[1], group)
-        store_integers(pivots, &run.views[2], group)
+        store(a, pitch, rows, columns, &run.views[FACTORS], group)
+        store_integers(pivots, &run.views[PIVOTS], group)
         accept(run, group, fine)
 
 
 cdef inline Real[L] logarithm(Real[L] x, Real[L] exponent) noexcept nogil:
     """log(x * 2^exponent), by the series of 2 atanh((m - 1) / (m + 1)) for m near 1."""
-    cdef Real[L] power = (x * 1.4142135623730951).binade()
+    cdef Real[L] power = (x * M_SQRT2).binade()
     cdef Real[L] m = x * power.inverse_power()
     cdef Real[L] ratio = (m - 1.0) / (m + 1.0)
     cdef Real[L] series
-    cdef int k
+    cdef int terms = 11 if x.epsilon == epsilon(FLOAT64) else 5, k
     series = 0.0
-    for k in range(10 if x.epsilon < 1e-10 else 4, -1, -1):
+    for k in range(terms - 1, -1, -1):
         series = series * ratio.abs2() + 2.0 / (2 * k + 1)
-    return series * ratio + (exponent + power.exponent()) * 0.6931471805599453
+    return series * ratio + (exponent + power.exponent()) * M_LN2
 
 
 cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
@@ -71,7 +76,7 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Mask[L] fine, singular
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, pitch, n, n, &run.views[0], group)
+        load(a, pitch, n, n, &run.views[A], group)
         statuses = factor_and_judge(run, DETERMINANT, group, a, pitch, n, pivots, &norm)
         # The exponents are summed apart, so that no partial product leaves the range.
         value = 1.0
@@ -90,16 +95,16 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
         # The condition test has ruled out that a zero pivot is an underflow.
         singular = (statuses == <double>SINGULAR) | (smallest == 0.0)
         fine = fine & is_finite(value.abs1())
-        if run.views[2].data:
+        if run.views[LOGARITHM].data:
             size = value.abs2().sqrt() if a.is_complex else value.abs1()
             value = singular.select(0.0, value / size)
             size = singular.select(-INFINITY, logarithm(size, exponent)) + norm * 0.0
-            store_reals(&size, 1, &run.views[2], group)
+            store_reals(&size, 1, &run.views[LOGARITHM], group)
         else:
-            fine = fine & (exponent.abs1() < (1000.0 if a.epsilon < 1e-10 else 120.0))
+            fine = fine & (exponent.abs1() < -log2(a.tiny) - EXPONENT_MARGIN)
             value = singular.select(0.0, value * exponent.exp2())
         spoil(&value, 1, 1, 1, is_nan(norm))
-        store(&value, 1, 1, 1, &run.views[1], group)
+        store(&value, 1, 1, 1, &run.views[VALUE], group)
         accept(run, group, (fine | singular | is_nan(norm)) & (statuses < <double>UNFINISHED))
 
 

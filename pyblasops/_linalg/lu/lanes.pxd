@@ -6,7 +6,7 @@
 from libc.stdint cimport uint64_t
 
 from pyblasops._core.view cimport Index
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, lowest_bit
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, is_constant, lowest_bit, outlined
 
 
 cdef inline void subtract_block(
@@ -114,16 +114,25 @@ cdef inline void eliminate(
     subtract_lines(columns - j - 1, corner + 1, a + j + 1, 1, pitch, a + j * pitch, 1, j)
 
 
-cdef inline void factor(
+cdef inline void eliminate_all(
     Num[L]* a, Index pitch, Index rows, Index columns, Real[L]* pivots
 ) noexcept nogil:
-    """P A = L U in place, with LAPACK's pivots. A zero pivot leaves its column alone."""
     cdef Index j
     for j in range(min(rows, columns)):
         eliminate(a, pitch, rows, columns, j, pivots)
 
 
-cdef inline void permute(
+cdef inline void factor(
+    Num[L]* a, Index pitch, Index rows, Index columns, Real[L]* pivots
+) noexcept nogil:
+    """P A = L U in place, with LAPACK's pivots. A zero pivot leaves its column alone."""
+    if is_constant(rows):
+        eliminate_all(a, pitch, rows, columns, pivots)
+    else:
+        outlined(eliminate_all[L], a, pitch, rows, columns, pivots)
+
+
+cdef inline void swap_with_pivots(
     Num[L]* b, Index pitch, Index rows, Index columns, Real[L]* pivots, bint undo
 ) noexcept nogil:
     cdef Index j, row
@@ -132,11 +141,19 @@ cdef inline void permute(
         swap_rows(b, pitch, rows, columns, row, pivots[row])
 
 
-cdef inline void substitute(
+cdef inline void permute(
+    Num[L]* b, Index pitch, Index rows, Index columns, Real[L]* pivots, bint undo
+) noexcept nogil:
+    if is_constant(rows):
+        swap_with_pivots(b, pitch, rows, columns, pivots, undo)
+    else:
+        outlined(swap_with_pivots[L], b, pitch, rows, columns, pivots, undo)
+
+
+cdef inline void solve_rows(
     Num[L]* a, Index a_pitch, Index n, Num[L]* b, Index pitch, Index columns,
     bint lower, bint unit_diagonal,
 ) noexcept nogil:
-    """Overwrite b with the solution of a triangular system."""
     cdef Num[L] scale
     cdef Index done, i, j, start = 0 if lower else n - 1, way = 1 if lower else -1
     for done in range(n):  # the newest row comes last in each sum, so the sums can overlap
@@ -153,3 +170,22 @@ cdef inline void substitute(
             scale = a[i * a_pitch + i].reciprocal()
             for j in range(columns):
                 b[i * pitch + j] *= scale
+
+
+cdef inline void solve_vector(
+    Num[L]* a, Index a_pitch, Index n, Num[L]* b, bint lower, bint unit_diagonal
+) noexcept nogil:
+    solve_rows(a, a_pitch, n, b, 1, 1, lower, unit_diagonal)
+
+
+cdef inline void substitute(
+    Num[L]* a, Index a_pitch, Index n, Num[L]* b, Index pitch, Index columns,
+    bint lower, bint unit_diagonal,
+) noexcept nogil:
+    """Overwrite b with the solution of a triangular system."""
+    if is_constant(n):
+        solve_rows(a, a_pitch, n, b, pitch, columns, lower, unit_diagonal)
+    elif pitch == 1:
+        outlined(solve_vector[L], a, a_pitch, n, b, lower, unit_diagonal)
+    else:
+        outlined(solve_rows[L], a, a_pitch, n, b, pitch, columns, lower, unit_diagonal)

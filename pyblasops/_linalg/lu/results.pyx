@@ -20,8 +20,10 @@ from pyblasops._core.view cimport (
     real_at,
 )
 from pyblasops._linalg.lu.blocked cimport factor
+from pyblasops._linalg.lu.operands cimport FACTORS, LOGARITHM, PIVOTS, VALUE, A
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.lu.verdict cimport Judged, factor_and_judge, judge, passes_screen
+from pyblasops._linalg.work cimport work_of
 from pyblasops._simd.dense cimport (
     copy,
     is_finite,
@@ -31,13 +33,13 @@ from pyblasops._simd.dense cimport (
     scale,
     take_copy,
 )
-from pyblasops._simd.table cimport Magnitudes
+from pyblasops._simd.table cimport DETERMINANT, LU, Magnitudes
 from pyblasops._tasks.task cimport Problem
 
 
 cdef Status factor_blocked(Problem* p) noexcept nogil:
     """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
-    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef View a = take_copy(p.scratch, p.views[A], p.dtype)
     cdef Index steps = min(a.rows, a.columns), j
     cdef Index* pivots = <Index*>take(p.scratch, steps, sizeof(Index))
     cdef double* scales = <double*>take(p.scratch, a.columns, sizeof(double))
@@ -58,12 +60,13 @@ cdef Status factor_blocked(Problem* p) noexcept nogil:
     for j in range(scaled):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
     if 0 < a.rows == a.columns <= EXACT_SIDE:
-        size = measure(p.views[0])
-        if is_finite(size) and not passes_screen(p, a, size.norm):
-            judge(p, p.views[0], a, pivots, False)  # which zeroes a pivot if it is singular
-    copy(p.views[1], a)
+        size = measure(p.views[A])
+        if is_finite(size) and not passes_screen(work_of(p), a, size.norm):
+            # This zeroes a pivot if the matrix is singular.
+            judge(work_of(p), p.views[A], LU, p.views[A], a, pivots, False)
+    copy(p.views[FACTORS], a)
     for j in range(steps):
-        (<int32_t*>at(p.views[2], j, 0))[0] = <int32_t>pivots[j]
+        (<int32_t*>at(p.views[PIVOTS], j, 0))[0] = <int32_t>pivots[j]
     return OK
 
 
@@ -95,11 +98,11 @@ cdef Status determinant_blocked(Problem* p) noexcept nogil:
     cdef Judged lu
     cdef Scalar value = Scalar(NAN, NAN)
     cdef double power = 0, modulus
-    cdef Index n = p.views[0].rows, i
-    factor_and_judge(&lu, p)
+    cdef Index n = p.views[A].rows, i
+    factor_and_judge(&lu, work_of(p), p.views[A], DETERMINANT)
     if lu.status == NO_MEMORY:
         return NO_MEMORY
-    if lu.status == SINGULAR and is_finite(measure(p.views[0])):
+    if lu.status == SINGULAR and is_finite(measure(p.views[A])):
         value = Scalar(0, 0)
     elif not lu.has_nan:
         power = -n * log2(lu.scale)
@@ -107,9 +110,9 @@ cdef Status determinant_blocked(Problem* p) noexcept nogil:
             for i in range(n):
                 power += lu.row_exponents[i] + lu.column_exponents[i]
         value = multiply_pivots(lu.factors, lu.pivots, &power)
-    if p.views[2].data:
+    if p.views[LOGARITHM].data:
         modulus = hypot(value.real, value.imag)
-        put(p.views[2].data, p.views[2].dtype, log(modulus) + power * M_LN2, 0)
+        put(p.views[LOGARITHM].data, p.views[LOGARITHM].dtype, log(modulus) + power * M_LN2, 0)
         if modulus == INFINITY and not value.imag:
             value.real = 1 if value.real > 0 else -1
         elif modulus:
@@ -117,5 +120,5 @@ cdef Status determinant_blocked(Problem* p) noexcept nogil:
     else:
         power = min(max(power, -5000), 5000)
         value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
-    put(p.views[1].data, p.views[1].dtype, value.real + 0.0, value.imag + 0.0)
+    put(p.views[VALUE].data, p.views[VALUE].dtype, value.real + 0.0, value.imag + 0.0)
     return OK

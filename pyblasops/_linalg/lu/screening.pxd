@@ -1,19 +1,13 @@
 # LU of a group of square matrices with a verdict on each. Cheap bounds pass most of them, and
-# `condition.pyx` judges the others.
+# `condition_kernel.pyx` judges the others.
 
 from pyblasops._core.view cimport OK, Index
+from pyblasops._linalg.lu.condition cimport Factored, Judge, passing_growth
 from pyblasops._linalg.lu.lanes cimport factor
-from pyblasops._simd.lanes cimport all_lanes, is_moderate, is_nan
-from pyblasops._simd.table cimport (
-    UNFINISHED,
-    Factored,
-    Group,
-    Operation,
-    Run,
-    passing_growth,
-    tables,
-)
-from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real
+from pyblasops._linalg.lu.operands cimport A
+from pyblasops._simd.lanes cimport all_lanes, is_moderate, is_nan, lane_entry
+from pyblasops._simd.table cimport CONDITION_TEST, UNFINISHED, Group, Operation, Run
+from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 cdef enum:
     HADAMARD_SIDE = 16  # above it, few matrices would pass by their determinant
@@ -27,13 +21,13 @@ cdef inline Real[L] judge(
 ) noexcept nogil:
     """The status of each doubtful matrix, whose factors are in `a`; OK for the others."""
     cdef Factored factored = Factored(
-        operation, a, pitch * sizeof(Num[L]), sizeof(Num[L]), pivots, &run.views[0],
-        &run.views[0], group, True, run.scratch,
+        operation, a, pitch * sizeof(Num[L]), sizeof(Num[L]), pivots, &run.views[A],
+        &run.views[A], group, True, run.scratch,
     )
     cdef Real[L] verdicts
     verdicts = <double>OK
     verdicts = doubtful.select(<double>UNFINISHED, verdicts)
-    tables[ISA].judges[<int>run.views[0].dtype][a.width > 1](&factored, &verdicts)
+    (<Judge>lane_entry(CONDITION_TEST, a))(&factored, &verdicts)
     return verdicts
 
 

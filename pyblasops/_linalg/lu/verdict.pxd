@@ -1,5 +1,6 @@
 from pyblasops._core.view cimport Index, Status, View
-from pyblasops._tasks.task cimport Problem
+from pyblasops._linalg.work cimport Work
+from pyblasops._simd.table cimport Operation
 
 # The LU factors of a square matrix, which is scaled first where that is needed.
 cdef struct Judged:
@@ -13,10 +14,11 @@ cdef struct Judged:
     bint has_nan
     Status status
 
-cdef void factor_and_judge(Judged* lu, Problem* p) noexcept nogil
-cdef bint passes_screen(Problem* p, View factors, double norm) noexcept nogil
+cdef void factor_and_judge(Judged* lu, Work work, View matrix, Operation operation) noexcept nogil
+cdef bint passes_screen(Work work, View factors, double norm) noexcept nogil
 cdef int judge(
-    Problem* p, View matrix, View factors, const Index* pivots, bint may_rescale
+    Work work, View original, Operation operation, View matrix, View factors,
+    const Index* pivots, bint may_rescale
 ) noexcept nogil
 cdef void divide_by_powers(
     View a, const int* row_exponents, const int* column_exponents

@@ -21,8 +21,10 @@ from pyblasops._core.view cimport (
     transposed,
 )
 from pyblasops._linalg.lu.blocked cimport factor, take_measured
+from pyblasops._linalg.lu.condition cimport Factored, Judge, passing_growth
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._linalg.work cimport Work
 from pyblasops._simd.dense cimport (
     copy,
     has_nan,
@@ -34,13 +36,13 @@ from pyblasops._simd.dense cimport (
     take_copy,
 )
 from pyblasops._simd.table cimport (
+    CONDITION_TEST,
     DETERMINANT,
     UNFINISHED,
-    Factored,
     Group,
     Magnitudes,
+    Operation,
     active,
-    passing_growth,
 )
 
 cdef enum:
@@ -64,44 +66,45 @@ cdef double growth_of_probe(
     return size.largest * probe.rows if is_finite(size) else INFINITY
 
 
-cdef bint passes_screen(Problem* p, View factors, double norm) noexcept nogil:
+cdef bint passes_screen(Work work, View factors, double norm) noexcept nogil:
     """Whether the matrix is plainly far from singular."""
-    cdef Mark mark = p.scratch.used
-    cdef View probe = take_matrix(p.scratch, factors.rows, 1, factors.dtype)
+    cdef Mark mark = work.scratch.used
+    cdef View probe = take_matrix(work.scratch, factors.rows, 1, factors.dtype)
     cdef double passing = passing_growth(epsilon(probe.dtype)), growth = INFINITY
     cdef uint32_t state = 1
-    if not p.scratch.failed and smallest_in(diagonal(factors)) > 0:
-        growth = growth_of_probe(factors, probe, norm, &state, p.scratch)
+    if not work.scratch.failed and smallest_in(diagonal(factors)) > 0:
+        growth = growth_of_probe(factors, probe, norm, &state, work.scratch)
     if passing / SECOND_PROBE_RANGE < growth < passing:
-        growth = growth_of_probe(factors, probe, norm, &state, p.scratch)
-    p.scratch.used = mark
+        growth = growth_of_probe(factors, probe, norm, &state, work.scratch)
+    work.scratch.used = mark
     return growth < passing
 
 
 cdef int judge(
-    Problem* p, View matrix, View factors, const Index* pivots, bint may_rescale
+    Work work, View original, Operation operation, View matrix, View factors,
+    const Index* pivots, bint may_rescale
 ) noexcept nogil:
-    """The status of the first operand, or UNFINISHED. `matrix` is it, or a scaled copy."""
-    cdef Mark mark = p.scratch.used
+    """The status of the original, or UNFINISHED. `matrix` was factored: it, or a scaled copy."""
+    cdef Mark mark = work.scratch.used
     cdef double number
-    cdef View verdict = column_major(&number, 1, 1, real_type(p.dtype))
-    cdef View real_pivots = take_matrix(p.scratch, factors.rows, 1, verdict.dtype)
+    cdef View verdict = column_major(&number, 1, 1, real_type(work.dtype))
+    cdef View real_pivots = take_matrix(work.scratch, factors.rows, 1, verdict.dtype)
     cdef Index i
-    if matrix.dtype != p.dtype:
-        matrix = take_copy(p.scratch, matrix, p.dtype)
-    if p.scratch.failed:
+    if matrix.dtype != work.dtype:
+        matrix = take_copy(work.scratch, matrix, work.dtype)
+    if work.scratch.failed:
         return NO_MEMORY
     if pivots:
         for i in range(factors.rows):
             put(at(real_pivots, i, 0), verdict.dtype, pivots[i], 0)
     cdef Factored factored = Factored(
-        p.options.operation, factors.data, factors.row_stride, factors.column_stride,
-        real_pivots.data, &matrix, &p.views[0], Group(0, 1), may_rescale, p.scratch,
+        operation, factors.data, factors.row_stride, factors.column_stride,
+        real_pivots.data, &matrix, &original, Group(0, 1), may_rescale, work.scratch,
     )
     put(verdict.data, verdict.dtype, UNFINISHED, 0)
-    active.judges[<int>p.dtype][0](&factored, verdict.data)
-    p.scratch.used = mark
-    return NO_MEMORY if p.scratch.failed else <int>real_at(verdict, 0, 0)
+    (<Judge>active.lane_entries[<int>CONDITION_TEST][<int>work.dtype][0])(&factored, verdict.data)
+    work.scratch.used = mark
+    return NO_MEMORY if work.scratch.failed else <int>real_at(verdict, 0, 0)
 
 
 cdef void divide_by_powers(
@@ -142,21 +145,23 @@ cdef void equilibrate(View a, int* rows, int* columns) noexcept nogil:
     divide_by_powers(a, rows, columns)
 
 
-cdef int factor_equilibrated(Judged* lu, Problem* p) noexcept nogil:
+cdef int factor_equilibrated(
+    Judged* lu, Work work, View matrix, Operation operation
+) noexcept nogil:
     cdef Index n = lu.factors.rows, i
-    lu.row_exponents = <int*>take(p.scratch, 2 * n, sizeof(int))
+    lu.row_exponents = <int*>take(work.scratch, 2 * n, sizeof(int))
     lu.column_exponents, lu.scale = lu.row_exponents + n, 1
-    cdef View scaled = take_copy(p.scratch, p.views[0], p.dtype)
-    if p.scratch.failed:
+    cdef View scaled = take_copy(work.scratch, matrix, work.dtype)
+    if work.scratch.failed:
         return NO_MEMORY
     equilibrate(scaled, lu.row_exponents, lu.column_exponents)
     copy(lu.factors, scaled)
-    factor(lu.factors, lu.pivots, p.scratch, p.threads)
-    if p.scratch.failed:
+    factor(lu.factors, lu.pivots, work.scratch, work.threads)
+    if work.scratch.failed:
         return NO_MEMORY
     for i in range(n):
         swap(lu.row_exponents[i], lu.row_exponents[lu.pivots[i]])
-    return judge(p, scaled, lu.factors, lu.pivots, False)
+    return judge(work, matrix, operation, scaled, lu.factors, lu.pivots, False)
 
 
 cdef bint has_moderate_pivots(View factors, double norm) noexcept nogil:
@@ -167,28 +172,32 @@ cdef bint has_moderate_pivots(View factors, double norm) noexcept nogil:
     )
 
 
-cdef void factor_and_judge(Judged* lu, Problem* p) noexcept nogil:
-    """Factor the first operand. The factors are unset if it has a NaN."""
+cdef void factor_and_judge(Judged* lu, Work work, View matrix, Operation operation) noexcept nogil:
+    """The factors are unset if the matrix has a NaN."""
     cdef Magnitudes size
-    cdef View a = take_measured(p, &size)
+    cdef View a = take_measured(work, matrix, &size)
     lu[0] = Judged(
-        a, <Index*>take(p.scratch, a.rows, sizeof(Index)), 1, NULL, NULL, has_nan(size), OK
+        a, <Index*>take(work.scratch, a.rows, sizeof(Index)), 1, NULL, NULL, has_nan(size), OK
     )
-    if not (p.scratch.failed or lu.has_nan):
+    if not (work.scratch.failed or lu.has_nan):
         lu.scale = moderate_measured(a, &size)
-        factor(a, lu.pivots, p.scratch, p.threads)
-    if p.scratch.failed:
+        factor(a, lu.pivots, work.scratch, work.threads)
+    if work.scratch.failed:
         lu.status = NO_MEMORY
-    if p.scratch.failed or lu.has_nan or not a.rows:
+    if work.scratch.failed or lu.has_nan or not a.rows:
         return
     if not is_finite(size):
         lu.status = SINGULAR if smallest_in(diagonal(a)) == 0 else OK
         return
-    if p.options.operation == DETERMINANT and a.rows > EXACT_SIDE:
+    if operation == DETERMINANT and a.rows > EXACT_SIDE:
         if has_moderate_pivots(a, size.norm):  # a determinant gives no warning
             return
-    elif passes_screen(p, a, size.norm):
+    elif passes_screen(work, a, size.norm):
         return
     # One scale for the whole matrix may have pushed its small lines out of range.
-    cdef int verdict = judge(p, p.views[0], a, lu.pivots, True) if lu.scale == 1 else UNFINISHED
-    lu.status = <Status>(factor_equilibrated(lu, p) if verdict == UNFINISHED else verdict)
+    cdef int verdict = UNFINISHED
+    if lu.scale == 1:
+        verdict = judge(work, matrix, operation, matrix, a, lu.pivots, True)
+    if verdict == UNFINISHED:
+        verdict = factor_equilibrated(lu, work, matrix, operation)
+    lu.status = <Status>verdict

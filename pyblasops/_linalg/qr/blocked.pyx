@@ -23,8 +23,10 @@ from pyblasops._core.view cimport (
     rows_of,
 )
 from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._linalg.qr.operands cimport REFLECTORS, TAUS, A, Q, R
 from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
 from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
+from pyblasops._linalg.work cimport Work, work_of
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport (
     clear_lower,
@@ -103,8 +105,10 @@ cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
     cdef double real, imag, sign, square
     cdef View multipliers = take_matrix(scratch, n, 2, q.dtype)
     cdef View reciprocal = block(multipliers, 0, 1, 1, 1)
+    if scratch.failed:
+        return False
     fill(signs, 0, 0)
-    for j in range(0 if scratch.failed else n):
+    for j in range(n):
         real, imag, rest = real_at(q, j, j), imag_at(q, j, j), n - j - 1
         if not 100 * epsilon(q.dtype) < fabs(real) < 1 - 100 * epsilon(q.dtype):
             return False
@@ -122,10 +126,10 @@ cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
 
 
 cdef bint factor_tall(Problem* p) noexcept nogil:
-    cdef Index n = p.views[0].columns, i
+    cdef Index n = p.views[A].columns, i
     cdef View top = take_matrix(p.scratch, n, n, p.dtype)
     cdef View signs = take_matrix(p.scratch, n, n, p.dtype)
-    cdef Tall* tall = reduce_tall(p.views[0], absent(), p.dtype, True, p.scratch, p.threads)
+    cdef Tall* tall = reduce_tall(p.views[A], absent(), p.dtype, True, p.scratch, p.threads)
     if tall == NULL:
         return False
     set_identity(signs)
@@ -134,9 +138,9 @@ cdef bint factor_tall(Problem* p) noexcept nogil:
         return False
     for i in range(n):
         scale(block(tall.r, i, i, 1, n - i), real_at(signs, i, i))
-    copy(p.views[2], tall.r)
-    if p.views[1].data:
-        multiply_by_q(tall, signs, p.views[1], p.scratch, p.threads)
+    copy(p.views[R], tall.r)
+    if p.views[Q].data:
+        multiply_by_q(tall, signs, p.views[Q], p.scratch, p.threads)
     return True
 
 
@@ -148,20 +152,21 @@ cdef bint has_negative_zero(View column) noexcept nogil:
     return False
 
 
-cdef void factor_in_blocks(Problem* p, View a, View taus, View q) noexcept nogil:
+cdef void factor_in_blocks(Work work, View a, View taus, View q) noexcept nogil:
     """Leave in `a` and `taus` what geqrf would, and form q unless it is absent."""
     cdef Index steps = taus.rows, j, above
     cdef Reflectors h
     cdef Panels job
     job.width = min(block_size(16 if steps <= 64 else 32 if steps < 600 else 64), steps)
     h.vectors, h.q = a, q
-    h.factors = take_matrix(p.scratch, job.width, steps, p.dtype)
-    h.corners = take_matrix(p.scratch, job.width, steps, p.dtype)
-    if p.scratch.failed:
+    h.factors = take_matrix(work.scratch, job.width, steps, work.dtype)
+    h.corners = take_matrix(work.scratch, job.width, steps, work.dtype)
+    if work.scratch.failed:
         return
     job.a, job.extra, job.factor, job.update = a, &h, factor_panel, update_columns
-    factor_in_panels(&job, p.scratch, p.threads)
-    share_columns(form_columns, &h, q.columns, 64 if a.rows < 512 else 128, p.scratch, p.threads)
+    factor_in_panels(&job, work.scratch, work.threads)
+    cdef Index width = 64 if a.rows < 512 else 128
+    share_columns(form_columns, &h, q.columns, width, work.scratch, work.threads)
     for j in range(steps):
         above = j % job.width
         copy(block(a, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
@@ -170,42 +175,42 @@ cdef void factor_in_blocks(Problem* p, View a, View taus, View q) noexcept nogil
 
 cdef Status qr_blocked(Problem* p) noexcept nogil:
     cdef bint raw = p.options.operation == RAW_QR
-    cdef Index m = p.views[0].rows, n = p.views[0].columns, steps = min(m, n), j
-    cdef View q = absent() if raw else p.views[1]
+    cdef Index m = p.views[A].rows, n = p.views[A].columns, steps = min(m, n), j
+    cdef View q = absent() if raw else p.views[Q]
     cdef Magnitudes size
     if steps == 0:
         set_identity(q)
         return OK
     # A zero pivot's sign decides that of its row of R. Whether a -0 lasts until it is the pivot
     # depends on the order of the updates, so only LAPACK itself gives LAPACK's signs then.
-    cdef bint needs_lapack = has_negative_zero(diagonal(p.views[0]))
-    if not (raw or needs_lapack) and p.views[2].rows == n and is_tall(m, n, p.dtype):
+    cdef bint needs_lapack = has_negative_zero(diagonal(p.views[A]))
+    if not (raw or needs_lapack) and p.views[R].rows == n and is_tall(m, n, p.dtype):
         if factor_tall(p):
             return OK
     p.scratch.used = Mark(0, 0)
-    cdef View a = take_copy(p.scratch, p.views[0], p.dtype)
+    cdef View a = take_copy(p.scratch, p.views[A], p.dtype)
     cdef View taus = take_matrix(p.scratch, steps, 1, p.dtype)
     if p.scratch.failed:
         return NO_MEMORY
     cdef double factor = moderate(a, &size)
     if has_nan(size):
-        fill(p.views[1], NAN, NAN)
-        fill(p.views[2], NAN, NAN)
+        fill(p.views[Q], NAN, NAN)
+        fill(p.views[R], NAN, NAN)
         if not raw:
-            clear_lower(p.views[2])
+            clear_lower(p.views[R])
         return OK
     if needs_lapack:
         geqrf(a, taus, p.scratch)
     else:
-        factor_in_blocks(p, a, taus, q)
+        factor_in_blocks(work_of(p), a, taus, q)
     for j in range(n):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / factor)
     if raw:
-        copy(p.views[1], a)
-        copy(p.views[2], taus)
+        copy(p.views[REFLECTORS], a)
+        copy(p.views[TAUS], taus)
         return OK
-    copy(p.views[2], rows_of(a, 0, p.views[2].rows))
-    clear_lower(p.views[2])
+    copy(p.views[R], rows_of(a, 0, p.views[R].rows))
+    clear_lower(p.views[R])
     if needs_lapack and q.data:
         expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
     return OK

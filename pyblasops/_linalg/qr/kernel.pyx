@@ -2,6 +2,7 @@
 
 from pyblasops._core.view cimport Index, View, block, transposed
 from pyblasops._linalg.qr.lanes cimport apply_reflectors, triangularise
+from pyblasops._linalg.qr.operands cimport TAUS, A, Q, R
 from pyblasops._simd.lanes cimport (
     accept,
     all_lanes,
@@ -15,7 +16,7 @@ from pyblasops._simd.lanes cimport (
     total_magnitude,
 )
 from pyblasops._simd.table cimport QR_FAMILY, RAW_QR, Group, Run
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
+from pyblasops._simd.vectors cimport UNROLLS, L, Mask, Num, Real, Unrolled
 
 
 cdef Mask[L] has_negative_zero(Run* run, Group group, Num[L]* type) noexcept nogil:
@@ -26,8 +27,8 @@ cdef Mask[L] has_negative_zero(Run* run, Group group, Num[L]* type) noexcept nog
     cdef Real[L] one
     cdef Index j
     one = 1.0
-    for j in range(1, min(run.views[0].rows, run.views[0].columns)):
-        view = block(run.views[0], j, j, 1, 1)
+    for j in range(1, min(run.views[A].rows, run.views[A].columns)):
+        view = block(run.views[A], j, j, 1, 1)
         load(&element, 1, 1, 1, &view, group)
         found = found | ((element.real() == 0.0) & (one.with_sign_of(element.real()) < 0.0))
     return found
@@ -35,8 +36,8 @@ cdef Mask[L] has_negative_zero(Run* run, Group group, Num[L]* type) noexcept nog
 
 cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept nogil:
     cdef bint raw = run.options.operation == RAW_QR
-    cdef View source = transposed(run.views[0]), first = transposed(run.views[1])
-    cdef View r = transposed(run.views[2])
+    cdef View source = transposed(run.views[A]), first = transposed(run.views[Q])
+    cdef View r = transposed(run.views[R])
     cdef Index pitch = pitch_for(rows), steps = min(rows, columns), i, j
     cdef Index q_columns = 0 if raw else steps if rows <= columns and first.data else first.rows
     cdef Num[L]* a = take_numbers(run, (columns + q_columns) * pitch + steps, tag)
@@ -58,7 +59,7 @@ cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept no
         accept(run, group, fine)
         if raw:
             store(a, pitch, columns, rows, &first, group)
-            store(taus, 1, steps, 1, &run.views[2], group)
+            store(taus, 1, steps, 1, &run.views[TAUS], group)
             continue
         if q_columns:
             set_identity(q, pitch, q_columns, rows)
@@ -71,10 +72,10 @@ cdef inline void qr_run(Run* run, Index rows, Index columns, L* tag) noexcept no
 
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index rows = run.views[0].rows, columns = run.views[0].columns
-    if L in Unrolled and rows == columns == 2:
+    cdef Index rows = run.views[A].rows, columns = run.views[A].columns
+    if UNROLLS and L in Unrolled and rows == columns == 2:
         qr_run(run, 2, 2, tag)
-    elif L in Unrolled and rows == columns == 3:
+    elif UNROLLS and L in Unrolled and rows == columns == 3:
         qr_run(run, 3, 3, tag)
     else:
         qr_run(run, rows, columns, tag)

@@ -1,7 +1,7 @@
 # Householder reflectors H = I - tau v v^H, with v[0] = 1 implied and LAPACK's signs.
 
 from pyblasops._core.view cimport Index
-from pyblasops._simd.vectors cimport L, Mask, Num, Real
+from pyblasops._simd.vectors cimport L, Mask, Num, Real, is_constant, outlined
 
 # Long sums go in blocks of so many terms, whose totals are compensated. The rounding errors of
 # equal terms, as in a column of ones, would otherwise add up and hide a deficient rank.
@@ -90,10 +90,9 @@ cdef inline void reflect_block(
             lines[j * line_stride + i * stride].subtract_product(element, weights[j])
 
 
-cdef inline void reflect(
+cdef inline void reflect_lines(
     Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index stride, Index length, Num[L] tau
 ) noexcept nogil:
-    """Replace each of `count` vectors, which run like v, by H times it."""
     cdef Index j = 0
     if length == 1 and not v.is_complex:
         return
@@ -105,6 +104,22 @@ cdef inline void reflect(
         j += 2
     if j < count:
         reflect_block(1, lines + j * line_stride, line_stride, v, stride, length, tau)
+
+
+cdef inline void reflect_contiguous(
+    Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index length, Num[L] tau
+) noexcept nogil:
+    reflect_lines(count, lines, line_stride, v, 1, length, tau)
+
+
+cdef inline void reflect(
+    Index count, Num[L]* lines, Index line_stride, Num[L]* v, Index stride, Index length, Num[L] tau
+) noexcept nogil:
+    """Replace each of `count` vectors, which run like v, by H times it."""
+    if is_constant(stride) and stride == 1 and not is_constant(line_stride):
+        outlined(reflect_contiguous[L], count, lines, line_stride, v, length, tau)
+    else:
+        reflect_lines(count, lines, line_stride, v, stride, length, tau)
 
 
 cdef inline void triangularise(

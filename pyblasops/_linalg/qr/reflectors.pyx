@@ -5,12 +5,13 @@ V is stored with its ones and zeros, so that all the work is plain products.
 
 from pyblasops._core.scratch cimport Mark, take_matrix
 from pyblasops._core.view cimport Index, adjoint, block, columns_of, diagonal, rows_of, transposed
+from pyblasops._linalg.narrow cimport PANEL, PANEL_R, PANEL_T
 from pyblasops._linalg.panels cimport NARROW_COLUMNS, split_point
 from pyblasops._linalg.triangular.blocked cimport substitute
 from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport clear_upper, copy, fill
-from pyblasops._simd.table cimport NARROW_FAMILY, QR, Options
+from pyblasops._simd.table cimport NARROW_FAMILY, QR, Options, options_for
 from pyblasops._tasks.ranges cimport share_columns, share_range
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
@@ -39,9 +40,9 @@ cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil:
 cdef void recurse(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil:
     cdef Index n = a.columns, half = split_point(n), rest = n - half
     cdef View views[3]
-    cdef Options options
+    cdef Options options = options_for(QR)
     if n <= block_size(NARROW_COLUMNS):
-        views[0], views[1], views[2], options.operation = a, t, r, QR
+        views[PANEL], views[PANEL_T], views[PANEL_R] = a, t, r
         run_within(NARROW_FAMILY, views, &options, scratch)
         return
     cdef View left = columns_of(a, 0, half), right = block(a, half, half, a.rows - half, rest)

@@ -57,7 +57,9 @@ cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch
     if not tall.reflectors.data:
         v = take_matrix(scratch, rows_in(tall, stop - 1), n, tall.dtype)
         t = take_matrix(scratch, n, n, tall.dtype)
-    for leaf in range(start, start if scratch.failed else stop):
+    if scratch.failed:
+        return
+    for leaf in range(start, stop):
         top, rows = leaf * tall.height, rows_in(tall, leaf)
         if tall.reflectors.data:
             v, t = reflectors_of(tall, leaf), columns_of(tall.factors, leaf * n, leaf * n + n)
@@ -120,7 +122,9 @@ cdef void expand_leaves(void* context, Index start, Index stop, Scratch* scratch
     cdef View first = take_matrix(scratch, n, columns, tall.dtype)
     cdef View second = transposed(take_matrix(scratch, columns, n, tall.dtype))
     cdef View v, x
-    for leaf in range(start, start if scratch.failed else stop):
+    if scratch.failed:
+        return
+    for leaf in range(start, stop):
         v, x = reflectors_of(tall, leaf), rows_of(tall.multiplier, leaf * n, leaf * n + n)
         top = leaf * tall.height
         rows = min(v.rows, tall.target.rows - top)

@@ -22,7 +22,9 @@ from pyblasops._core.view cimport (
 )
 from pyblasops._linalg.lu.blocked cimport swap_rows
 from pyblasops._linalg.lu.verdict cimport Judged, divide_by_powers, factor_and_judge
+from pyblasops._linalg.solve.operands cimport PIVOTS, RESULT, A, B, X
 from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._linalg.work cimport work_of
 from pyblasops._products.problem cimport leans_to_rows
 from pyblasops._simd.dense cimport (
     clear_upper,
@@ -76,7 +78,7 @@ cdef struct Factors:
 
 cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
     cdef Judged lu
-    factor_and_judge(&lu, p)
+    factor_and_judge(&lu, work_of(p), p.views[A], p.options.operation)
     f.lower = f.upper = lu.factors
     f.unit_lower, f.unit_upper, f.transposed, f.copied = True, False, False, True
     f.pivots, f.scale, f.has_nan, f.status = lu.pivots, lu.scale, lu.has_nan, lu.status
@@ -103,18 +105,18 @@ cdef void invert_columns(void* context, Index start, Index stop, Scratch* scratc
     scale(x, f.scale)
     if f.row_exponents:
         divide_by_powers(x, f.column_exponents, f.row_exponents + start)
-    copy(columns_of(f.problem.views[1], start, stop), x)
+    copy(columns_of(f.problem.views[RESULT], start, stop), x)
 
 
 cdef void undo_pivoting(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
     cdef Factors* f = <Factors*>context
-    cdef View rows = rows_of(f.problem.views[1], top, bottom)
+    cdef View rows = rows_of(f.problem.views[RESULT], top, bottom)
     swap_rows(transposed(rows), 0, rows.columns, f.pivots, True)
 
 
 cdef Status invert_blocked(Problem* p) noexcept nogil:
     cdef Factors f
-    cdef View x = p.views[1]
+    cdef View x = p.views[RESULT]
     f.problem = p
     factor_matrix(&f, p)
     if f.status > ILL_CONDITIONED:
@@ -154,7 +156,7 @@ cdef View scaled_triangle(
 cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     """Use given factors as they are, or for extreme pivots copies that are checked and scaled."""
     cdef Operation operation = p.options.operation
-    cdef View a = p.views[0], pivots = diagonal(p.views[0])
+    cdef View a = p.views[A], pivots = diagonal(p.views[A])
     cdef bint unit = p.options.solve.unit_diagonal
     cdef Index i
     f.transposed, f.status, f.scale = p.options.solve.transposed, OK, 1
@@ -168,11 +170,15 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     f.unit_upper = unit or f.transposed
     f.lower, f.upper = a, adjoint(a) if operation == CHOLESKY_SOLVE else a
     if operation == TRIANGULAR_SOLVE:
-        (&f.upper if p.options.solve.lower else &f.lower).data = NULL
+        if p.options.solve.lower:
+            f.upper.data = NULL
+        else:
+            f.lower.data = NULL
     if operation == LU_SOLVE:
         f.pivots = <Index*>take(p.scratch, a.rows, sizeof(Index))
-        for i in range(0 if p.scratch.failed else a.rows):
-            f.pivots[i] = (<int32_t*>at(p.views[2], i, 0))[0]
+        if not p.scratch.failed:
+            for i in range(a.rows):
+                f.pivots[i] = (<int32_t*>at(p.views[PIVOTS], i, 0))[0]
     if not unit and smallest_in(pivots) == 0:
         f.status = SINGULAR
     f.copied = not (unit or p.scratch.failed) and not (
@@ -220,7 +226,7 @@ cdef void mend_column(Factors* f, View x, View b, Scratch* scratch) noexcept nog
 
 cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Factors* f = <Factors*>context
-    cdef View b = columns_of(f.problem.views[1], start, stop)
+    cdef View b = columns_of(f.problem.views[B], start, stop)
     cdef View x = take_matrix(scratch, b.rows, b.columns, f.problem.dtype)
     cdef Index j
     if scratch.failed:
@@ -237,14 +243,16 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     for j in range(b.columns):
         if not (finite and is_moderate(size_at(b, 0, j), x.dtype)):
             mend_column(f, columns_of(x, j, j + 1), columns_of(b, j, j + 1), scratch)
-    copy(columns_of(f.problem.views[3], start, stop), x)
+    copy(columns_of(f.problem.views[X], start, stop), x)
 
 
 cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
     cdef Index j
-    if a.data and not leading_dimension(a):
+    if not a.data:
+        return False
+    if not leading_dimension(a):
         a, lower = transposed(a), not lower
-    for j in range(a.columns if a.data else 0):
+    for j in range(a.columns):
         if has_nan(measure(
             block(a, j + unit, j, a.rows - j - unit, 1) if lower
             else block(a, 0, j, j + 1 - unit, 1)
@@ -255,7 +263,7 @@ cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
 
 cdef Status solve_blocked(Problem* p) noexcept nogil:
     cdef Factors* f = <Factors*>take(p.scratch, 1, sizeof(Factors))
-    if not p.views[0].rows:
+    if not p.views[A].rows:
         return OK
     if p.options.operation != SOLVE:
         adopt_factors(f, p)
@@ -269,12 +277,12 @@ cdef Status solve_blocked(Problem* p) noexcept nogil:
     f.problem, f.needs_check = p, False
     if not f.has_nan:
         share_columns(
-            solve_columns, f, p.views[1].columns, max(COLUMNS_AT_ONCE, 16384 // p.views[0].rows),
+            solve_columns, f, p.views[B].columns, max(COLUMNS_AT_ONCE, 16384 // p.views[A].rows),
             p.scratch, p.threads,
         )
     if f.has_nan or f.needs_check and (
         triangle_has_nan(f.lower, True, f.unit_lower)
         or triangle_has_nan(f.upper, False, f.unit_upper)
     ):
-        fill(p.views[3], NAN, NAN)
+        fill(p.views[X], NAN, NAN)
     return f.status

@@ -3,6 +3,7 @@
 from pyblasops._core.view cimport OK, SINGULAR, Index
 from pyblasops._linalg.lu.lanes cimport permute, substitute
 from pyblasops._linalg.lu.screening cimport factor_and_judge
+from pyblasops._linalg.solve.operands cimport PIVOTS, RESULT, A, B, X
 from pyblasops._simd.lanes cimport (
     all_lanes,
     conjugate,
@@ -33,7 +34,7 @@ from pyblasops._simd.table cimport (
     Operation,
     Run,
 )
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled, is_constant
+from pyblasops._simd.vectors cimport UNROLLS, L, Mask, Num, Real, Unrolled, is_constant
 
 
 cdef inline Mask[L] is_lost(Real[L] statuses, Real[L] total) noexcept nogil:
@@ -50,7 +51,7 @@ cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Mask[L] lost, finite
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, pitch, n, n, &run.views[0], group)
+        load(a, pitch, n, n, &run.views[A], group)
         statuses = factor_and_judge(run, INVERSE, group, a, pitch, n, pivots, &total)
         set_identity(x, pitch, n, n)
         permute(x, pitch, n, n, pivots, False)
@@ -60,7 +61,7 @@ cdef inline void inverse_run(Run* run, Index n, L* tag) noexcept nogil:
         finite = is_finite(total_magnitude(x, pitch, 1, n))
         lost = is_lost(statuses, total)
         spoil(x, pitch, n, n, lost)
-        store(x, pitch, n, n, &run.views[1], group)
+        store(x, pitch, n, n, &run.views[RESULT], group)
         report(run, group, (finite | lost).select(statuses, <double>UNFINISHED))
 
 
@@ -72,11 +73,11 @@ cdef inline Real[L] prepare(
     cdef Real[L] statuses, size
     cdef Mask[L] fine, singular
     cdef Index i, j
-    load(a, pitch, n, n, &run.views[0], group)
+    load(a, pitch, n, n, &run.views[A], group)
     if operation == SOLVE:
         return factor_and_judge(run, SOLVE, group, a, pitch, n, pivots, total)
     if operation == LU_SOLVE:
-        load_integers(pivots, &run.views[2], group)
+        load_integers(pivots, &run.views[PIVOTS], group)
     elif operation == CHOLESKY_SOLVE:
         for i in range(n):
             for j in range(i):
@@ -102,7 +103,7 @@ cdef Mask[L] has_only_inherited_nan(
     """Whether each column of x is finite, unless its right-hand side has a NaN."""
     cdef Index pitch = pitch_for(columns), j
     cdef Mask[L] fine = all_lanes(x)
-    load(b, pitch, n, columns, &run.views[1], group)
+    load(b, pitch, n, columns, &run.views[B], group)
     for j in range(columns):
         fine = fine & (
             is_finite(total_magnitude(x + j, pitch, n, 1))
@@ -138,15 +139,15 @@ cdef inline void solve_run(
     cdef Num[L]* a = take_numbers(run, n * a_pitch + n + 2 * n * pitch, tag)
     cdef Num[L]* b = a + n * a_pitch + n
     cdef Real[L]* pivots = take_reals(run, n, tag)
-    cdef bint shared = not (run.views[0].step or operation == LU_SOLVE and run.views[2].step)
+    cdef bint shared = not (run.views[A].step or operation == LU_SOLVE and run.views[PIVOTS].step)
     cdef Real[L] statuses, total
     cdef Mask[L] lost, finished
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(b, pitch, n, columns, &run.views[1], group)
+        load(b, pitch, n, columns, &run.views[B], group)
         if group.first == 0 or not shared:
             statuses = prepare(run, operation, group, a, a_pitch, n, pivots, &total)
-        if columns == 1:
+        if is_constant(n) and columns == 1:
             apply_inverse(run, operation, a, a_pitch, n, pivots, b, 1)
         else:
             apply_inverse(run, operation, a, a_pitch, n, pivots, b, columns)
@@ -155,24 +156,24 @@ cdef inline void solve_run(
         if (~finished).any():
             finished = lost | has_only_inherited_nan(run, group, b, n, columns, b + n * pitch)
         spoil(b, pitch, n, columns, lost)
-        store(b, pitch, n, columns, &run.views[3], group)
+        store(b, pitch, n, columns, &run.views[X], group)
         report(run, group, finished.select(statuses, <double>UNFINISHED))
 
 
 cdef void general_run(Run* run, L* tag) noexcept nogil:
-    cdef Index n = run.views[0].rows
-    if L in Unrolled and n == 3:
-        solve_run(run, run.options.operation, 3, run.views[1].columns, tag)
-    elif L in Unrolled and n == 4:
-        solve_run(run, run.options.operation, 4, run.views[1].columns, tag)
+    cdef Index n = run.views[A].rows
+    if UNROLLS and L in Unrolled and n == 3:
+        solve_run(run, run.options.operation, 3, run.views[B].columns, tag)
+    elif UNROLLS and L in Unrolled and n == 4:
+        solve_run(run, run.options.operation, 4, run.views[B].columns, tag)
     else:
-        solve_run(run, run.options.operation, n, run.views[1].columns, tag)
+        solve_run(run, run.options.operation, n, run.views[B].columns, tag)
 
 
 cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     if run.options.operation == INVERSE:
         inverse_run(run, n, tag)
-    elif is_constant(n) and run.options.operation == SOLVE and run.views[1].columns == 1:
+    elif is_constant(n) and run.options.operation == SOLVE and run.views[B].columns == 1:
         solve_run(run, SOLVE, n, 1, tag)
     else:
         general_run(run, tag)

@@ -1,7 +1,7 @@
 # The sign rule for vectors in lanes: the leader of each vector is made real and positive.
 
 from pyblasops._core.view cimport Index
-from pyblasops._simd.table cimport leading_square
+from pyblasops._linalg.spectral.conventions cimport leading_square
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 

@@ -6,7 +6,7 @@
 # order, so their results do not depend on their neighbours.
 
 from pyblasops._core.view cimport Index
-from pyblasops._simd.table cimport GRADING
+from pyblasops._linalg.spectral.conventions cimport GRADING
 from pyblasops._simd.vectors cimport L, Mask, Num, Real, lowest_bit
 
 # Some parallel rows or columns of a matrix in working memory. The strides count numbers.

@@ -16,7 +16,8 @@ from pyblasops._core.view cimport (
     real_at,
     rows_of,
 )
-from pyblasops._simd.table cimport active, leading_square
+from pyblasops._linalg.spectral.conventions cimport leading_square
+from pyblasops._simd.table cimport active
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 

@@ -1,13 +1,6 @@
-"""Singular values and vectors, and the pseudo-inverse and least squares that follow from them.
+"""Singular values and vectors. `lanes.pxd` describes the memory."""
 
-The work is on a tall matrix held by columns: A itself, or the transpose of a wide A. The result
-is A = sum of values[k] * left[k] * right[k]^T, so transposing only exchanges the two sets.
-"""
-
-from libc.math cimport NAN
-
-from pyblasops._core.view cimport Index, View, conjugated, transposed
-from pyblasops._linalg.lu.lanes cimport subtract_lines
+from pyblasops._core.view cimport Index, View, transposed
 from pyblasops._linalg.qr.lanes cimport apply_reflectors, make_reflector, reflect
 from pyblasops._linalg.spectral.phases cimport fix_phase, turn
 from pyblasops._linalg.spectral.pivoting cimport (
@@ -19,24 +12,11 @@ from pyblasops._linalg.spectral.pivoting cimport (
     undo_swaps,
 )
 from pyblasops._linalg.spectral.rotations cimport diagonalise, embed, normalise, sort_values
-from pyblasops._simd.lanes cimport (
-    accept,
-    conjugate,
-    is_finite,
-    is_moderate,
-    load,
-    mirror_upper,
-    next_group,
-    pitch_for,
-    store,
-    store_integers,
-    store_reals,
-    take_numbers,
-    take_reals,
-    total_magnitude,
-)
-from pyblasops._simd.table cimport LEAST_SQUARES, PSEUDO_INVERSE, SVD, SVD_FAMILY, Group, Run
-from pyblasops._simd.vectors cimport L, Mask, Num, Real, Unrolled
+from pyblasops._linalg.svd.lanes cimport Memory, load_and_decompose, take_memory
+from pyblasops._linalg.svd.operands cimport VALUES, VH, A, U
+from pyblasops._simd.lanes cimport accept, is_moderate, next_group, pitch_for, store, store_reals
+from pyblasops._simd.table cimport LANE_SVD, SVD_FAMILY, Group, Run
+from pyblasops._simd.vectors cimport UNROLLS, L, Mask, Num, Real, Unrolled
 
 
 cdef Real[L] pivot_row(Num[L]* a, Index m, Index n, Index j, Mask[L] graded) noexcept nogil:
@@ -99,7 +79,7 @@ cdef inline void bidiagonalise(
             rows[j * n + j + i] = corner[i * pitch]
 
 
-cdef inline Mask[L] decompose(
+cdef inline Mask[L] reduce_and_iterate(
     Num[L]* a, Index m, Index n, Real[L]* d, Num[L]* longer, Index long_count, Num[L]* shorter
 ) noexcept nogil:
     """Find n values, `long_count` vectors of length m and, unless that is 0, n of length n."""
@@ -135,14 +115,21 @@ cdef inline Mask[L] decompose(
     return converged & (is_moderate(size) | (size == 0.0))
 
 
-cdef Mask[L] decompose_any(
-    Num[L]* a, Index m, Index n, Real[L]* d, Num[L]* longer, Index long_count, Num[L]* shorter
-) noexcept nogil:
-    if L in Unrolled and m == n == 2:
-        return decompose(a, 2, 2, d, longer, 2 if long_count else 0, shorter)
-    if L in Unrolled and m == n == 3:
-        return decompose(a, 3, 3, d, longer, 3 if long_count else 0, shorter)
-    return decompose(a, m, n, d, longer, long_count, shorter)
+cdef void on_lanes(const Memory* memory, Real[L]* finished) noexcept nogil:
+    cdef Index m = memory.m, n = memory.n, long_count = memory.long_count
+    cdef Num[L]* a = <Num[L]*>memory.a
+    cdef Num[L]* longer = <Num[L]*>memory.longer
+    cdef Num[L]* shorter = <Num[L]*>memory.shorter
+    cdef Real[L]* values = <Real[L]*>memory.values
+    cdef Mask[L] fine
+    if UNROLLS and L in Unrolled and m == n == 2:
+        fine = reduce_and_iterate(a, 2, 2, values, longer, 2 if long_count else 0, shorter)
+    elif UNROLLS and L in Unrolled and m == n == 3:
+        fine = reduce_and_iterate(a, 3, 3, values, longer, 3 if long_count else 0, shorter)
+    else:
+        fine = reduce_and_iterate(a, m, n, values, longer, long_count, shorter)
+    finished[0] = 0.0
+    finished[0] = fine.select(1.0, finished[0])
 
 
 cdef inline void fix_sized_phases(
@@ -166,153 +153,37 @@ cdef void fix_phases(
     Run* run, Real[L]* values, Num[L]* left, Num[L]* right, Mask[L] wanted
 ) noexcept nogil:
     """A right vector follows its left one, unless it has none or their value is zero."""
-    cdef Index m = run.views[0].rows, n = run.views[0].columns
-    if L in Unrolled and m == n == 3:
+    cdef Index m = run.views[A].rows, n = run.views[A].columns
+    if UNROLLS and L in Unrolled and m == n == 3:
         fix_sized_phases(values, left, 3, 3, right, 3, 3, wanted)
     else:
         fix_sized_phases(
-            values, left, m, run.views[2].columns, right, n, run.views[3].rows, wanted
+            values, left, m, run.views[U].columns, right, n, run.views[VH].rows, wanted
         )
-
-
-cdef inline Real[L] invert_values(
-    Run* run, Group group, Real[L]* values, Index count, Real[L]* inverses
-) noexcept nogil:
-    """The reciprocals of the values above the cutoff, and 0 for the others. Returns the rank."""
-    cdef const View* view = &run.views[1]
-    cdef Real[L] cutoff, rank
-    cdef Mask[L] kept
-    cdef Index k
-    cdef int lane
-    cutoff = 0.0
-    for lane in range(group.count):
-        cutoff.set_lane(lane, (<double*>(view.data + (group.first + lane) * view.step))[0])
-    for lane in range(group.count, cutoff.width):
-        cutoff.set_lane(lane, cutoff.lane(group.count - 1))
-    rank = 0.0
-    for k in range(count):
-        kept = values[k] > cutoff * values[0]
-        inverses[k] = kept.select(values[k].reciprocal(), 0.0)
-        rank += kept.select(1.0, rank * 0.0)
-    return rank
-
-
-cdef inline void combine(
-    Num[L]* result, Index rows, Index columns, Num[L]* vectors, Index stride, Index vector_stride,
-    Num[L]* lines, Index count,
-) noexcept nogil:
-    """result[i] = -sum over k of vectors[k][i] * lines[k], for rows like the result's."""
-    cdef Index pitch = pitch_for(columns), i, j
-    for i in range(rows):
-        for j in range(columns):
-            result[i * pitch + j] = 0.0
-        subtract_lines(
-            columns, result + i * pitch, lines, 1, pitch, vectors + i * stride, vector_stride, count
-        )
-
-
-cdef Mask[L] pseudo_invert(
-    Run* run, Group group, Real[L]* values, Num[L]* left, Num[L]* right, Num[L]* work
-) noexcept nogil:
-    cdef Index rows = run.views[0].rows, columns = run.views[0].columns, j, k
-    cdef Index count = min(rows, columns), pitch = pitch_for(rows)
-    cdef View target = conjugated(run.views[2])
-    cdef Real[L]* inverses = values + count
-    cdef Mask[L] fine
-    invert_values(run, group, values, count, inverses)
-    for k in range(count):
-        for j in range(rows):
-            left[k * pitch + j] = left[k * pitch + j] * -inverses[k]
-    combine(work, columns, rows, right, 1, pitch_for(columns), left, count)
-    fine = is_finite(total_magnitude(work, pitch, columns, rows))
-    store(work, pitch, columns, rows, &target, group)
-    return fine
-
-
-cdef Mask[L] fit(
-    Run* run, Group group, Real[L]* values, Num[L]* left, Num[L]* right, Num[L]* b
-) noexcept nogil:
-    cdef Index rows = run.views[0].rows, columns = run.views[0].columns, i, j
-    cdef Index count = min(rows, columns), targets = run.views[2].columns
-    cdef Index pitch = pitch_for(targets), left_pitch = pitch_for(rows)
-    cdef Num[L]* projections = b + rows * pitch
-    cdef Num[L]* x = projections + count * pitch
-    cdef Real[L]* inverses = values + count
-    cdef Real[L]* squares = <Real[L]*>x
-    cdef Real[L] rank = invert_values(run, group, values, count, inverses)
-    cdef Mask[L] fine
-    load(b, pitch, rows, targets, &run.views[2], group)
-    fine = is_finite(total_magnitude(b, pitch, rows, targets))
-    conjugate(left, left_pitch, count, rows)
-    combine(projections, count, targets, left, left_pitch, 1, b, rows)
-
-    for j in range(targets):
-        squares[j] = 0.0 if rows > columns else NAN
-    if rows > columns:
-        conjugate(left, left_pitch, count, rows)
-        for i in range(rows):
-            for j in range(targets):
-                b[i * pitch + j] = -b[i * pitch + j]
-            subtract_lines(
-                targets, b + i * pitch, projections, 1, pitch, left + i, left_pitch, count
-            )
-            for j in range(targets):
-                squares[j] += (rank == <double>columns).select(b[i * pitch + j].abs2(), NAN)
-    store_reals(squares, targets, &run.views[4], group)
-
-    for i in range(count):
-        for j in range(targets):
-            projections[i * pitch + j] = projections[i * pitch + j] * inverses[i]
-    conjugate(right, pitch_for(columns), count, columns)
-    combine(x, columns, targets, right, 1, pitch_for(columns), projections, count)
-    fine = fine & is_finite(total_magnitude(x, pitch, columns, targets))
-    store(x, pitch, columns, targets, &run.views[3], group)
-    store_integers(&rank, &run.views[5], group)
-    store_reals(values, count, &run.views[6], group)
-    return fine
 
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef bint tall = run.views[0].rows >= run.views[0].columns
-    cdef View source = transposed(run.views[0]) if tall else run.views[0]
-    cdef View u
-    cdef Index m = source.columns, n = source.rows, pitch = pitch_for(m), long_count = n, extra = 0
-    if run.options.operation == SVD:
-        u = transposed(run.views[2])
-        long_count = u.rows if tall else run.views[3].rows
-    elif run.options.operation == PSEUDO_INVERSE:
-        extra = (m + 1) * (n + 1)
-    else:
-        extra = (m + 2 * n) * pitch_for(run.views[2].columns)
-    cdef Num[L]* a = take_numbers(run, n * pitch + (2 + n) * n, tag)
-    cdef Num[L]* longer = take_numbers(run, long_count * pitch + n * pitch_for(n) + extra, tag)
-    cdef Num[L]* shorter = longer + long_count * pitch
-    cdef Num[L]* work = shorter + n * pitch_for(n)
-    cdef Num[L]* left = longer if tall else shorter
-    cdef Num[L]* right = shorter if tall else longer
-    cdef Real[L]* values = take_reals(run, max((4 + 2 * n) * n, m), tag)
+    cdef View u = transposed(run.views[U]), vh = run.views[VH]
+    cdef Index rows = run.views[A].rows, columns = run.views[A].columns
+    cdef bint tall = rows >= columns
+    cdef Memory memory = take_memory(
+        run, max(rows, columns), min(rows, columns), u.rows if tall else vh.rows, tag
+    )
+    cdef Num[L]* left = <Num[L]*>(memory.longer if tall else memory.shorter)
+    cdef Num[L]* right = <Num[L]*>(memory.shorter if tall else memory.longer)
+    cdef Real[L]* values = <Real[L]*>memory.values
     cdef Mask[L] fine
     cdef Group group = Group(0, 0)
-    while next_group(run, &group, a):
-        load(a, pitch, n, m, &source, group)
-        if run.options.svd.hermitian:
-            mirror_upper(a, pitch, n)
-        fine = decompose_any(a, m, n, values, longer, long_count, shorter)
-        if run.options.operation == PSEUDO_INVERSE:
-            fine = fine & pseudo_invert(run, group, values, left, right, work)
-        elif run.options.operation == LEAST_SQUARES:
-            fine = fine & fit(run, group, values, left, right, work)
-        else:
-            store_reals(values, n, &run.views[1], group)
-            if long_count:
-                fix_phases(run, values, left, right, fine)
-                store(left, pitch_for(u.columns), u.rows, u.columns, &u, group)
-                store(
-                    right, pitch_for(run.views[3].columns), run.views[3].rows,
-                    run.views[3].columns, &run.views[3], group,
-                )
+    while next_group(run, &group, left):
+        fine = load_and_decompose(run, group, &memory, left)
+        store_reals(values, memory.n, &run.views[VALUES], group)
+        if memory.long_count:
+            fix_phases(run, values, left, right, fine)
+            store(left, pitch_for(u.columns), u.rows, u.columns, &u, group)
+            store(right, pitch_for(vh.columns), vh.rows, vh.columns, &vh, group)
         accept(run, group, fine)
 
 
-cdef int FAMILY = SVD_FAMILY
+cdef int FAMILY = SVD_FAMILY, LANE_ENTRY = LANE_SVD
 include "pyblasops/_simd/register.pxi"
+include "pyblasops/_simd/register_on_lanes.pxi"

@@ -3,7 +3,7 @@
 from pyblasops._core.view cimport Index
 from pyblasops._linalg.spectral.crossovers cimport BLAS_THREADS_SIDE, kernel_side, pays_to_reduce
 from pyblasops._linalg.svd.blocked cimport svd_blocked
-from pyblasops._simd.table cimport SVD, SVD_FAMILY
+from pyblasops._simd.table cimport LEAST_SQUARES_FAMILY, SVD, SVD_FAMILY
 from pyblasops._tasks.task cimport Solver, Task, choose_kernel, side_for
 
 
@@ -14,7 +14,8 @@ cdef inline void plan_on_svd(Task* task, Solver solver, double more_columns, bin
     task.uses_blas_threads = not reduces and n >= BLAS_THREADS_SIDE
     task.uses_pool = reduces or n > 64 and not task.uses_blas_threads
     choose_kernel(
-        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
+        task, SVD_FAMILY if task.options.operation == SVD else LEAST_SQUARES_FAMILY,
+        solver, side_for(m, n + more_columns), 64,
         0 if reduces else kernel_side(task.views[2].data != NULL) // (1 + task.options.svd.hermitian),
         n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
     )

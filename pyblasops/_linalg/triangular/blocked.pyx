@@ -3,8 +3,15 @@
 from pyblasops._core.blas cimport trsm
 from pyblasops._core.view cimport Index, block, is_complex, rows_of
 from pyblasops._linalg.panels cimport split_point
+from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
 from pyblasops._products.sharing cimport multiply
-from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Options, active
+from pyblasops._simd.table cimport (
+    SUBSTITUTION_FAMILY,
+    TRIANGULAR_SOLVE,
+    Options,
+    active,
+    solve_options,
+)
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
@@ -15,14 +22,14 @@ cdef void substitute(
     """b = a^-1 b. BLAS's own routine is much slower than its gemm, so it gets only vectors."""
     cdef Index n = a.rows, half = split_point(n)
     cdef View views[2]
-    cdef Options options
+    cdef Options options = solve_options(TRIANGULAR_SOLVE, lower, unit_diagonal, False)
     if n <= unit_diagonal or not b.columns:
         return
     if b.columns == 1:
         trsm(a, lower, unit_diagonal, b)
         return
     if n <= block_size((64 if is_complex(b.dtype) else 192) if active.bytes > 16 else 32):
-        views[0], views[1], options.solve.lower, options.solve.unit_diagonal = a, b, lower, unit_diagonal
+        views[TRIANGLE], views[SIDES] = a, b
         run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
         return
     cdef View top = rows_of(b, 0, half), bottom = rows_of(b, half, n)

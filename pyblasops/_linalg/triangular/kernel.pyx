@@ -2,6 +2,7 @@
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, at, columns_of, strided, transposed, upside_down
+from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
 from pyblasops._simd.rows cimport (
     MAX_VECTORS,
     TILE_ROWS,
@@ -72,7 +73,7 @@ cdef inline void solve_panel(
 
 cdef void entry(Run* run, Floating* tag) noexcept nogil:
     """b = a^-1 b. An upper triangle is a lower one with both axes reversed."""
-    cdef View a = run.views[0], b = run.views[1]
+    cdef View a = run.views[TRIANGLE], b = run.views[SIDES]
     cdef Num[Floating]* x = NULL
     cdef Index most = most_vectors(x), left = 0, right
     x = <Num[Floating]*>take(run.scratch, most * b.rows, sizeof(Num[Floating]))

@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-#if defined(__SSE2__)
+#if defined(__AVX2__)
 #include <immintrin.h>
 #endif
 
@@ -29,6 +29,11 @@ constexpr int ISA = 0, BYTES = 16, REGISTERS = 32;
 #else
 constexpr int ISA = 0, BYTES = 16, REGISTERS = 16;
 #endif
+
+// The x86 baseline serves only old CPUs, so it gets no copies of the kernels for constant sizes.
+constexpr bool UNROLLS = ISA > 0 || REGISTERS > 16;
+// One matrix at a time gains little from AVX-512, so its table borrows those kernels from AVX2.
+constexpr bool HAS_ONE_LANE = ISA < 2;
 
 using Index = std::ptrdiff_t;
 
