@@ -20,6 +20,7 @@ from operations import OPERATIONS, parts
 import pyblasops
 from pyblasops._platform import limits
 
+TESTS = Path(__file__).parent
 ISAS = ["baseline", "avx2", "avx512"]
 ROUTES = {
     "default": {},
@@ -72,7 +73,7 @@ def assert_identical(result, expected):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-def run_python(*arguments, cwd=Path(__file__).parent, **environment):
+def run_python(*arguments, cwd=TESTS, **environment):
     """The output of a new interpreter, which must succeed. None removes a variable."""
     variables = {k: v for k, v in (os.environ | environment).items() if v is not None}
     command = [sys.executable, "-X", "faulthandler", *map(str, arguments)]
@@ -83,13 +84,22 @@ def run_python(*arguments, cwd=Path(__file__).parent, **environment):
     return done.stdout
 
 
+def code_to_run(test, **parameters):
+    """A line for `run_python` that runs the body of a test marked `in_new_process`."""
+    module = test.__module__
+    folder = str(Path(sys.modules[module].__file__).parent)
+    return (
+        f"import sys; sys.path.insert(0, {folder!r}); import {module}; "
+        f"{module}.{test.__name__}.__wrapped__(**{parameters})"
+    )
+
+
 def in_new_process(test):
     """For a test that may crash, hang or alter its process. Its parameters must be literals."""
 
     @functools.wraps(test)
     def run(**parameters):
-        module = test.__module__
-        run_python("-c", f"import {module}; {module}.{test.__name__}.__wrapped__(**{parameters})")
+        run_python("-c", code_to_run(test, **parameters))
 
     return run
 

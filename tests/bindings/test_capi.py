@@ -180,7 +180,7 @@ def test_inside_prange(consumer, side, rng):
 
 
 def documented(language, path):
-    page = (HERE.parent / "docs/compiled.md").read_text(encoding="utf-8")
+    page = (HERE.parents[1] / "docs/compiled.md").read_text(encoding="utf-8")
     path.write_text(re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1])
     return path
 

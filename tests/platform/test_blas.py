@@ -17,6 +17,7 @@ from support import (
     BLAS,
     UNLIMITED,
     blas_threads,
+    code_to_run,
     in_new_process,
     linux_only,
     run_python,
@@ -161,7 +162,7 @@ library = ctypes.CDLL(scipy.linalg.cython_blas.__file__)
 )
 def test_the_backend_of_flexiblas_is_held_in_each_worker(tmp_path):
     code = link_scipy_to_stand_in(tmp_path / "libflexiblas.so.3")
-    code += "import test_blas; test_blas.test_workers_start_no_threads_of_the_blas.__wrapped__()"
+    code += code_to_run(test_workers_start_no_threads_of_the_blas)
     run_python("-c", code, **UNLIMITED, BACKEND=BLAS["name"].upper())
 
 

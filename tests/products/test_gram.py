@@ -1,14 +1,12 @@
 """x^T x is exactly symmetric and x^H x exactly Hermitian, however they are computed."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from compiling import build
 from layouts import ALIGNED_LAYOUTS, LAYOUTS
 from matrices import FLOATS
 from numpy.testing import assert_allclose, assert_array_equal
-from support import each_float, tuned
+from support import TESTS, each_float, tuned
 
 import pyblasops
 from pyblasops import addmm, batched_matmul, dot, matmul, vecdot
@@ -174,7 +172,7 @@ def test_a_missing_value_spoils_only_its_row_and_column(route, rng):
 
 
 def test_the_c_api(tmp_path, rng):
-    consumer = build(Path(__file__).with_name("consumer.pyx"), tmp_path, "-O0")
+    consumer = build(TESTS / "bindings/consumer.pyx", tmp_path, "-O0")
     for dtype in FLOATS:
         for x in factors(rng, dtype, 60, ALIGNED_LAYOUTS):
             count, (k, n) = len(x) if x.ndim == 3 else None, x.shape[-2:]
