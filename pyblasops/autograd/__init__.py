@@ -8,10 +8,9 @@ array([[ 6., -2.],
        [-3.,  1.]])
 """
 
-from ._bilinear import bilinear
 from ._checking import check_grads
-from ._determinants import det, slogdet
-from ._elementwise import (
+from ._rules.bilinear import bilinear
+from ._rules.elementwise import (
     add,
     conj,
     cos,
@@ -37,10 +36,14 @@ from ._elementwise import (
     tanh,
     where,
 )
-from ._least_squares import lstsq, pinv
-from ._magnitudes import abs
-from ._products import addmm, batched_matmul, dot, matmul, matvec, vecdot
-from ._rearranging import (
+from ._rules.linalg.determinants import det, slogdet
+from ._rules.linalg.factorisations import cholesky, lu_factor, qr
+from ._rules.linalg.least_squares import lstsq, pinv
+from ._rules.linalg.solvers import cho_solve, inv, lu_solve, solve, solve_triangular
+from ._rules.linalg.spectral.eigh_svd import eigh, eigvalsh, svd, svdvals
+from ._rules.magnitudes import abs
+from ._rules.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._rules.rearranging import (
     astype,
     broadcast_to,
     concatenate,
@@ -50,12 +53,9 @@ from ._rearranging import (
     trace,
     transpose,
 )
-from ._reductions import all, any, max, mean, min, sum
-from ._solvers import cho_solve, inv, lu_solve, solve, solve_triangular
-from ._spectral import eigh, eigvalsh, svd, svdvals
-from ._traced import Traced
+from ._rules.reductions import all, any, max, mean, min, sum
+from ._tracing.traced import Traced
 from ._transforms import grad, stop_gradient, value_and_grad, vjp
-from ._triangular import cholesky, lu_factor, qr
 
 __all__ = [
     "Traced",

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import as_array, in_double, namespace
-from ._engine import Function
+from ._engine.backend import as_array, in_double, namespace
+from ._engine.containers import leaves, map_leaves, with_leaves
+from ._engine.tape import Function
 from ._transforms import vjp
-from ._trees import leaves, map_leaves, with_leaves
 
 
 def _random_like(rng: np.random.Generator, x: Any) -> Any:

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import PYTHON_SCALARS, as_array, namespace
-from ._engine import (
+from ._engine.backend import PYTHON_SCALARS, as_array, namespace
+from ._engine.containers import leaves, map_leaves, matching_leaves, with_leaves
+from ._engine.replay import BackwardPass
+from ._engine.tape import (
     Function,
     Recorded,
     Source,
@@ -21,10 +23,8 @@ from ._engine import (
     plain,
     propagate,
 )
-from ._replay import BackwardPass
-from ._traced import Traced
-from ._trees import leaves, map_leaves, matching_leaves, with_leaves
-from ._unused import ignoring_nan, is_spoiled
+from ._engine.unused_nan import ignoring_nan, is_spoiled
+from ._tracing.traced import Traced
 
 
 class _Trace:

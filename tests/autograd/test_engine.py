@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pyblasops
 from pyblasops import autograd as ag
-from pyblasops.autograd import _products, _snapshots
+from pyblasops.autograd._engine import snapshots
+from pyblasops.autograd._rules import products
 
 Pair = collections.namedtuple("Pair", "first second")
 
@@ -163,7 +164,7 @@ def test_threads_with_their_own_tapes_and_with_one_shared():
 def test_only_the_gradients_asked_for_are_computed(monkeypatch):
     a, calls = np.eye(2), []
     _, pullback = ag.vjp(lambda x: (a @ x @ a, x @ x)[0], a)
-    monkeypatch.setattr(_products, "product", lambda *args, **_: calls.append(args) or a)
+    monkeypatch.setattr(products, "product", lambda *args, **_: calls.append(args) or a)
     pullback(a)
     assert len(calls) == 2
 
@@ -182,7 +183,7 @@ def test_saved_values_are_freed_as_the_backward_pass_goes(monkeypatch):
         alive.append(sum(reference() is not None for reference in saved))
         return g
 
-    monkeypatch.setattr(_products, "product", last_step)
+    monkeypatch.setattr(products, "product", last_step)
     gc.disable()
     try:
         ag.grad(loss)(np.eye(2))
@@ -220,7 +221,7 @@ def test_overwritten_pivots_and_cutoffs_do_not_matter():
 
 @pytest.mark.parametrize("index", [..., (slice(None, None, -2), slice(1, None))])
 def test_an_overwritten_array_too_large_to_copy_is_an_error(index, monkeypatch):
-    monkeypatch.setattr(_snapshots, "_COPIED_TO_BYTES", 0)
+    monkeypatch.setattr(snapshots, "_COPIED_TO_BYTES", 0)
     data = np.arange(10_000.0).reshape(100, 100)[index]
     _, pullback = ag.vjp(lambda x: (x * data).sum(), 1.0)
     assert pullback(1.0) == (data.sum(),)

@@ -15,7 +15,8 @@ from operations import BY_NAME, OPERATIONS, parts
 
 import pyblasops
 from pyblasops import autograd as ag
-from pyblasops.autograd import _bilinear, _products, _solvers
+from pyblasops.autograd._rules import bilinear, products
+from pyblasops.autograd._rules.linalg import solvers
 
 every_operation = pytest.mark.parametrize("operation", OPERATIONS, ids=repr)
 real_and_complex = pytest.mark.parametrize("dtype", ["float64", "complex128"])
@@ -182,8 +183,8 @@ def count_calls(monkeypatch, module, name):
 def test_a_large_solve_is_factored_once(dtype, rng, monkeypatch):
     args = BY_NAME["solve"].draw(rng, dtype, (1, 100, 2))
     check(ag.solve, args)
-    factored = count_calls(monkeypatch, _solvers, "plain_lu_factor")
-    solved = count_calls(monkeypatch, _solvers, "_solve")
+    factored = count_calls(monkeypatch, solvers, "plain_lu_factor")
+    solved = count_calls(monkeypatch, solvers, "_solve")
     ag.grad(lambda a, b: ag.abs(ag.solve(a, b)).sum(), (0, 1))(*args)
     assert (len(factored), len(solved)) == (1, 0)
 
@@ -233,7 +234,7 @@ def test_matmul_transposes_by_flags(transpose_a, transpose_b, rng, monkeypatch):
     a, b = rng.standard_normal((2, 5, 4, 4))
     flags = {"transpose_a": transpose_a, "transpose_b": transpose_b}
     _, pullback = ag.vjp(lambda a, b: ag.batched_matmul(a, b, **flags), a, b)
-    calls = count_calls(monkeypatch, _products, "product")
+    calls = count_calls(monkeypatch, products, "product")
     cotangent = np.ones((5, 4, 4))
     pullback(cotangent)
     assert len(calls) == 2
@@ -248,7 +249,7 @@ def test_the_gradient_of_a_shared_matrix_is_one_product(shared, rng, monkeypatch
     _, pullback = ag.vjp(
         lambda x: x @ factors[1] if shared == 0 else factors[0] @ x, factors[shared]
     )
-    calls = count_calls(monkeypatch, _products, "product")
+    calls = count_calls(monkeypatch, products, "product")
     pullback(np.ones((6, 5, 4, 4)))
     assert [[x.shape for x in factors] for factors, _ in calls] == [[(120, 4), (120, 4)]]
 
@@ -278,7 +279,7 @@ def test_addmm_gives_zero_for_a_term_that_it_never_reads():
 @pytest.mark.parametrize("wanted", [[0], [1], [2], [0, 1], [1, 2], [0, 1, 2, 3]])
 @pytest.mark.parametrize("batches", [[(7,), (7,)], [(3, 1), (5,)], [(), (2, 3)]])
 def test_bilinear_in_blocks(batches, wanted, outputs, rng, monkeypatch):
-    monkeypatch.setattr(_bilinear, "_BLOCK_BYTES", 400)
+    monkeypatch.setattr(bilinear, "_BLOCK_BYTES", 400)
     operation = BY_NAME["bilinear-bias"]
     operands = operation.draw(rng, complex, (5, 6, outputs), [*batches, (), ()])
     operands[3] = operands[3][None]

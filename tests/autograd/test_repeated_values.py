@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose
 
 from pyblasops import autograd as ag
-from pyblasops.autograd import _replay
+from pyblasops.autograd._engine import replay
 
 EYE = np.eye(2)
 OFF_DIAGONAL = [[0, 0.5], [0.5, 0]]
@@ -294,8 +294,8 @@ def test_a_derivative_in_the_cotangent_at_a_tie(rng):
 
 def test_ties_at_every_step_of_a_loop_cost_linear_time(monkeypatch):
     calls = []
-    check = _replay._has_changed
-    monkeypatch.setattr(_replay, "_has_changed", lambda *args: calls.append(0) or check(*args))
+    check = replay._has_changed
+    monkeypatch.setattr(replay, "_has_changed", lambda *args: calls.append(0) or check(*args))
 
     def loss(a):
         for _ in range(100):

@@ -7,9 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._backend import namespace
-from ._elementwise import is_chosen, where
-from ._engine import (
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.tape import (
     NARROW_TYPES,
     Backward,
     Function,
@@ -20,6 +19,8 @@ from ._engine import (
     plain,
     primitive,
 )
+
+from .elementwise import is_chosen, where
 
 Axes: TypeAlias = "int | tuple[int, ...] | None"
 

@@ -15,12 +15,16 @@ import numpy as np
 
 from pyblasops import shapes
 from pyblasops._operations.cutoffs import lstsq_cutoff
-from pyblasops.shapes._factorisations import NO_VALUE
-
-from ._backend import DOUBLE, INPUT, given, in_double, linalg, namespace, precision_of
-from ._bases import Singular
-from ._elementwise import where
-from ._engine import (
+from pyblasops.autograd._engine.backend import (
+    DOUBLE,
+    INPUT,
+    given,
+    in_double,
+    linalg,
+    namespace,
+    precision_of,
+)
+from pyblasops.autograd._engine.tape import (
     NARROW_TYPES,
     Backward,
     Function,
@@ -31,12 +35,16 @@ from ._engine import (
     primitive,
     sum_to_shape,
 )
-from ._gaps import find_suspects
-from ._products import product, summed_product
-from ._rearranging import adjoint, broadcast_to, from_lower, hermitian_part
-from ._refusals import fail, largest, rounding_level, tolerances
-from ._spectral import thin_svd
-from ._unused import finite
+from pyblasops.autograd._engine.unused_nan import finite
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.products import product, summed_product
+from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to, from_lower, hermitian_part
+from pyblasops.shapes._factorisations import NO_VALUE
+
+from .refusals import fail, largest, rounding_level, tolerances
+from .spectral.bases import Singular
+from .spectral.eigh_svd import thin_svd
+from .spectral.gaps import find_suspects
 
 # Where one projection leaves more than this, few digits of the pseudo-inverse itself are right.
 _MOST_LEFT = 0.01

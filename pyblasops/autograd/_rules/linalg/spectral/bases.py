@@ -13,11 +13,11 @@ import abc
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from ._backend import namespace
-from ._engine import Function, Recorded, plain
-from ._products import product
-from ._rearranging import adjoint, diagonal_matrices
-from ._refusals import SAFETY, largest, tolerances
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.tape import Function, Recorded, plain
+from pyblasops.autograd._rules.linalg.refusals import SAFETY, largest, tolerances
+from pyblasops.autograd._rules.products import product
+from pyblasops.autograd._rules.rearranging import adjoint, diagonal_matrices
 
 # The numerators, or the quotients, by their divisor.
 Terms: TypeAlias = dict[Function, Any]

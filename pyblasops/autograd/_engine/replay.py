@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import namespace
-from ._engine import (
+from .backend import namespace
+from .tape import (
     Entry,
     Function,
     Inquiring,
@@ -28,7 +28,7 @@ from ._engine import (
     plain,
     propagate,
 )
-from ._unused import is_spoiled
+from .unused_nan import is_spoiled
 
 # Each level of replays within replays multiplies the cost.
 _DEEPEST = 3

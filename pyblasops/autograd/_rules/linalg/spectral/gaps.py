@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import in_double, namespace
-from ._bases import Decomposition, Terms
-from ._engine import NARROW_TYPES, Function, plain
-from ._products import product
-from ._refusals import SAFETY, largest, rounding_level, tolerances
+from pyblasops.autograd._engine.backend import in_double, namespace
+from pyblasops.autograd._engine.tape import NARROW_TYPES, Function, plain
+from pyblasops.autograd._rules.linalg.refusals import SAFETY, largest, rounding_level, tolerances
+from pyblasops.autograd._rules.products import product
+
+from .bases import Decomposition, Terms
 
 
 def reach(decomposition: Decomposition) -> Any:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _elementwise, _rearranging, _reductions
-from ._backend import namespace
-from ._engine import operand, plain
-from ._magnitudes import length, product_of_rows
-from ._rearranging import diagonal, on_diagonal
-from ._reductions import Axes, reduced_axes, reduced_count
-from ._spectral import svdvals
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.tape import operand, plain
+from pyblasops.autograd._rules import elementwise, rearranging, reductions
+from pyblasops.autograd._rules.linalg.spectral.eigh_svd import svdvals
+from pyblasops.autograd._rules.magnitudes import length, product_of_rows
+from pyblasops.autograd._rules.rearranging import diagonal, on_diagonal
+from pyblasops.autograd._rules.reductions import Axes, reduced_axes, reduced_count
 
 
 def _outline(a: Any) -> Any:
@@ -35,14 +35,14 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
 
 
 def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
-    return _rearranging.swapaxes(a, axis1, axis2)
+    return rearranging.swapaxes(a, axis1, axis2)
 
 
 def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None) -> Any:
     """`newshape` is the name that NumPy had for `shape` before 2.1."""
     shape = newshape if shape is None else shape
     if order == "C":
-        return _rearranging.reshape(a, shape)
+        return rearranging.reshape(a, shape)
     if order != "F":
         raise TypeError(f'reshape: order must be "C" or "F" for a traced value, got {order!r}')
     return a.T.reshape(_outline(a).reshape(shape).shape[::-1]).T
@@ -53,11 +53,11 @@ def ravel(a: Any, order: str = "C") -> Any:
 
 
 def copy(a: Any, order: str = "K") -> Any:
-    return _rearranging.copy(a, order=order)
+    return rearranging.copy(a, order=order)
 
 
 def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
-    return x if not copy and x.dtype == dtype else _rearranging.astype(x, dtype)
+    return x if not copy and x.dtype == dtype else rearranging.astype(x, dtype)
 
 
 def outer(a: Any, b: Any) -> Any:
@@ -78,8 +78,8 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     if low is None and high is None:
         return copy(a)
-    a = a if low is None else _elementwise.maximum(a, low)
-    return a if high is None else _elementwise.minimum(a, high)
+    a = a if low is None else elementwise.maximum(a, low)
+    return a if high is None else elementwise.minimum(a, high)
 
 
 def remainder(x1: Any, x2: Any) -> Any:
@@ -126,12 +126,12 @@ def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> 
     axes = reduced_axes(axis, x.ndim)
     if ord is None or (ord, len(axes)) in (("fro", 2), (2, 1)):
         return length(x, axis=axis, keepdims=keepdims)
-    reductions = {1: _reductions.sum, np.inf: _reductions.max, -np.inf: _reductions.min}
-    if len(axes) == 1 and ord in reductions:
-        return reductions[ord](abs(x), axis, keepdims=keepdims)
+    by_order = {1: reductions.sum, np.inf: reductions.max, -np.inf: reductions.min}
+    if len(axes) == 1 and ord in by_order:
+        return by_order[ord](abs(x), axis, keepdims=keepdims)
     if len(axes) == 2 and ord in (1, -1, np.inf, -np.inf):
         summed, compared = axes if ord in (1, -1) else axes[::-1]
-        extremum = _reductions.max if ord > 0 else _reductions.min
+        extremum = reductions.max if ord > 0 else reductions.min
         return extremum(abs(x).sum(summed, keepdims=True), compared).reshape(shape)[()]
     if len(axes) == 2 and ord in (2, -2, "nuc"):
         s = svdvals(moveaxis(x, axes, (-2, -1)))

@@ -9,8 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import namespace
-from ._engine import NARROW_TYPES, Backward, Deferred, Shape, Sources, accumulator, primitive
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.tape import (
+    NARROW_TYPES,
+    Backward,
+    Deferred,
+    Shape,
+    Sources,
+    accumulator,
+    primitive,
+)
 
 # Pieces are merged once they take this many times the memory of the whole cotangent.
 _MOST_STORED = 3

@@ -9,10 +9,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ._backend import DOUBLE, INPUT, given, linalg, namespace, precision_of
-from ._bases import fold_complement, turns_complement
-from ._elementwise import where
-from ._engine import (
+from pyblasops.autograd._engine.backend import DOUBLE, INPUT, given, linalg, namespace, precision_of
+from pyblasops.autograd._engine.replay import Replay
+from pyblasops.autograd._engine.tape import (
     Backward,
     Function,
     Inquiring,
@@ -22,8 +21,10 @@ from ._engine import (
     plain,
     primitive,
 )
-from ._products import product
-from ._rearranging import (
+from pyblasops.autograd._engine.unused_nan import replaced, zero_where_failed
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.products import product
+from pyblasops.autograd._rules.rearranging import (
     adjoint,
     concatenate,
     diagonal_matrices,
@@ -33,10 +34,10 @@ from ._rearranging import (
     tril,
     triu,
 )
-from ._refusals import refuse, refuse_if_used, rounding_level
-from ._replay import Replay
-from ._solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
-from ._unused import replaced, zero_where_failed
+
+from .refusals import refuse, refuse_if_used, rounding_level
+from .solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
+from .spectral.bases import fold_complement, turns_complement
 
 _plain_qr = linalg("qr")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._backend import namespace
-from ._replay import Replay, untraced
-from ._unused import replaced
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.replay import Replay, untraced
+from pyblasops.autograd._engine.unused_nan import replaced
 
 # Two computations of one quantity may differ by this many times their expected error.
 SAFETY = 4

@@ -6,16 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import DOUBLE, given, linalg, namespace
-from ._bases import Decomposition, Eigen, Singular, Terms, differences, turns_complement
-from ._clusters import Clusters
-from ._elementwise import where
-from ._engine import Backward, Function, Inquiring, Sources, first_recorded, plain, primitive
-from ._gaps import Gaps, find_suspects
-from ._rearranging import adjoint, from_lower, hermitian_part
-from ._refusals import fail, largest, tolerances
-from ._replay import Replay
-from ._unused import zero_where_failed
+from pyblasops.autograd._engine.backend import DOUBLE, given, linalg, namespace
+from pyblasops.autograd._engine.replay import Replay
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Function,
+    Inquiring,
+    Sources,
+    first_recorded,
+    plain,
+    primitive,
+)
+from pyblasops.autograd._engine.unused_nan import zero_where_failed
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.linalg.refusals import fail, largest, tolerances
+from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian_part
+
+from .bases import Decomposition, Eigen, Singular, Terms, differences, turns_complement
+from .clusters import Clusters
+from .gaps import Gaps, find_suspects
 
 _plain_eigh = linalg("eigh")
 _plain_eigvalsh = linalg("eigvalsh")

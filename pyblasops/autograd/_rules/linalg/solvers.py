@@ -12,11 +12,8 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
-from pyblasops.shapes._factorisations import refuse_scipy_pair
-
-from ._backend import DOUBLE, INPUT, given, in_precision, linalg, namespace
-from ._elementwise import where
-from ._engine import (
+from pyblasops.autograd._engine.backend import DOUBLE, INPUT, given, in_precision, linalg, namespace
+from pyblasops.autograd._engine.tape import (
     Backward,
     Recorded,
     Sources,
@@ -26,9 +23,11 @@ from ._engine import (
     plain,
     primitive,
 )
-from ._products import product, summed_product
-from ._rearranging import adjoint, lower_mask, tril, triu
-from ._unused import finite, ignoring_nan, replaced
+from pyblasops.autograd._engine.unused_nan import finite, ignoring_nan, replaced
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.products import product, summed_product
+from pyblasops.autograd._rules.rearranging import adjoint, lower_mask, tril, triu
+from pyblasops.shapes._factorisations import refuse_scipy_pair
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96

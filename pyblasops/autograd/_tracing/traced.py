@@ -8,11 +8,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _composites, _elementwise, _magnitudes, _products, _rearranging, _reductions
-from ._engine import Function, Recorded, plain
-from ._in_place import update
-from ._indexing import select
-from ._numpy import OVERRIDES, call_override, on_values, unsupported
+from pyblasops.autograd._engine.tape import Function, Recorded, plain
+from pyblasops.autograd._rules import elementwise, magnitudes, products, rearranging, reductions
+from pyblasops.autograd._rules.indexing import select
+
+from . import composites
+from .in_place import update
+from .overrides import OVERRIDES, call_override, on_values, unsupported
 
 
 def _reflected(function: Function) -> Function:
@@ -36,26 +38,26 @@ class Traced(Recorded):
     # What `_in_place` remembers of a view that it changed.
     __slots__ = ("_original",)
 
-    _assemble = staticmethod(_rearranging.assemble)
+    _assemble = staticmethod(rearranging.assemble)
 
-    __add__ = _elementwise.add
-    __sub__ = _elementwise.subtract
-    __mul__ = _elementwise.multiply
-    __truediv__ = _elementwise.divide
-    __pow__ = _elementwise.power
-    __matmul__ = _products.product
-    __radd__ = _elementwise.add
-    __rsub__ = _reflected(_elementwise.subtract)
-    __rmul__ = _elementwise.multiply
-    __rtruediv__ = _reflected(_elementwise.divide)
-    __rpow__ = _reflected(_elementwise.power)
-    __rmatmul__ = _reflected(_products.product)
-    __mod__ = _composites.remainder
-    __rmod__ = _reflected(_composites.remainder)
+    __add__ = elementwise.add
+    __sub__ = elementwise.subtract
+    __mul__ = elementwise.multiply
+    __truediv__ = elementwise.divide
+    __pow__ = elementwise.power
+    __matmul__ = products.product
+    __radd__ = elementwise.add
+    __rsub__ = _reflected(elementwise.subtract)
+    __rmul__ = elementwise.multiply
+    __rtruediv__ = _reflected(elementwise.divide)
+    __rpow__ = _reflected(elementwise.power)
+    __rmatmul__ = _reflected(products.product)
+    __mod__ = composites.remainder
+    __rmod__ = _reflected(composites.remainder)
     __floordiv__ = on_values(np.floor_divide)
     __rfloordiv__ = _reflected(__floordiv__)
-    __neg__ = _elementwise.negative
-    __abs__ = _magnitudes.abs
+    __neg__ = elementwise.negative
+    __abs__ = magnitudes.abs
 
     __iadd__ = _in_place("+=", __add__)
     __isub__ = _in_place("-=", __sub__)
@@ -77,35 +79,35 @@ class Traced(Recorded):
     __float__ = __complex__ = __int__ = item = tolist = _refusal("a Python number")
     __reduce_ex__ = _refusal("bytes")
 
-    all = _reductions.all
-    any = _reductions.any
-    astype = _composites.astype
-    clip = _composites.clip
-    diagonal = _rearranging.diagonal
-    dot = _products.dot
-    max = _reductions.max
-    mean = _reductions.mean
-    min = _reductions.min
-    prod = _composites.prod
-    ravel = _composites.ravel
-    squeeze = _composites.squeeze
-    std = _composites.std
-    sum = _reductions.sum
-    swapaxes = _composites.swapaxes
-    trace = _rearranging.trace
-    var = _composites.var
+    all = reductions.all
+    any = reductions.any
+    astype = composites.astype
+    clip = composites.clip
+    diagonal = rearranging.diagonal
+    dot = products.dot
+    max = reductions.max
+    mean = reductions.mean
+    min = reductions.min
+    prod = composites.prod
+    ravel = composites.ravel
+    squeeze = composites.squeeze
+    std = composites.std
+    sum = reductions.sum
+    swapaxes = composites.swapaxes
+    trace = rearranging.trace
+    var = composites.var
     argmax = on_values(np.argmax)
     argmin = on_values(np.argmin)
 
-    real = property(_elementwise.real)
-    imag = property(_elementwise.imag)
-    T = property(_rearranging.transpose)
+    real = property(elementwise.real)
+    imag = property(elementwise.imag)
+    T = property(rearranging.transpose)
 
     @property
     def mT(self) -> Any:
         if len(self.shape) < 2:
             raise ValueError(f"mT needs at least 2 axes, but the value has shape {self.shape}")
-        return _rearranging.swapaxes(self, -1, -2)
+        return rearranging.swapaxes(self, -1, -2)
 
     @property
     def ndim(self) -> int:
@@ -116,26 +118,26 @@ class Traced(Recorded):
         return math.prod(self.shape)
 
     def conjugate(self) -> Any:
-        return _elementwise.conj(self) if self.dtype.kind == "c" else self
+        return elementwise.conj(self) if self.dtype.kind == "c" else self
 
     conj = conjugate
 
     def copy(self, order: str = "C") -> Any:
-        return _composites.copy(self, order)
+        return composites.copy(self, order)
 
-    __copy__ = __pos__ = _composites.copy
+    __copy__ = __pos__ = composites.copy
 
     def __deepcopy__(self, memo: Any) -> Any:
-        return _composites.copy(self)
+        return composites.copy(self)
 
     def flatten(self, order: str = "C") -> Any:
         return self.ravel(order).copy()
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        return _composites.reshape(self, shape[0] if len(shape) == 1 else shape, order)
+        return composites.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> Any:
-        return _rearranging.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        return rearranging.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def __getitem__(self, index: Any) -> Any:
         return select(self, index)

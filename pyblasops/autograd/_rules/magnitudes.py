@@ -7,13 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import in_double, namespace
-from ._elementwise import div_no_nan, where
-from ._engine import Backward, Inquiring, Recorded, Sources, levels, plain, primitive
-from ._rearranging import concatenate
-from ._reductions import Axes, keep_axes, sum
-from ._replay import Replay, unchanged
-from ._unused import finite
+from pyblasops.autograd._engine.backend import in_double, namespace
+from pyblasops.autograd._engine.replay import Replay, unchanged
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Inquiring,
+    Recorded,
+    Sources,
+    levels,
+    plain,
+    primitive,
+)
+from pyblasops.autograd._engine.unused_nan import finite
+
+from .elementwise import div_no_nan, where
+from .rearranging import concatenate
+from .reductions import Axes, keep_axes, sum
 
 # A power of two up to this one is a double, and so is its reciprocal.
 _LARGEST_EXPONENT = 1022

@@ -19,14 +19,21 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import namespace
-from ._bases import Decomposition, Terms, differences
-from ._elementwise import where
-from ._engine import Function, Recorded, first_recorded, plain
-from ._gaps import Gaps, cluster_labels, either_side, larger_side, reach
-from ._refusals import SAFETY, fail, largest, rounding_level, tolerances
-from ._replay import Replay, unchanged, untraced
-from ._rotations import irregular, turned
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.replay import Replay, unchanged, untraced
+from pyblasops.autograd._engine.tape import Function, Recorded, first_recorded, plain
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.linalg.refusals import (
+    SAFETY,
+    fail,
+    largest,
+    rounding_level,
+    tolerances,
+)
+
+from .bases import Decomposition, Terms, differences
+from .gaps import Gaps, cluster_labels, either_side, larger_side, reach
+from .rotations import irregular, turned
 
 _BASIS = (
     "the loss depends on the basis chosen within a cluster of repeated {0}s, so it has no "

@@ -10,14 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import DOUBLE, given, in_precision, linalg, namespace, precision_of
-from ._engine import Backward, Inquiring, Recorded, Sources, plain, primitive
-from ._products import product
-from ._rearranging import adjoint, diagonal, diagonal_matrices, identity_where
-from ._refusals import refuse_if_used
-from ._replay import Replay
-from ._solvers import inv, plain_lu_factor, plain_lu_solve
-from ._unused import finite, replaced, zero_where_failed
+from pyblasops.autograd._engine.backend import (
+    DOUBLE,
+    given,
+    in_precision,
+    linalg,
+    namespace,
+    precision_of,
+)
+from pyblasops.autograd._engine.replay import Replay
+from pyblasops.autograd._engine.tape import Backward, Inquiring, Recorded, Sources, plain, primitive
+from pyblasops.autograd._engine.unused_nan import finite, replaced, zero_where_failed
+from pyblasops.autograd._rules.products import product
+from pyblasops.autograd._rules.rearranging import (
+    adjoint,
+    diagonal,
+    diagonal_matrices,
+    identity_where,
+)
+
+from .refusals import refuse_if_used
+from .solvers import inv, plain_lu_factor, plain_lu_solve
 
 _plain_det = linalg("det")
 _plain_svd = linalg("svd")

@@ -26,8 +26,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._backend import PYTHON_SCALARS, as_array, in_double
-from ._snapshots import Snapshots
+from .backend import PYTHON_SCALARS, as_array, in_double
+from .snapshots import Snapshots
 
 Shape: TypeAlias = tuple[int, ...]
 # Where a value's cotangent is collected, and the shape and dtype that it must have.
@@ -253,7 +253,7 @@ def primitive(
 
     apply.__name__ = apply.__qualname__ = name
     # Pickle finds a public primitive by this module and its name.
-    apply.__module__ = __package__
+    apply.__module__ = "pyblasops.autograd"
     return apply
 
 

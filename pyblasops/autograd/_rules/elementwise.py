@@ -11,9 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import PYTHON_SCALARS, namespace
-from ._engine import Backward, Function, Recorded, Sources, operand, plain, primitive
-from ._unused import conjugate_factor, without_nan
+from pyblasops.autograd._engine.backend import PYTHON_SCALARS, namespace
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Function,
+    Recorded,
+    Sources,
+    operand,
+    plain,
+    primitive,
+)
+from pyblasops.autograd._engine.unused_nan import conjugate_factor, without_nan
 
 
 def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:

@@ -8,22 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from pyblasops.autograd._engine.tape import Function, plain
+from pyblasops.autograd._rules import elementwise, magnitudes, products, rearranging, reductions
+from pyblasops.autograd._rules.linalg import determinants, factorisations, least_squares, solvers
+from pyblasops.autograd._rules.linalg.spectral import eigh_svd
 from pyblasops.shapes._factorisations import NO_VALUE
 
-from . import (
-    _composites,
-    _determinants,
-    _elementwise,
-    _least_squares,
-    _magnitudes,
-    _products,
-    _rearranging,
-    _reductions,
-    _solvers,
-    _spectral,
-    _triangular,
-)
-from ._engine import Function, plain
+from . import composites
 
 
 def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
@@ -54,41 +45,41 @@ _LOCALLY_CONSTANT = """
 
 
 def _sign(x: Any) -> Any:
-    return _elementwise.div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
+    return elementwise.div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
 
 
 OVERRIDES: dict[Any, Function] = {
     **{f: on_values(f) for f in _namesakes(np, np, _LOCALLY_CONSTANT)},
     **_namesakes(
         np,
-        _composites,
+        composites,
         """astype clip copy diag expand_dims moveaxis outer prod ravel remainder reshape squeeze std
         swapaxes var""",
     ),
     **_namesakes(
         np,
-        _elementwise,
+        elementwise,
         """add conj cos divide exp expm1 imag linspace log log1p maximum minimum multiply
         negative power real sin sqrt square subtract tanh where""",
     ),
-    **_namesakes(np, _products, "dot matmul matvec vecdot"),
+    **_namesakes(np, products, "dot matmul matvec vecdot"),
     **_namesakes(
-        np, _rearranging, "broadcast_to concatenate diagonal stack trace transpose tril triu"
+        np, rearranging, "broadcast_to concatenate diagonal stack trace transpose tril triu"
     ),
-    **_namesakes(np, _reductions, "max mean min sum"),
-    **_namesakes(np.linalg, _composites, "norm"),
-    **_namesakes(np.linalg, _determinants, "det slogdet"),
-    **_namesakes(np.linalg, _least_squares, "lstsq"),
-    **_namesakes(np.linalg, _products, "matmul vecdot"),
-    **_namesakes(np.linalg, _solvers, "inv solve"),
-    **_namesakes(np.linalg, _spectral, "eigvalsh svdvals"),
-    **_namesakes(np.linalg, _triangular, "cholesky qr"),
-    np.abs: _magnitudes.abs,
-    np.amax: _reductions.max,
-    np.amin: _reductions.min,
-    np.linalg.eigh: _spectral.numpy_eigh,
-    np.linalg.pinv: _least_squares.numpy_pinv,
-    np.linalg.svd: _spectral.numpy_svd,
+    **_namesakes(np, reductions, "max mean min sum"),
+    **_namesakes(np.linalg, composites, "norm"),
+    **_namesakes(np.linalg, determinants, "det slogdet"),
+    **_namesakes(np.linalg, least_squares, "lstsq"),
+    **_namesakes(np.linalg, products, "matmul vecdot"),
+    **_namesakes(np.linalg, solvers, "inv solve"),
+    **_namesakes(np.linalg, eigh_svd, "eigvalsh svdvals"),
+    **_namesakes(np.linalg, factorisations, "cholesky qr"),
+    np.abs: magnitudes.abs,
+    np.amax: reductions.max,
+    np.amin: reductions.min,
+    np.linalg.eigh: eigh_svd.numpy_eigh,
+    np.linalg.pinv: least_squares.numpy_pinv,
+    np.linalg.svd: eigh_svd.numpy_svd,
     np.matrix_transpose: lambda x: x.mT,
     np.sign: _sign,
 }

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ._backend import linalg
-from ._engine import Backward, Recorded, Shape, Sources, primitive
-from ._rearranging import broadcast_to, move_axis
-from ._unused import conjugate_factor
+from pyblasops.autograd._engine.backend import linalg
+from pyblasops.autograd._engine.tape import Backward, Recorded, Shape, Sources, primitive
+from pyblasops.autograd._engine.unused_nan import conjugate_factor
+
+from .rearranging import broadcast_to, move_axis
 
 
 def summed_product(

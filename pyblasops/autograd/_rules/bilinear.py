@@ -7,11 +7,19 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ._backend import linalg, namespace
-from ._engine import Backward, Shape, Sources, conform, first_recorded, primitive
-from ._products import addmm, matvec, product
-from ._rearranging import broadcast_to
-from ._unused import finite
+from pyblasops.autograd._engine.backend import linalg, namespace
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Shape,
+    Sources,
+    conform,
+    first_recorded,
+    primitive,
+)
+from pyblasops.autograd._engine.unused_nan import finite
+
+from .products import addmm, matvec, product
+from .rearranging import broadcast_to
 
 # The size of each intermediate. It stays in the outer cache, and still makes a large gemm.
 _BLOCK_BYTES = 1 << 22

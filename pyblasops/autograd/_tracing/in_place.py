@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ._engine import Function, Recorded, plain
-from ._rearranging import astype
+from pyblasops.autograd._engine.tape import Function, Recorded, plain
+from pyblasops.autograd._rules.rearranging import astype
 
 # Deciding whether two strided arrays overlap can take exponential time.
 _MOST_OVERLAP_WORK = 10_000

@@ -9,9 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import namespace
-from ._elementwise import where
-from ._engine import Backward, Recorded, Shape, Sources, operand, plain, primitive
+from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Recorded,
+    Shape,
+    Sources,
+    operand,
+    plain,
+    primitive,
+)
+
+from .elementwise import where
 
 # Building a mask costs more than a small matrix's whole rule, so small ones are kept.
 _LARGEST_KEPT_MASK = 64 * 64

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import PYTHON_SCALARS, namespace
-from ._engine import Backward, Sources, plain, primitive
+from .backend import PYTHON_SCALARS, namespace
+from .tape import Backward, Sources, plain, primitive
 
 # Set for the backward pass of a finite loss that passed errors="nan" to some operation.
 ignoring_nan = ContextVar("ignoring_nan", default=False)

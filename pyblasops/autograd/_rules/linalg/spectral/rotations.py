@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import linalg, namespace
-from ._bases import Decomposition, differences
-from ._products import product
-from ._rearranging import adjoint
+from pyblasops.autograd._engine.backend import linalg, namespace
+from pyblasops.autograd._rules.products import product
+from pyblasops.autograd._rules.rearranging import adjoint
+
+from .bases import Decomposition, differences
 
 _plain_solve = linalg("solve")
 
