@@ -3,7 +3,9 @@
 Every array function of `pyblasops` is here under the same name, with the elementwise functions
 and reductions that a loss needs. They all work on plain arrays too.
 
->>> grad(det)(np.array([[1.0, 3.0], [2.0, 6.0]]))
+>>> import numpy as np
+>>> from pyblasops import autograd as ag
+>>> ag.grad(ag.det)(np.array([[1.0, 3.0], [2.0, 6.0]]))
 array([[ 6., -2.],
        [-3.,  1.]])
 """

@@ -87,8 +87,44 @@ def check_grads(
 ) -> None:
     """Raise `AssertionError` unless the derivatives of `f(*args)` match finite differences.
 
-    Each array in `args` is converted to double precision and moved along a random direction, for
-    every order up to `order`. By default `step` and `rtol` suit the precision of the result.
+    Each array in `args` is converted to double precision and moved along a random direction.
+
+    Parameters
+    ----------
+    f : callable
+        It may return an array, or tuples, lists and dicts of arrays.
+    args : tuple or list
+        The arguments of `f`, all of which are differentiated.
+    order : int, optional
+        Every derivative up to this order is checked.
+    step : float, optional
+        The step of the differences. By default it suits the argument's size and the result's type.
+    rtol : float, optional
+        The relative tolerance. By default it suits the result's type.
+    seed : int, optional
+        Seeds the random directions.
+
+    Returns
+    -------
+    None
+
+    Raises
+    ------
+    AssertionError
+        If a derivative differs from the finite differences.
+    TypeError
+        If `args` is no tuple or list, or holds integers or bool.
+    ValueError
+        If `order` is less than 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> ag.check_grads(ag.solve, (np.array([[2.0, 1.0], [1.0, 3.0]]), np.ones(2)))
+    >>> ag.check_grads(lambda x: x * ag.stop_gradient(x), (3.0,))
+    Traceback (most recent call last):
+    AssertionError: check_grads: the derivative of order 1 for array 0 is ...
     """
     if not isinstance(args, tuple | list):
         raise TypeError("check_grads: args must be a tuple of the function's arguments")

@@ -171,8 +171,42 @@ def _differentiate(
 def grad(f: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Function:
     """The function that gives the gradient of `f`, which must return a real scalar.
 
-    `argnums` is the position of the argument to differentiate, or a tuple of positions for a
-    tuple of gradients. With `has_aux`, `f` returns `(value, aux)` and this gives `(gradient, aux)`.
+    The gradient for a complex `z` is dL/dRe(z) + i dL/dIm(z), so subtracting it descends. Calls
+    nest, for derivatives of any order.
+
+    Parameters
+    ----------
+    f : callable
+        The arguments to differentiate may be arrays, floats, and tuples, lists and dicts of them.
+    argnums : int or sequence of int, optional
+        The position of the argument to differentiate, or several for a tuple of gradients.
+    has_aux : bool, optional
+        Whether `f` returns `(value, aux)`, of which only `value` is differentiated.
+
+    Returns
+    -------
+    callable
+        It takes the arguments of `f`, and returns the gradient, or `(gradient, aux)`. A gradient is
+        a new array, with the structure, shape and type of its argument.
+
+    Raises
+    ------
+    TypeError
+        From that function, if `argnums` is out of range, an argument that it names holds integers
+        or bool, `f` returns no real scalar, or `f` does something that would drop the gradient.
+    ValueError
+        From that function, if `argnums` names an argument twice.
+    LinAlgError
+        From that function, if a factorisation in `f` has no gradient at its matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> ag.grad(lambda x: ag.sum(x**3))(np.array([1.0, 2.0]))
+    array([ 3., 12.])
+    >>> print(ag.grad(ag.grad(lambda x: x**3))(2.0))
+    12.0
     """
     return _differentiate("grad", f, argnums, has_aux, lambda t, g: (g, t.aux) if has_aux else g)
 
@@ -180,7 +214,31 @@ def grad(f: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False
 def value_and_grad(
     f: Function, argnums: int | Sequence[int] = 0, *, has_aux: bool = False
 ) -> Function:
-    """As `grad`, but gives `(value, gradient)`, or `((value, aux), gradient)` with `has_aux`."""
+    """The function that gives both the value of `f` and its gradient, from one call of `f`.
+
+    Parameters
+    ----------
+    f, argnums, has_aux
+        As in `grad`.
+
+    Returns
+    -------
+    callable
+        It takes the arguments of `f`, and returns `(value, gradient)`, or with `has_aux`
+        `((value, aux), gradient)`.
+
+    Raises
+    ------
+    TypeError, ValueError, LinAlgError
+        From that function, as in `grad`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> print(*ag.value_and_grad(ag.square)(3.0))
+    9.0 6.0
+    """
     return _differentiate(
         "value_and_grad",
         f,
@@ -206,8 +264,38 @@ def _seed(source: Source | None, xp: Any, cotangent: Any) -> Any:
 def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
     """The value of `f(*args)`, and a function from its cotangent to one gradient per argument.
 
-    The cotangent has the value's structure, with None for any part that is not used. The function
-    may be called many times.
+    Parameters
+    ----------
+    f : callable
+        It may return an array, or tuples, lists and dicts of arrays.
+    *args
+        The arguments of `f`, all of which are differentiated.
+
+    Returns
+    -------
+    value
+        `f(*args)`.
+    pullback : callable
+        It takes a cotangent with the structure of `value`, with None for any part that is not
+        used, and returns a tuple of gradients. It may be called many times.
+
+    Raises
+    ------
+    TypeError
+        If an argument holds integers or bool, or `f` does something that would drop the gradient.
+        From `pullback`, if a real value gets a complex cotangent.
+    ValueError
+        From `pullback`, if the cotangent differs from the value in structure or shape.
+    LinAlgError
+        From `pullback`, if a factorisation in `f` has no gradient at its matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> value, pullback = ag.vjp(ag.square, np.array([1.0, 2.0]))
+    >>> pullback(np.array([1.0, 10.0]))
+    (array([ 2., 40.]),)
     """
     trace = _Trace("vjp", f, args, {}, range(len(args)), has_aux=False)
     structure = map_leaves(lambda _: True, trace.value)
@@ -224,5 +312,23 @@ def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]
 
 
 def stop_gradient(x: Any) -> Any:
-    """`x`, or a tuple, list or dict of values, as plain arrays through which no gradient flows."""
+    """`x` as plain arrays, through which no gradient flows at any level of nesting.
+
+    Parameters
+    ----------
+    x : array_like, Traced, or a tuple, list or dict of them
+        The values to hold constant.
+
+    Returns
+    -------
+    like `x`
+        The same containers, with a plain copy of each traced value.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> print(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
+    3.0
+    """
     return map_leaves(lambda leaf: plain(leaf).copy() if isinstance(leaf, Recorded) else leaf, x)

@@ -18,6 +18,7 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._engine.unused_nan import finite
 
+from .docstrings import documented_linalg
 from .products import addmm, matvec, product
 from .rearranging import broadcast_to
 
@@ -150,6 +151,17 @@ def _rule(
 _bilinear = primitive("bilinear", linalg("bilinear"), _rule)
 
 
+@documented_linalg()
 def bilinear(x: Any, y: Any, weight: Any, bias: Any = None, *, out: Any = None) -> Any:
-    """`pyblasops.bilinear`, differentiable in `x`, `y`, `weight` and `bias`."""
+    """`pyblasops.bilinear`, differentiable in `x`, `y`, `weight` and `bias`.
+
+    The gradient is computed in blocks of bounded memory. Second derivatives are not.
+
+    Examples
+    --------
+    >>> x, y = np.array([1.0, 2.0]), np.array([3.0, 4.0])
+    >>> ag.grad(lambda weight: ag.bilinear(x, y, weight).sum())(np.ones((1, 2, 2)))
+    array([[[3., 4.],
+            [6., 8.]]])
+    """
     return _bilinear(x, y, weight, bias, out=out)

@@ -23,12 +23,12 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._engine.unused_nan import conjugate_factor, without_nan
 
+from .docstrings import BAD_ARRAY, BAD_SHAPES, document_ufunc, documented
+
 
 def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:
     # NumPy hands a ufunc call on CuPy arrays over to CuPy.
-    function = primitive(name, getattr(np, name), rule, **options)
-    function.__doc__ = f"`numpy.{name}`, differentiable."
-    return function
+    return primitive(name, getattr(np, name), rule, **options)
 
 
 def _from_operand(name: str, chain: Callable[[Any, Any], Any]) -> Function:
@@ -51,22 +51,46 @@ log1p = _from_operand("log1p", lambda g, x: g / (1.0 + x))
 sin: Function = _from_operand("sin", lambda g, x: g * cos(x))
 square = _from_operand("square", lambda g, x: g * (x + x))
 negative = _ufunc("negative", lambda sources, y, x: lambda g: (-g,))
-
-
 conj: Function = _ufunc("conj", lambda sources, y, x: lambda g: (conj(g),))
+
+document_ufunc(exp, "The derivative is `exp(x)`.", "0.0", "1.0")
+document_ufunc(sqrt, "The derivative is `1 / (2 * sqrt(x))`.", "4.0", "0.25")
+document_ufunc(tanh, "The derivative is `1 - tanh(x)**2`.", "0.0", "1.0")
+document_ufunc(cos, "The derivative is `-sin(x)`.", "np.pi / 2", "-1.0")
+document_ufunc(expm1, "The derivative is `exp(x)`.", "0.0", "1.0")
+document_ufunc(log, "The derivative is `1 / x`.", "4.0", "0.25")
+document_ufunc(log1p, "The derivative is `1 / (1 + x)`.", "1.0", "0.5")
+document_ufunc(sin, "The derivative is `cos(x)`.", "np.pi", "-1.0")
+document_ufunc(square, "The derivative is `2 * x`.", "3.0", "6.0")
+document_ufunc(negative, "The derivative is -1.", "3.0", "-1.0")
+document_ufunc(conj, "The gradient is the conjugate of that of the result.", "3.0", "1.0")
 
 _real = primitive("real", lambda x: x.real, lambda sources, y, x: lambda g: (g,), is_view=True)
 _imag = primitive("imag", lambda x: x.imag, lambda sources, y, x: lambda g: (g * 1j,), is_view=True)
 
 
+@documented("A view of the real part, or `x` itself if it is real.", TypeError=BAD_ARRAY)
 def real(x: Any, /) -> Any:
-    """The real part."""
+    """The real part.
+
+    Examples
+    --------
+    >>> print(ag.grad(ag.real)(3 + 4j))
+    (1+0j)
+    """
     x = operand("real", x)
     return x if isinstance(x, Recorded) and x.dtype.kind != "c" else _real(x)
 
 
+@documented("A view of the imaginary part, or zeros if `x` is real.", TypeError=BAD_ARRAY)
 def imag(x: Any, /) -> Any:
-    """The imaginary part."""
+    """The imaginary part.
+
+    Examples
+    --------
+    >>> print(ag.grad(ag.imag)(3 + 4j))
+    1j
+    """
     return _imag(operand("imag", x))
 
 
@@ -158,9 +182,30 @@ _div_no_nan = primitive(
     "div_no_nan", _divide_or_zero, _quotient_rule(lambda x1, x2: div_no_nan(x1, x2))
 )
 
+document_ufunc(add, "The derivatives are 1 and 1.", "2.0, 3.0", "1.0 1.0")
+document_ufunc(subtract, "The derivatives are 1 and -1.", "2.0, 3.0", "1.0 -1.0")
+document_ufunc(multiply, "The derivatives are `x2` and `x1`.", "2.0, 3.0", "3.0 2.0")
+document_ufunc(divide, "The derivatives are `1 / x2` and `-x1 / x2**2`.", "1.0, 2.0", "0.5 -0.25")
+document_ufunc(
+    power, "At a base of 0, the derivative by a positive exponent is 0.", "1.0, 3.0", "3.0 0.0"
+)
+document_ufunc(
+    maximum, "The larger operand gets the gradient. A tie shares it.", "2.0, 3.0", "0.0 1.0"
+)
+document_ufunc(
+    minimum, "The smaller operand gets the gradient. A tie shares it.", "2.0, 2.0", "0.5 0.5"
+)
 
+
+@documented("The quotients.", ValueError=BAD_SHAPES)
 def div_no_nan(x1: Any, x2: Any, /) -> Any:
-    """`x1 / x2`, but 0, with gradient 0, where `x2` is 0."""
+    """`x1 / x2`, but 0, with gradient 0, where `x2` is 0.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.div_no_nan(x, np.array([2.0, 0.0])).sum())(np.ones(2))
+    array([0.5, 0. ])
+    """
     return _div_no_nan(x1, x2)
 
 
@@ -180,8 +225,21 @@ def _where_rule(sources: Sources, result: Any, condition: Any, x: Any, y: Any) -
 _where = primitive("where", _choose, _where_rule)
 
 
+@documented(
+    "The chosen elements.",
+    condition=("array_like", "It has no gradient, and broadcasts against `x` and `y`."),
+    x=("array_like or Traced", "The values where it is true."),
+    y=("array_like or Traced", "The values where it is false."),
+    ValueError=BAD_SHAPES,
+)
 def where(condition: Any, x: Any, y: Any, /) -> Any:
-    """`x` where the condition holds, else `y`. Each gets the gradient where it was chosen."""
+    """`x` where the condition holds, else `y`. Each gets the gradient where it was chosen.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.where(x > 0, x, 0).sum())(np.array([-1.0, 2.0]))
+    array([0., 1.])
+    """
     return _where(plain(condition), x, y)
 
 
@@ -190,8 +248,15 @@ def values_of(operation: str, x: Any) -> Any:
     return x if type(x) in PYTHON_SCALARS else plain(operand(operation, x))
 
 
+@documented("Of type bool, with no gradient.", is_plain=True, ValueError=BAD_SHAPES)
 def less(x1: Any, x2: Any, /) -> Any:
-    """`x1 < x2`, as a plain array of bool."""
+    """`x1 < x2`, as a plain array of bool.
+
+    Examples
+    --------
+    >>> ag.less(np.array([1.0, 3.0]), 2)
+    array([ True, False])
+    """
     return np.less(values_of("less", x1), values_of("less", x2))
 
 
@@ -220,10 +285,25 @@ _linspace = primitive(
 )
 
 
+@documented(
+    "The values.",
+    start=("array_like or Traced", "The first value."),
+    stop=("array_like or Traced", "The end of the interval, which broadcasts against `start`."),
+    num=("int, optional", "The number of values."),
+    endpoint=("bool, optional", "Whether `stop` is the last value, or one step beyond it."),
+    axis=("int, optional", "The position of the new axis in the result."),
+    ValueError="If `num` is negative, `axis` is out of range, or the ends do not broadcast.",
+)
 def linspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None, axis: int = 0
 ) -> Any:
-    """`num` evenly spaced values along a new `axis`, differentiable in both ends."""
+    """`num` evenly spaced values along a new `axis`, differentiable in both ends.
+
+    Examples
+    --------
+    >>> print(*ag.grad(lambda a, b: ag.linspace(a, b, 5)[1], (0, 1))(0.0, 1.0))
+    0.75 0.25
+    """
     if dtype is not None and np.dtype(dtype).kind not in "fc":
         start, stop = values_of("linspace", start), values_of("linspace", stop)
     return _linspace(start, stop, num=num, endpoint=endpoint, dtype=dtype, axis=axis)

@@ -20,6 +20,7 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._engine.unused_nan import finite
 
+from .docstrings import document_ufunc
 from .elementwise import div_no_nan, where
 from .rearranging import concatenate
 from .reductions import Axes, keep_axes, sum
@@ -69,7 +70,7 @@ def _abs_rule(sources: Sources, result: Any, x: Any) -> Any:
 
 
 abs = primitive("abs", np.abs, _abs_rule)
-abs.__doc__ = "`numpy.abs`, differentiable."
+document_ufunc(abs, "The gradient is `x / abs(x)`, and 0 at 0.", "-3.0", "-1.0")
 
 
 def _compute_length(x: Any, axis: Axes, keepdims: bool) -> Any:

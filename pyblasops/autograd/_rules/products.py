@@ -9,6 +9,7 @@ from pyblasops.autograd._engine.backend import linalg
 from pyblasops.autograd._engine.tape import Backward, Recorded, Shape, Sources, primitive
 from pyblasops.autograd._engine.unused_nan import conjugate_factor
 
+from .docstrings import documented_linalg
 from .rearranging import broadcast_to, move_axis
 
 
@@ -161,6 +162,7 @@ _matvec = primitive("matvec", linalg("matvec"), _matvec_rule)
 _vecdot = primitive("vecdot", linalg("vecdot"), _vecdot_rule)
 
 
+@documented_linalg()
 def matmul(
     a: Any,
     b: Any,
@@ -171,10 +173,20 @@ def matmul(
     transpose_b: bool = False,
     dtype: Any = None,
 ) -> Any:
-    """`pyblasops.matmul`, differentiable in both factors."""
+    """`pyblasops.matmul`, differentiable in both factors.
+
+    The gradient of a factor that is broadcast over a stack is summed within one product.
+
+    Examples
+    --------
+    >>> a, b = np.ones((1, 2)), np.array([[1.0, 2.0], [3.0, 4.0]])
+    >>> ag.grad(lambda a: ag.matmul(a, b).sum())(a)
+    array([[3., 7.]])
+    """
     return product(a, b, out=out, transpose_a=transpose_a, transpose_b=transpose_b, dtype=dtype)
 
 
+@documented_linalg()
 def batched_matmul(
     a: Any,
     b: Any,
@@ -185,27 +197,66 @@ def batched_matmul(
     transpose_b: bool = False,
     dtype: Any = None,
 ) -> Any:
-    """`pyblasops.batched_matmul`, differentiable in both factors."""
+    """`pyblasops.batched_matmul`, differentiable in both factors.
+
+    Examples
+    --------
+    >>> a, b = np.ones((2, 1, 1)), np.array([[[2.0]], [[3.0]]])
+    >>> ag.grad(lambda a: ag.batched_matmul(a, b).sum())(a).ravel()
+    array([2., 3.])
+    """
     return _batched_matmul(
         a, b, out=out, transpose_a=transpose_a, transpose_b=transpose_b, dtype=dtype
     )
 
 
+@documented_linalg()
 def dot(a: Any, b: Any, out: Any = None, *, broadcast: bool = False) -> Any:
-    """`pyblasops.dot`, differentiable in both factors."""
+    """`pyblasops.dot`, differentiable in both factors.
+
+    Examples
+    --------
+    >>> ag.grad(ag.dot, (0, 1))(np.array([1.0, 2.0]), np.array([3.0, 4.0]))
+    (array([3., 4.]), array([1., 2.]))
+    """
     return _dot(a, b, out=out, broadcast=broadcast)
 
 
+@documented_linalg()
 def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
-    """`pyblasops.matvec`, differentiable in both factors."""
+    """`pyblasops.matvec`, differentiable in both factors.
+
+    Examples
+    --------
+    >>> a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    >>> ag.grad(lambda x: ag.matvec(a, x).sum())(np.ones(2))
+    array([4., 6.])
+    """
     return _matvec(x1, x2, out=out, dtype=dtype)
 
 
+@documented_linalg()
 def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1, dtype: Any = None) -> Any:
-    """`pyblasops.vecdot`, differentiable in both factors."""
+    """`pyblasops.vecdot`, differentiable in both factors.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.vecdot(x, x))(np.array([1.0, 2.0]))
+    array([2., 4.])
+    """
     return _vecdot(x1, x2, out=out, axis=axis, dtype=dtype)
 
 
+@documented_linalg()
 def addmm(input: Any, x: Any, y: Any, *, beta: Any = 1, alpha: Any = 1, out: Any = None) -> Any:
-    """`pyblasops.addmm`, differentiable in all three arrays and in `beta` and `alpha`."""
+    """`pyblasops.addmm`, differentiable in all three arrays and in `beta` and `alpha`.
+
+    A term whose factor is a constant 0 is not read, and its arrays get the gradient 0.
+
+    Examples
+    --------
+    >>> a = np.ones((2, 2))
+    >>> print(ag.grad(lambda alpha: ag.addmm(a, a, a, alpha=alpha).sum())(1.0))
+    8.0
+    """
     return _addmm(input, x, y, beta, alpha, out=out)

@@ -20,6 +20,7 @@ from pyblasops.autograd._engine.tape import (
     primitive,
 )
 
+from .docstrings import documented
 from .elementwise import where
 
 # Building a mask costs more than a small matrix's whole rule, so small ones are kept.
@@ -63,24 +64,62 @@ _transpose = primitive(
 swapaxes = primitive("swapaxes", lambda a, i, j: a.swapaxes(i, j), _swapaxes_rule, is_view=True)
 
 
+@documented("A copy of `x`.", dtype=("dtype", "The new type."), TypeError="If `dtype` is no type.")
 def astype(x: Any, dtype: Any, /) -> Any:
-    """`x` in another type. Integers and bool have no gradient, and are returned as plain arrays."""
+    """`x` in another type. Integers and bool have no gradient, and are returned as plain arrays.
+
+    The gradient has the type of `x`.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.astype(x, np.float64).sum())(np.ones(2, np.float32))
+    array([1., 1.], dtype=float32)
+    """
     x = operand("astype", x)
     return _astype(x if np.dtype(dtype).kind in "fc" else plain(x), dtype=dtype)
 
 
+@documented("A read-only view.", ValueError="If `array` does not broadcast to `shape`.")
 def broadcast_to(array: Any, shape: Any) -> Any:
-    """`array` repeated to fill `shape`."""
+    """`array` repeated to fill `shape`.
+
+    The gradient is summed over the repeats.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.broadcast_to(x, (3, 2)).sum())(np.ones(2))
+    array([3., 3.])
+    """
     return _broadcast_to(operand("broadcast_to", array), shape=shape)
 
 
+@documented("A view if that is possible, else a copy.", ValueError="If the sizes differ.")
 def reshape(a: Any, /, shape: Any) -> Any:
-    """The elements of `a`, in row-major order, in another shape."""
+    """The elements of `a`, in row-major order, in another shape.
+
+    One length in `shape` may be -1, for whatever the others leave.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.reshape(a, (2, 2))[1, 0])(np.ones(4))
+    array([0., 0., 1., 0.])
+    """
     return _reshape(operand("reshape", a), shape=shape)
 
 
+@documented(
+    "A view of `a`.",
+    axes=("sequence of int, optional", "For each axis of the result, the axis of `a` that it is."),
+    ValueError="If `axes` is not a permutation of the axes.",
+)
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Any:
-    """`a` with its axes in the given order, or reversed."""
+    """`a` with its axes in the given order, or reversed.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.transpose(a)[1, 0])(np.ones((1, 2)))
+    array([[0., 1.]])
+    """
     return _transpose(operand("transpose", a), axes=axes)
 
 
@@ -124,13 +163,35 @@ _stack = primitive(
 )
 
 
+@documented(
+    "The joined array.",
+    axis=("int or None, optional", "The axis along which the arrays are joined."),
+    ValueError="If there are no arrays, `axis` is out of range, or the other axes differ.",
+)
 def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Any:
-    """The arrays joined along an existing axis. `axis=None` flattens them first."""
+    """The arrays joined along an existing axis. `axis=None` flattens them first.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.concatenate([x, 2 * x]).sum())(np.ones(2))
+    array([3., 3.])
+    """
     return _concatenate(*[operand("concatenate", x) for x in arrays], axis=axis)
 
 
+@documented(
+    "The joined array.",
+    axis=("int, optional", "The position of the new axis in the result."),
+    ValueError="If there are no arrays, `axis` is out of range, or the shapes differ.",
+)
 def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
-    """The arrays joined along a new axis."""
+    """The arrays joined along a new axis.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: ag.stack([x, 2 * x])[1, 0])(np.ones(2))
+    array([2., 0.])
+    """
     return _stack(*arrays, axis=axis)
 
 
@@ -177,13 +238,32 @@ _diagonal = primitive(
 _trace = primitive("trace", lambda a, **place: a.trace(**place), _trace_rule)
 
 
+_BAD_AXES = "If `a` has fewer than two axes, or those named are equal or out of range."
+
+
+@documented("A view, without `axis1` and `axis2`.", ValueError=_BAD_AXES)
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    """A diagonal of two axes, as a new last axis."""
+    """A diagonal of two axes, as a new last axis.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.diagonal(a)[1])(np.ones((2, 2)))
+    array([[0., 0.],
+           [0., 1.]])
+    """
     return _diagonal(operand("diagonal", a), offset=offset, axis1=axis1, axis2=axis2)
 
 
+@documented("The sums, without `axis1` and `axis2`.", ValueError=_BAD_AXES)
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    """The sum along a diagonal of two axes."""
+    """The sum along a diagonal of two axes.
+
+    Examples
+    --------
+    >>> ag.grad(ag.trace)(np.ones((2, 2)))
+    array([[1., 0.],
+           [0., 1.]])
+    """
     return _trace(operand("trace", a), offset=offset, axis1=axis1, axis2=axis2)
 
 

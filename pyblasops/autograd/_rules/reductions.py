@@ -20,6 +20,7 @@ from pyblasops.autograd._engine.tape import (
     primitive,
 )
 
+from .docstrings import BAD_AXIS, documented
 from .elementwise import is_chosen, where
 
 Axes: TypeAlias = "int | tuple[int, ...] | None"
@@ -111,31 +112,81 @@ def _summand(operation: str, a: Any, dtype: Any) -> Any:
     return a if dtype is None or np.dtype(dtype).kind in "fc" else plain(a)
 
 
+@documented("The sums.", ValueError=BAD_AXIS)
 def sum(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """The sum over some axes, or all."""
+    """The sum over some axes, or all.
+
+    Long sums of single or half precision along a leading axis are added in double precision.
+
+    Examples
+    --------
+    >>> ag.grad(ag.sum)(np.array([3.0, 5.0]))
+    array([1., 1.])
+    """
     return _sum(_summand("sum", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
 
 
+@documented("The means.", ValueError=BAD_AXIS)
 def mean(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """The mean over some axes, or all."""
+    """The mean over some axes, or all.
+
+    The terms are added as in `sum`.
+
+    Examples
+    --------
+    >>> ag.grad(ag.mean)(np.array([3.0, 5.0]))
+    array([0.5, 0.5])
+    """
     return _mean(_summand("mean", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
 
 
+@documented(
+    "The largest elements.", ValueError="If an axis is out of range, or a reduced one is empty."
+)
 def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """The largest element over some axes, or all. Ties share the gradient equally."""
+    """The largest element over some axes, or all. Ties share the gradient equally.
+
+    Examples
+    --------
+    >>> ag.grad(ag.max)(np.array([1.0, 3.0, 3.0]))
+    array([0. , 0.5, 0.5])
+    """
     return _max(operand("max", a), axis=axis, keepdims=keepdims)
 
 
+@documented(
+    "The smallest elements.", ValueError="If an axis is out of range, or a reduced one is empty."
+)
 def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """The smallest element over some axes, or all. Ties share the gradient equally."""
+    """The smallest element over some axes, or all. Ties share the gradient equally.
+
+    Examples
+    --------
+    >>> ag.grad(ag.min)(np.array([1.0, 3.0, 3.0]))
+    array([1., 0., 0.])
+    """
     return _min(operand("min", a), axis=axis, keepdims=keepdims)
 
 
+@documented("Of type bool, with no gradient.", is_plain=True, ValueError=BAD_AXIS)
 def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """Whether all elements are true, as a plain array."""
+    """Whether all elements are true, as a plain array.
+
+    Examples
+    --------
+    >>> ag.all(np.array([[1.0, 0.0], [1.0, 2.0]]), axis=1)
+    array([False,  True])
+    """
     return plain(operand("all", a)).all(axis=axis, keepdims=keepdims)
 
 
+@documented("Of type bool, with no gradient.", is_plain=True, ValueError=BAD_AXIS)
 def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
-    """Whether any element is true, as a plain array."""
+    """Whether any element is true, as a plain array.
+
+    Examples
+    --------
+    >>> ag.any(np.array([[0.0, 0.0], [0.0, 2.0]]), axis=1)
+    array([False,  True])
+    """
     return plain(operand("any", a)).any(axis=axis, keepdims=keepdims)

@@ -33,7 +33,18 @@ def _refusal(what: str) -> Any:
 
 
 class Traced(Recorded):
-    """An array inside a differentiated function. Its elements cannot be assigned to."""
+    """An array inside a differentiated function. Its elements cannot be assigned to.
+
+    The transforms make these; a user never does. It has the arithmetic operators, indexing, and the
+    methods of an array that reduce and rearrange. Comparisons give plain arrays. Whatever would
+    drop the gradient, such as `float` or `np.asarray`, is a `TypeError`.
+
+    Examples
+    --------
+    >>> from pyblasops import autograd as ag
+    >>> ag.grad(lambda x: (x * x, isinstance(x, ag.Traced)), has_aux=True)(3.0)[1]
+    True
+    """
 
     # What `_in_place` remembers of a view that it changed.
     __slots__ = ("_original",)

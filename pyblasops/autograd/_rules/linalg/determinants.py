@@ -21,6 +21,7 @@ from pyblasops.autograd._engine.backend import (
 from pyblasops.autograd._engine.replay import Replay
 from pyblasops.autograd._engine.tape import Backward, Inquiring, Recorded, Sources, plain, primitive
 from pyblasops.autograd._engine.unused_nan import finite, replaced, zero_where_failed
+from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import (
     adjoint,
@@ -157,11 +158,29 @@ _det = primitive("det", _plain_det, _det_rule)
 _slogdet = primitive("slogdet", linalg("slogdet"), _slogdet_rule)
 
 
+@documented_linalg("for a third derivative at a singular or ill-conditioned matrix")
 def det(a: Any, *, precision: str = DOUBLE) -> Any:
-    """`pyblasops.det`, differentiable, also at singular matrices."""
+    """`pyblasops.det`, differentiable, also at singular matrices.
+
+    The gradient is the matrix of cofactors, conjugated if it is complex.
+
+    Examples
+    --------
+    >>> ag.grad(ag.det)(np.array([[1.0, 3.0], [2.0, 6.0]]))
+    array([[ 6., -2.],
+           [-3.,  1.]])
+    """
     return _det(a, **given(precision))
 
 
+@documented_linalg("if the loss uses the results of a singular matrix")
 def slogdet(a: Any, *, precision: str = DOUBLE) -> Any:
-    """`pyblasops.slogdet`, differentiable in the logarithm and in a complex sign."""
+    """`pyblasops.slogdet`, differentiable in the logarithm and in a complex sign.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.slogdet(a).logabsdet)(np.array([[2.0, 1.0], [1.0, 1.0]]))
+    array([[ 1., -1.],
+           [-1.,  2.]])
+    """
     return _slogdet(a, **given(precision))

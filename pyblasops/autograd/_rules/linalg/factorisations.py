@@ -22,6 +22,7 @@ from pyblasops.autograd._engine.tape import (
     primitive,
 )
 from pyblasops.autograd._engine.unused_nan import replaced, zero_where_failed
+from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import (
@@ -70,6 +71,7 @@ def _cholesky_rule(sources: Sources, factor: Any, a: Any, upper: bool, **keyword
 _cholesky = primitive("cholesky", linalg("cholesky"), _cholesky_rule)
 
 
+@documented_linalg()
 def cholesky(
     a: Any,
     /,
@@ -79,7 +81,16 @@ def cholesky(
     errors: str = "raise",
     precision: str = DOUBLE,
 ) -> Any:
-    """`pyblasops.cholesky`, differentiable. The gradient is Hermitian."""
+    """`pyblasops.cholesky`, differentiable.
+
+    The gradient is Hermitian, although only one triangle is read.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.cholesky(a)[1, 0])(np.eye(2))
+    array([[0. , 0.5],
+           [0.5, 0. ]])
+    """
     return _cholesky(a, upper=upper, out=out, errors=errors, **given(precision))
 
 
@@ -142,8 +153,18 @@ def _lu_factor_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> B
 _lu_factor = primitive("lu_factor", plain_lu_factor, _lu_factor_rule)
 
 
+@documented_linalg("if the loss uses the factors of a singular matrix")
 def lu_factor(a: Any, *, precision: str = INPUT) -> Any:
-    """`pyblasops.lu_factor`, differentiable in the factors. The pivots are a plain array."""
+    """`pyblasops.lu_factor`, differentiable in the factors.
+
+    The pivots are a plain array, and are held constant.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.lu_factor(a)[0][1, 1])(np.array([[2.0, 1.0], [1.0, 3.0]]))
+    array([[ 0.25, -0.5 ],
+           [-0.5 ,  1.  ]])
+    """
     if not isinstance(a, Recorded):
         return _lu_factor(a, **given(precision))
     factors = Factors(_lu_factor(a, **given(precision)))
@@ -249,8 +270,21 @@ _qr = primitive("qr", _plain_qr, _qr_rule)
 _raw_qr = primitive("qr", _plain_qr, _raw_qr_rule)
 
 
+@documented_linalg(
+    "if the loss uses the factors of a rank-deficient matrix or the basis of the extra columns of "
+    'a complete Q, or if a column is already triangular in mode "raw"'
+)
 def qr(a: Any, mode: str = "reduced", *, precision: str = DOUBLE) -> Any:
-    """`pyblasops.qr`, differentiable where the leading columns of `a` have full rank."""
+    """`pyblasops.qr`, differentiable where the leading columns of `a` have full rank.
+
+    The signs of R's diagonal are held constant.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: abs(ag.qr(a).R[0, 0]))(np.array([[3.0], [4.0]]))
+    array([[0.6],
+           [0.8]])
+    """
     if mode == "r" and first_recorded((a,)) is not None:
         return _qr(a, mode="reduced", **given(precision))[1]
     return (_raw_qr if mode == "raw" else _qr)(a, mode=mode, **given(precision))

@@ -36,6 +36,7 @@ from pyblasops.autograd._engine.tape import (
     sum_to_shape,
 )
 from pyblasops.autograd._engine.unused_nan import finite
+from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
 from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to, from_lower, hermitian_part
@@ -177,6 +178,7 @@ def _call_pinv(
     return function(a, hermitian=hermitian, **cutoffs, **keywords)
 
 
+@documented_linalg("if the cutoff splits repeated singular values")
 def pinv(
     a: Any,
     rcond: Any = None,
@@ -187,7 +189,16 @@ def pinv(
     errors: str = "raise",
     precision: str = DOUBLE,
 ) -> Any:
-    """`pyblasops.pinv`, differentiable with the number of singular values kept held constant."""
+    """`pyblasops.pinv`, differentiable with the number of singular values kept held constant.
+
+    With `hermitian`, the gradient is Hermitian.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.pinv(a).sum())(np.ones((2, 1)))
+    array([[-0.5],
+           [-0.5]])
+    """
     return _call_pinv(_pinv, a, rcond, hermitian, rtol, out=out, errors=errors, **given(precision))
 
 
@@ -256,10 +267,21 @@ def _svd_for_each_system(a: Any, values: Any, keywords: dict[str, Any]) -> Any:
 _lstsq = primitive("lstsq", linalg("lstsq"), _lstsq_rule)
 
 
+@documented_linalg(
+    "if the cutoff splits repeated singular values, or the loss treats such values unequally"
+)
 def lstsq(
     a: Any, b: Any, rcond: Any = None, *, errors: str = "raise", precision: str = DOUBLE
 ) -> Any:
-    """`pyblasops.lstsq`, differentiable in the solution, the residuals and the singular values."""
+    """`pyblasops.lstsq`, differentiable in the solution, the residuals and the singular values.
+
+    The rank is a plain array, and is held constant.
+
+    Examples
+    --------
+    >>> ag.grad(lambda b: ag.lstsq(np.ones((2, 1)), b)[0].sum())(np.array([1.0, 3.0]))
+    array([0.5, 0.5])
+    """
     keywords = {"errors": errors, **given(precision)}
     result = _lstsq(a, b, rcond=rcond, **keywords)
     x, *_, values = result

@@ -24,6 +24,7 @@ from pyblasops.autograd._engine.tape import (
     primitive,
 )
 from pyblasops.autograd._engine.unused_nan import finite, ignoring_nan, replaced
+from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
 from pyblasops.autograd._rules.rearranging import adjoint, lower_mask, tril, triu
@@ -56,8 +57,16 @@ def _inv_rule(sources: Sources, result: Any, a: Any, **_: Any) -> Backward:
 _inv = primitive("inv", linalg("inv"), _inv_rule)
 
 
+@documented_linalg()
 def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUBLE) -> Any:
-    """`pyblasops.inv`, differentiable."""
+    """`pyblasops.inv`, differentiable.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.inv(a).sum())(np.diag([1.0, 2.0]))
+    array([[-1.  , -0.5 ],
+           [-0.5 , -0.25]])
+    """
     return _inv(a, out=out, errors=errors, **given(precision))
 
 
@@ -148,10 +157,19 @@ def _sound_factors(a: Any) -> Any:
     return factors if (condition * np.finfo(a.dtype).eps < 0.1).all() else None
 
 
+@documented_linalg()
 def solve(
     a: Any, b: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUBLE
 ) -> Any:
-    """`pyblasops.solve`, differentiable in `a` and `b`."""
+    """`pyblasops.solve`, differentiable in `a` and `b`.
+
+    The factors of a large matrix are kept for the backward pass.
+
+    Examples
+    --------
+    >>> ag.grad(lambda b: ag.solve(np.diag([2.0, 4.0]), b).sum())(np.ones(2))
+    array([0.5 , 0.25])
+    """
     shape = getattr(a, "shape", ())
     is_traced = isinstance(a, Recorded) or isinstance(b, Recorded)
     is_large = is_traced and shape and shape[-1] >= _KEEP_FACTORS_FROM
@@ -213,6 +231,7 @@ _lu_solve = primitive(
 )
 
 
+@documented_linalg()
 def lu_solve(
     lu_and_piv: Any,
     b: Any,
@@ -222,7 +241,16 @@ def lu_solve(
     errors: str = "raise",
     precision: str = INPUT,
 ) -> Any:
-    """`pyblasops.lu_solve`, differentiable in the factors and `b`."""
+    """`pyblasops.lu_solve`, differentiable in the factors and `b`.
+
+    Given the very pair that `lu_factor` returned, the gradient goes straight to the matrix.
+
+    Examples
+    --------
+    >>> factors = ag.lu_factor(np.diag([2.0, 4.0]))
+    >>> ag.grad(lambda b: ag.lu_solve(factors, b).sum())(np.ones(2))
+    array([0.5 , 0.25])
+    """
     keywords = {"trans": trans, "errors": errors, "out": out, **given(precision)}
     if first_recorded((lu_and_piv, b)) is None:
         return plain_lu_solve(lu_and_piv, b, **keywords)
@@ -259,6 +287,7 @@ _solve_triangular = primitive(
 )
 
 
+@documented_linalg()
 def solve_triangular(
     a: Any,
     b: Any,
@@ -270,7 +299,16 @@ def solve_triangular(
     errors: str = "raise",
     precision: str = INPUT,
 ) -> Any:
-    """`pyblasops.solve_triangular`. The gradient is 0 for the elements that it does not read."""
+    """`pyblasops.solve_triangular`, differentiable in `a` and `b`.
+
+    The gradient is 0 for the elements of `a` that are not read.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.solve_triangular(a, np.ones(2), lower=True).sum())(np.eye(2))
+    array([[-1.,  0.],
+           [-1., -1.]])
+    """
     return _solve_triangular(
         a,
         b,
@@ -304,6 +342,7 @@ def _cho_solve_rule(
 _cho_solve = primitive("cho_solve", linalg("cho_solve"), _cho_solve_rule)
 
 
+@documented_linalg()
 def cho_solve(
     factor: Any,
     b: Any,
@@ -313,6 +352,14 @@ def cho_solve(
     errors: str = "raise",
     precision: str = INPUT,
 ) -> Any:
-    """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`."""
+    """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`.
+
+    The gradient is 0 in the triangle that is not read.
+
+    Examples
+    --------
+    >>> ag.grad(lambda b: ag.cho_solve(np.diag([1.0, 2.0]), b).sum())(np.ones(2))
+    array([1.  , 0.25])
+    """
     refuse_scipy_pair(factor)  # before it is taken for two rows
     return _cho_solve(factor, b, upper=upper, out=out, errors=errors, **given(precision))

@@ -18,6 +18,7 @@ from pyblasops.autograd._engine.tape import (
     primitive,
 )
 from pyblasops.autograd._engine.unused_nan import zero_where_failed
+from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import fail, largest, tolerances
 from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian_part
@@ -32,6 +33,12 @@ _plain_svd = linalg("svd")
 _plain_svdvals = linalg("svdvals")
 
 _PHASE = "the loss depends on the arbitrary phase of a complex vector, so it has no gradient"
+# For the docstrings: when the backward pass fails.
+_DEPENDS_ON_BASIS = (
+    "if the loss depends on an arbitrary choice, such as a basis for repeated values or the phase "
+    "of a complex vector, or if rounding would swamp the derivative at nearly repeated values"
+)
+_HAS_KINK = "if the loss treats repeated values unequally, or has a kink at repeated zeros"
 
 
 def _divide(numerators: Terms, values: Any) -> Terms:
@@ -139,18 +146,42 @@ def thin_svd(operation: str, a: Any, hermitian: bool = False, **keywords: Any) -
     return _svd(a, operation=operation, full_matrices=False, hermitian=hermitian, **keywords)
 
 
+@documented_linalg(_DEPENDS_ON_BASIS)
 def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
-    """`pyblasops.eigh`, differentiable. The gradient is Hermitian."""
+    """`pyblasops.eigh`, differentiable in the eigenvalues and the eigenvectors.
+
+    The gradient is Hermitian, although only one triangle is read. At repeated eigenvalues it exists
+    if the loss is the same in every basis of their eigenvectors.
+
+    Examples
+    --------
+    >>> def logarithm(a):
+    ...     w, v = ag.eigh(a)
+    ...     return ((v * ag.log(w)) @ v.T)[0, 1]
+    >>> np.allclose(ag.grad(logarithm)(np.eye(2)), [[0, 0.5], [0.5, 0]])
+    True
+    """
     return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **given(precision))
 
 
+@documented_linalg(_HAS_KINK)
 def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
-    """`pyblasops.eigvalsh`, differentiable: for a traced matrix it computes the vectors too."""
+    """`pyblasops.eigvalsh`, differentiable.
+
+    The gradient is Hermitian. It needs the eigenvectors, so a traced call computes them too.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.eigvalsh(a)[-1])(np.array([[2.0, 1.0], [1.0, 2.0]]))
+    array([[0.5, 0.5],
+           [0.5, 0.5]])
+    """
     if first_recorded((a,)) is None:
         return _plain_eigvalsh(a, UPLO, errors=errors, **given(precision))
     return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **given(precision))[0]
 
 
+@documented_linalg(_DEPENDS_ON_BASIS)
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -160,7 +191,19 @@ def svd(
     errors: str = "raise",
     precision: str = DOUBLE,
 ) -> Any:
-    """`pyblasops.svd`, differentiable in any of U, S and Vh, also without `compute_uv`."""
+    """`pyblasops.svd`, differentiable in any of U, S and Vh, also without `compute_uv`.
+
+    At repeated singular values the gradient exists if the loss is the same in every basis of their
+    vectors. With `hermitian`, the gradient is Hermitian.
+
+    Examples
+    --------
+    >>> def polar(a):
+    ...     u, _, vh = ag.svd(a)
+    ...     return (u @ vh)[0, 1]
+    >>> np.allclose(ag.grad(polar)(np.eye(2)), [[0, 0.5], [-0.5, 0]])
+    True
+    """
     if not compute_uv and first_recorded((a,)) is not None:
         return thin_svd("svd", a, hermitian, errors=errors, **given(precision))[1]
     return _svd(
@@ -174,8 +217,17 @@ def svd(
     )
 
 
+@documented_linalg(_HAS_KINK)
 def svdvals(x: Any, /, *, errors: str = "raise", precision: str = DOUBLE) -> Any:
-    """`pyblasops.svdvals`, differentiable: for a traced matrix it computes the vectors too."""
+    """`pyblasops.svdvals`, differentiable.
+
+    The gradient needs the singular vectors, so a traced call computes them too.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.svdvals(a)[0])(np.array([[3.0, 4.0]]))
+    array([[0.6, 0.8]])
+    """
     if first_recorded((x,)) is None:
         return _plain_svdvals(x, errors=errors, **given(precision))
     return thin_svd("svdvals", x, errors=errors, **given(precision))[1]
