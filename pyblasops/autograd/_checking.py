@@ -25,7 +25,7 @@ def _in_double(leaf: Any) -> Any:
     return in_double(x) if x.dtype.kind in "fc" else x
 
 
-def _products(first: Any, second: Any) -> tuple[float, float]:
+def _inner_product(first: Any, second: Any) -> tuple[float, float]:
     """The real inner product, and the sum of its terms' sizes."""
     terms = (first.conjugate() * second).real
     return float(terms.sum()), float(abs(terms).sum())
@@ -54,14 +54,14 @@ def _check(
             outputs(*with_leaves(args, [*points[:number], moved, *points[number + 1 :]]))
             for moved in (x + steps * h * direction for steps in (2, 1, -1, -2))
         )
-        derived, scale = _products(gradient, direction)
+        derived, scale = _inner_product(gradient, direction)
         measured = noise = 0.0
         for i, weight in weighted:
             slope = (8 * (near[i] - back[i]) - (far[i] - far_back[i])) / (12 * h)
-            change, size = _products(weight, slope)
+            change, size = _inner_product(weight, slope)
             measured += change
             scale += size
-            noise += 100 * epsilon * _products(weight, far[i])[1] / h
+            noise += 100 * epsilon * _inner_product(weight, far[i])[1] / h
         if not abs(derived - measured) <= tolerance * scale + noise:
             raise AssertionError(
                 f"check_grads: the derivative of order {order} for array {number} is {derived:.8g} "

@@ -17,13 +17,13 @@ from ._engine.tape import (
     Recorded,
     Source,
     Tape,
+    closed_tape_error,
     conform,
-    escaped,
     operand,
     plain,
     propagate,
 )
-from ._engine.unused_nan import ignoring_nan, is_spoiled
+from ._engine.unused_nan import ignoring_nan, uses_non_finite
 from ._tracing.traced import Traced
 
 
@@ -45,8 +45,8 @@ class _Trace:
         args = list(args)
         self._arguments = []
         for self._position in positions:
-            traced = args[self._position] = map_leaves(self._watch, args[self._position])
-            # The function may change the containers that it is given.
+            traced = args[self._position] = map_leaves(self._trace_input, args[self._position])
+            # Keep the structure alone, since the function may change the containers it is given.
             self._arguments.append(map_leaves(lambda _: True, traced))
         try:
             output = function(*args, **kwargs)
@@ -58,15 +58,16 @@ class _Trace:
             if not isinstance(output, tuple | list) or len(output) != 2:
                 raise TypeError(f"{caller}: with has_aux, the function must return (value, aux)")
             output, aux = output
-            self.aux = map_leaves(self._release, aux)
-        self.value = map_leaves(self._release, output)
+            self.aux = map_leaves(self._untrace_output, aux)
+        self.value = map_leaves(self._untrace_output, output)
         # Only where each output's cotangent goes is kept, so that the output itself can be freed.
         self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
         self._plain_outputs = None
         if self._tape.allows_failures:
             self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in leaves(output)]
 
-    def _watch(self, leaf: Any) -> Traced:
+    def _trace_input(self, leaf: Any) -> Traced:
+        """One array or number of an argument, as a new input of the tape."""
         value: Any = leaf._frozen() if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
         dtype = value.dtype
         if dtype.kind not in "fc":
@@ -87,12 +88,12 @@ class _Trace:
     def _is_ours(self, x: Any) -> bool:
         return isinstance(x, Recorded) and x._tape is self._tape
 
-    def _release(self, leaf: Any) -> Any:
-        """An output as the caller gets it: no longer on this tape, and theirs to overwrite."""
+    def _untrace_output(self, leaf: Any) -> Any:
+        """An output as the caller gets it: a copy that this tape does not record."""
         if self._is_ours(leaf):
             return leaf._value.copy()
         if isinstance(leaf, Recorded) and leaf._tape.steps is None:
-            raise escaped(self._caller)
+            raise closed_tape_error(self._caller)
         return leaf
 
     def gradients(self, seeds: list[Any], *, again: bool) -> tuple[Any, ...]:
@@ -102,7 +103,9 @@ class _Trace:
         journal = self._tape.journal
         run = BackwardPass(Traced, journal, self.outputs, seeds).run if journal else None
         values = self._plain_outputs
-        token = ignoring_nan.set(values is not None and not any(map(is_spoiled, values, seeds)))
+        token = ignoring_nan.set(
+            values is not None and not any(map(uses_non_finite, values, seeds))
+        )
         try:
             totals = propagate(steps, self.outputs, seeds, run)
         finally:

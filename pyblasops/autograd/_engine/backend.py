@@ -49,18 +49,19 @@ DOUBLE = _HostDefault("double")
 INPUT = _HostDefault("input")
 
 
-def given(precision: str) -> dict[str, Any]:
+def precision_keyword(precision: str) -> dict[str, Any]:
     """The keyword that passes `precision` on, if the caller chose it."""
     return {} if isinstance(precision, _HostDefault) else {"precision": precision}
 
 
 def precision_of(keywords: dict[str, Any]) -> str:
-    """What a rule passes to the factorisations that it makes. Without a choice, it is no choice."""
+    """The `precision` that a rule passes on: the caller's, or else the marker of the default."""
     precision: str = keywords.get("precision", DOUBLE)
     return precision
 
 
 def in_double(x: Any) -> Any:
+    """`x` as float64 or complex128, without a copy if it is that already."""
     wide = np.promote_types(x.dtype, float)
     return x if x.dtype == wide else x.astype(wide)
 

@@ -17,7 +17,7 @@ from .backend import namespace
 from .tape import (
     Entry,
     Function,
-    Inquiring,
+    NeedsReplay,
     Recorded,
     Source,
     Sources,
@@ -28,7 +28,7 @@ from .tape import (
     plain,
     propagate,
 )
-from .unused_nan import is_spoiled
+from .unused_nan import uses_non_finite
 
 # Each level of replays within replays multiplies the cost.
 _DEEPEST = 3
@@ -40,12 +40,12 @@ def untraced(x: Any) -> Any:
 
 
 def unchanged(x: Any) -> Any:
-    """The same for a replay whose result outer tapes will differentiate."""
+    """A saved value or cotangent, for a replay whose result outer tapes will differentiate."""
     return x
 
 
 def _has_changed(old: Any, new: Any, tolerance: float) -> bool:
-    """Elements that were NaN belong to failed matrices, and do not count."""
+    """Whether `new` differs from `old`. NaN in `old` is from failed matrices, and is ignored."""
     xp = namespace(old)
     is_known = xp.isfinite(old)
     change = xp.where(is_known, abs(new - old), 0).max()
@@ -77,7 +77,7 @@ class BackwardPass:
         position = self._positions.get(key)
         if position is None:
             return backward(cotangent)
-        if type(backward) is Inquiring:
+        if type(backward) is NeedsReplay:
             replay = Replay(self, position) if self.depth < _DEEPEST else None
             found = backward.backward(cotangent, replay)
         else:
@@ -116,10 +116,11 @@ class _Run:
 
 
 class Replay:
-    """The journal after one step.
+    """Runs again the steps of the journal that follow one step, given other results for it.
 
-    The steps from the position `stop` on are not run again, and pass back what they did before.
-    `read` is applied to each value and cotangent that was saved.
+    In the methods, `stop` is a position in the journal. Steps from there on are not run again:
+    the cotangents that they gave in the real backward pass are reused. `read` is applied to each
+    saved value and cotangent; it is `untraced` or `unchanged`, or perturbs them for a test.
     """
 
     def __init__(self, backward_pass: BackwardPass, position: int) -> None:
@@ -131,7 +132,7 @@ class Replay:
         self.operand_key: int = entry.sources[0][0]
 
     def _repeat(self, run: _Run, position: int) -> bool:
-        """A step that the backward pass did not reach has no effect on the loss."""
+        """Run one step again, unless the backward pass skipped it as having no effect."""
         return position in self._pass.passed and run.repeat(self._pass.journal[position])
 
     def _forward(self, results: Sequence[Any], stop: float, read: Function) -> _Run:
@@ -162,7 +163,7 @@ class Replay:
                 values = self._forward(results, np.inf, untraced).values
         except np.linalg.LinAlgError:  # A later step refused the NaN.
             return True
-        return any(is_spoiled(values.get(source[0]), g) for source, g in self._pass.seeds)
+        return any(uses_non_finite(values.get(source[0]), g) for source, g in self._pass.seeds)
 
     def cotangents(self, results: Sequence[Any], stop: float, read: Function) -> list[Any]:
         """The cotangents that other `results` would get."""
@@ -171,11 +172,12 @@ class Replay:
     def until_unchanged(
         self, results: Sequence[Any], tolerance: float
     ) -> tuple[int, list[Any], dict[int, tuple[Any, Any, Any]]]:
-        """Replay with other `results`, until all that the loss still needs is as it was.
+        """Replay with other `results`, until no later step reads a value that has changed.
 
-        That keeps the cost of a long loop linear. Returns the position reached, the cotangents of
-        `results`, and for each other traced operand of the steps replayed, by its key: its value,
-        and its cotangent from those steps in the backward pass and in the replay.
+        Stopping early keeps the cost of a long loop linear. Returns the position reached, the
+        cotangents of `results`, and a dict of the other traced operands of the replayed steps.
+        For each it holds the value, the cotangent that those steps gave it in the real backward
+        pass, and the one that they gave it in the replay.
         """
         run = _Run(self._keys, results, untraced)
 

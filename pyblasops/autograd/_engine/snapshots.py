@@ -60,10 +60,11 @@ class Snapshots:
         return copy
 
     def finish(self) -> None:
-        """Leave each copy to the steps that read it, so that it is freed with them."""
+        """Forget the copies, so that each is freed with the last step that reads it."""
         self._copies.clear()
 
     def verify(self) -> None:
+        """Raise if an array that was too large to copy has changed."""
         for (*_, checksum), array in self._checked.items():
             if _checksum(array) != checksum:
                 raise RuntimeError(

@@ -9,11 +9,16 @@ Later, `backward(cotangent)` returns one cotangent, or None for zero, per operan
 them broadcast or in a wider type. An operation with a tuple of results gets a list of cotangents,
 with None for each result that was not used.
 
-Under nested differentiation those values are themselves recorded, on an outer tape. A rule
-written in differentiable operations therefore has derivatives of every order.
+A cotangent is the gradient of the loss with respect to one value. Rules call that of their result
+`g`, and `to_x` is that of an operand `x`. They write `sources[i] and ...` to compute one only if it
+is wanted, and to give None otherwise.
 
-Where a cotangent does not settle the gradient, a rule returns `Inquiring(backward)`. From then on
-the tape keeps a journal of the steps that depend on that one, so that they can be replayed.
+Under nested differentiation the operands' values are themselves recorded, on an outer tape. A
+rule written in differentiable operations therefore has derivatives of every order.
+
+Sometimes the cotangent is not enough: at repeated eigenvalues, the gradient depends on how the loss
+changes around the result. Such a rule returns `NeedsReplay(backward)`. From then on the tape keeps
+a journal of the steps that depend on that one, so that `replay.py` can run them again.
 """
 
 from __future__ import annotations
@@ -46,8 +51,8 @@ _SEQUENCES = (list, tuple)
 _serial = itertools.count()
 
 
-class Inquiring(NamedTuple):
-    """A `backward(cotangent, replay)`, where `replay` is None deep within other replays."""
+class NeedsReplay(NamedTuple):
+    """Wraps a `backward(cotangent, replay)`. `replay` is None if replays are nested too deep."""
 
     backward: Callable[[Any, Any], Sequence[Any]]
 
@@ -101,7 +106,7 @@ class Recorded:
         self._views: list[weakref.ref[Any]] | None = None
 
     def _frozen(self) -> Recorded:
-        """The same value under a new name, which no operator can change in place."""
+        """A second object for this value, which keeps it if `+=` later changes the first."""
         twin = type(self)(self._value, self._tape)
         twin._source = self._source
         return twin
@@ -134,7 +139,7 @@ def levels(x: Any) -> list[Recorded]:
 
 
 def is_journaled(x: Any) -> bool:
-    """Whether `x` may be replayed with another value, which a constant made from it would miss."""
+    """Whether a replay may give `x` another value. If so, no constant may be derived from it."""
     return any(level._source[0] in level._tape.journaled for level in levels(x))
 
 
@@ -143,6 +148,7 @@ def as_tuple(x: Any) -> tuple[Any, ...]:
 
 
 def dense(cotangent: Any) -> Any:
+    """The cotangent as an array, if it was `Deferred`."""
     return cotangent.dense() if isinstance(cotangent, Deferred) else cotangent
 
 
@@ -163,7 +169,8 @@ def operand(operation: str, x: Any) -> Any:
     return as_array(operation, x) if found is None else found._assemble(x)
 
 
-def escaped(operation: str) -> Exception:
+def closed_tape_error(operation: str) -> Exception:
+    """The error for a recorded value that has outlived its tape."""
     return RuntimeError(
         f"{operation}: a traced value was used after its differentiated function returned; "
         "keep stop_gradient(value) instead, or return it with has_aux=True"
@@ -173,7 +180,7 @@ def escaped(operation: str) -> Exception:
 def primitive(
     name: str,
     compute: Function,
-    rule: Callable[..., Backward | Inquiring],
+    rule: Callable[..., Backward | NeedsReplay],
     *,
     reads_operands: bool = True,
     is_view: bool = False,
@@ -199,12 +206,14 @@ def primitive(
         tape = innermost._tape
         steps = tape.steps
         if steps is None:
-            raise escaped(name)
+            raise closed_tape_error(name)
         if keywords:
             if keywords.get("out") is not None:
                 raise TypeError(f"{name}: out= cannot be used with traced values; use the result")
             if keywords.get("errors") == "nan":
                 tape.allows_failures = True
+        # Unwrap the operands of this tape. If any is still recorded, on an outer tape, the result
+        # is computed by calling `apply` again, so that the outer tape records the step too.
         values = []
         sources = []
         call = compute
@@ -239,7 +248,7 @@ def primitive(
                 recorded._views = innermost._views
                 recorded._views.append(weakref.ref(recorded))
         steps[key] = backward, sources
-        if type(backward) is Inquiring or (
+        if type(backward) is NeedsReplay or (
             tape.journal and any(source and source[0] in tape.journaled for source in sources)
         ):
             if not reads_operands:
@@ -302,6 +311,8 @@ def propagate(
     cotangents of the values that no step made, by their keys.
     """
     totals: dict[Any, Any] = {}
+    # A total of a narrow type moves to double precision after many additions. These hold the
+    # counts so far, and the types to return to.
     additions: dict[int, int] = {}
     widened: dict[int, Any] = {}
 

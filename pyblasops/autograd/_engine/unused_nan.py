@@ -1,7 +1,7 @@
 """NaN from failed matrices that the loss does not use.
 
 Their cotangent is 0, but 0 times NaN is NaN, which would reach every argument that the stack
-shares. If the loss is finite, then it used no NaN, and so the rules may take any number for one.
+shares. A finite loss cannot have used a NaN, so the rules may then replace each NaN with a number.
 """
 
 from __future__ import annotations
@@ -18,11 +18,11 @@ from .tape import Backward, Sources, plain, primitive
 ignoring_nan = ContextVar("ignoring_nan", default=False)
 
 # Every elementwise function has a finite derivative here.
-_HARMLESS = 0.5
+_NAN_SUBSTITUTE = 0.5
 
 
-def is_spoiled(value: Any, cotangent: Any) -> bool:
-    """Whether the cotangent of an output asks for an element that is not finite."""
+def uses_non_finite(value: Any, cotangent: Any) -> bool:
+    """Whether an output has a non-zero cotangent at an element that is not finite."""
     if value is None or cotangent is None:
         return False
     return bool((~np.isfinite(value) & (plain(cotangent) != 0)).any())
@@ -42,7 +42,7 @@ def replaced(x: Any, marks: Any, number: float) -> Any:
     return _replace(x, marks, number=number) if marks.any() else x
 
 
-def without_nan(x: Any, number: float = _HARMLESS) -> Any:
+def without_nan(x: Any, number: float = _NAN_SUBSTITUTE) -> Any:
     """A value that a rule saved, with `number` for each NaN that is known to be unused."""
     if not ignoring_nan.get() or type(x) in PYTHON_SCALARS:
         return x
@@ -50,13 +50,14 @@ def without_nan(x: Any, number: float = _HARMLESS) -> Any:
 
 
 def finite(x: Any) -> Any:
-    """The same for a factor of a product, where an infinity cannot have been used either."""
+    """A saved factor of a product, with 0 for each NaN or infinity that is known to be unused."""
     if not ignoring_nan.get() or type(x) in PYTHON_SCALARS:
         return x
     return replaced(x, ~np.isfinite(plain(x)), 0)
 
 
 def conjugate_factor(x: Any) -> Any:
+    """`finite(x)`, conjugated: what the rule of a product multiplies the cotangent by."""
     return (finite(x) if ignoring_nan.get() else x).conjugate()
 
 

@@ -24,7 +24,7 @@ from .rearranging import broadcast_to
 
 # The size of each intermediate. It stays in the outer cache, and still makes a large gemm.
 _BLOCK_BYTES = 1 << 22
-# Each intermediate is cut along the weight before it has fewer samples than this.
+# A block has up to this many samples. If it is then too large, the weight is cut instead.
 _SAMPLES_PER_BLOCK = 1024
 
 
@@ -117,7 +117,7 @@ def _blocked_cotangents(sources: Sources, g: Any, x: Any, y: Any, weight: Any) -
 
 
 def _differentiable_cotangents(sources: Sources, g: Any, x: Any, y: Any, weight: Any) -> list[Any]:
-    """The same in operations that can be differentiated again."""
+    """The cotangents of x, y and weight, in operations that can be differentiated again."""
     x, y, weight = x.conjugate(), y.conjugate(), weight.conjugate()
     to_weight = None
     if sources[2]:

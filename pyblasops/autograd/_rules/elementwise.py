@@ -113,7 +113,7 @@ def _multiply_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
 def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
     def rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
         if sources[1] is None:
-            result = None
+            result = None  # It is not needed, and so need not be kept.
 
         def backward(g: Any) -> tuple[Any, Any]:
             scaled = quotient(g, without_nan(x2).conjugate())
@@ -160,7 +160,7 @@ def _extremum_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
 
 
 def is_chosen(x: Any, extremum: Any) -> Any:
-    """Where `x` gave the extremum. A NaN always does."""
+    """Where `x` gave the extremum. A NaN counts, since it makes the extremum NaN."""
     return (x == extremum) | (x != x)
 
 
@@ -178,8 +178,8 @@ divide = _ufunc("divide", _quotient_rule(lambda x1, x2: x1 / x2))
 power = _ufunc("power", _power_rule)
 maximum = _ufunc("maximum", _extremum_rule)
 minimum = _ufunc("minimum", _extremum_rule)
-_div_no_nan = primitive(
-    "div_no_nan", _divide_or_zero, _quotient_rule(lambda x1, x2: div_no_nan(x1, x2))
+_div_no_nan: Function = primitive(
+    "div_no_nan", _divide_or_zero, _quotient_rule(lambda x1, x2: _div_no_nan(x1, x2))
 )
 
 document_ufunc(add, "The derivatives are 1 and 1.", "2.0, 3.0", "1.0 1.0")
@@ -244,7 +244,7 @@ def where(condition: Any, x: Any, y: Any, /) -> Any:
 
 
 def values_of(operation: str, x: Any) -> Any:
-    """An operand of a function that has no gradient. Python scalars stay weak."""
+    """An operand of a function that has no gradient. A Python scalar stays one, for promotion."""
     return x if type(x) in PYTHON_SCALARS else plain(operand(operation, x))
 
 

@@ -57,7 +57,7 @@ def _scatter_rule(
 _scatter = primitive("scatter", _add_at, _scatter_rule, reads_operands=False)
 
 
-class Partial(Deferred):
+class Pieces(Deferred):
     """A cotangent made of pieces, each on the elements that an index selected.
 
     Keeping pieces makes a loop over the elements of an array cost linear time.
@@ -66,24 +66,24 @@ class Partial(Deferred):
     __slots__ = ("_earlier", "_index", "_stored", "_values", "dtype", "shape")
 
     def __init__(
-        self, shape: Shape, dtype: Any, index: Any, values: Any, earlier: Partial | None = None
+        self, shape: Shape, dtype: Any, index: Any, values: Any, earlier: Pieces | None = None
     ) -> None:
         self.shape, self.dtype = shape, dtype
         self._index, self._values, self._earlier = index, values, earlier
         self._stored: int = values.size + (0 if earlier is None else earlier._stored)
 
-    def __add__(self, other: Any) -> Partial:
-        """`other` is an array, or a single piece."""
-        index, values = (other._index, other._values) if type(other) is Partial else (..., other)
-        total = Partial(self.shape, self.dtype, index, values, self)
+    def __add__(self, other: Any) -> Pieces:
+        """The sum with `other`, which is an array or a single piece."""
+        index, values = (other._index, other._values) if type(other) is Pieces else (..., other)
+        total = Pieces(self.shape, self.dtype, index, values, self)
         if total._stored > _MOST_STORED * math.prod(self.shape):
-            return Partial(self.shape, self.dtype, ..., total._merged(may_grow=True))
+            return Pieces(self.shape, self.dtype, ..., total._merged(may_grow=True))
         return total
 
     def _merged(self, *, may_grow: bool) -> Any:
         indices, pieces, terms = [], [], 0
         is_narrow = self.dtype.char in NARROW_TYPES
-        link: Partial | None = self
+        link: Pieces | None = self
         while link is not None:
             indices.append(link._index)
             pieces.append(link._values)
@@ -102,7 +102,7 @@ class Partial(Deferred):
 
 def _select_rule(sources: Sources, result: Any, x: Any, *, index: Any) -> Backward:
     shape = x.shape
-    return lambda g: (Partial(shape, g.dtype, index, g),)
+    return lambda g: (Pieces(shape, g.dtype, index, g),)
 
 
 _view = primitive("index", lambda x, index: x[index], _select_rule, is_view=True)

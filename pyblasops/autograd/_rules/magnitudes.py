@@ -1,4 +1,4 @@
-"""Absolute values, lengths and products, which leave the range only where their value does."""
+"""Absolute values, lengths and products, which overflow or underflow only if their value does."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pyblasops.autograd._engine.backend import in_double, namespace
 from pyblasops.autograd._engine.replay import Replay, unchanged
 from pyblasops.autograd._engine.tape import (
     Backward,
-    Inquiring,
+    NeedsReplay,
     Recorded,
     Sources,
     levels,
@@ -27,11 +27,11 @@ from .reductions import Axes, keep_axes, sum
 
 # A power of two up to this one is a double, and so is its reciprocal.
 _LARGEST_EXPONENT = 1022
-# The curvature at a kink gives the second and third derivatives, under this many outer tapes.
+# The curvature at 0 is enough for the second and third derivatives: at most two outer tapes.
 _MOST_LEVELS_AT_KINK = 2
 
 
-def _kinked_rule(operation: str, x: Any, size: Any, axis: Axes, direction: Any) -> Any:
+def _magnitude_rule(operation: str, x: Any, size: Any, axis: Axes, direction: Any) -> Any:
     """The rule of `size`, which is `abs(x)` or a length, and whose gradient is `direction()`.
 
     At 0 that is 0 by convention. But a function such as `size**2` is smooth there: its slope `g`
@@ -57,7 +57,7 @@ def _kinked_rule(operation: str, x: Any, size: Any, axis: Axes, direction: Any) 
         return (to_x + keep_axes(where(is_smooth, curvature, 0), x.shape, axis) * x,)
 
     is_kink = isinstance(x, Recorded) and (plain(size) == 0).any()
-    return Inquiring(at_zero) if is_kink else backward
+    return NeedsReplay(at_zero) if is_kink else backward
 
 
 def _abs_rule(sources: Sources, result: Any, x: Any) -> Any:
@@ -66,7 +66,7 @@ def _abs_rule(sources: Sources, result: Any, x: Any) -> Any:
             return div_no_nan(finite(x), finite(result))
         return finite(np.sign(plain(x)))
 
-    return _kinked_rule("abs", x, result, None, direction)
+    return _magnitude_rule("abs", x, result, None, direction)
 
 
 abs = primitive("abs", np.abs, _abs_rule)
@@ -93,14 +93,14 @@ def _length_rule(sources: Sources, result: Any, x: Any, axis: Axes, keepdims: bo
     def direction() -> Any:
         return div_no_nan(finite(x), keep_axes(finite(result), x.shape, axis))
 
-    return _kinked_rule("norm", x, result, axis, direction)
+    return _magnitude_rule("norm", x, result, axis, direction)
 
 
 length = primitive("norm", _compute_length, _length_rule)
 
 
 def _times_power_of_two(x: Any, exponent: Any) -> Any:
-    """In two steps, since the power may be out of range where the result is not."""
+    """`x * 2**exponent` in two steps, since the power may overflow where the result does not."""
     xp = namespace(exponent)
     exponent = xp.minimum(xp.maximum(exponent, -2 * _LARGEST_EXPONENT), 2 * _LARGEST_EXPONENT)
     half = xp.rint(exponent / 2)
@@ -116,16 +116,17 @@ def _normalised(x: Any) -> tuple[Any, Any]:
 
 
 def _may_leave_range(factors: Any) -> bool:
-    """Whether the product of some of the factors along the first axis might."""
+    """Whether a product of some of the factors along the first axis might overflow or underflow."""
     sizes = np.abs(plain(factors))
     bound = 2.0 ** (_LARGEST_EXPONENT / len(factors))
     return sizes.size > 0 and not 1 / bound <= sizes.min() <= sizes.max() <= bound
 
 
-def _cofactors(factors: Any, is_scaled: bool) -> tuple[Any, Any]:
+def _products_of_others(factors: Any, is_scaled: bool) -> tuple[Any, Any]:
     """For each factor along the first axis the product of the others, and its exponent.
 
-    It goes by halves, with no division, so that zeros have the right derivatives.
+    It multiplies the factors in pairs and recurses. Dividing the whole product by each factor
+    would be simpler, but fails at a factor of 0.
     """
     xp = namespace(plain(factors))
     count = len(factors)
@@ -139,7 +140,7 @@ def _cofactors(factors: Any, is_scaled: bool) -> tuple[Any, Any]:
     if is_scaled:
         factors, exponents = _normalised(factors)
     first, second = factors[:half], factors[half:]
-    rest, rest_exponents = _cofactors(first * second, is_scaled)
+    rest, rest_exponents = _products_of_others(first * second, is_scaled)
     products = concatenate([rest * second, rest * first])[:count]
     if not is_scaled:
         return products, 0
@@ -151,7 +152,7 @@ def _compute_product(factors: Any) -> Any:
     wide = in_double(factors)
     if not _may_leave_range(wide):
         return wide.prod(0).astype(factors.dtype)
-    others, exponents = _cofactors(wide, True)
+    others, exponents = _products_of_others(wide, True)
     first, exponent = _normalised(wide[0])
     return _times_power_of_two(first * others[0], exponent + exponents[0]).astype(factors.dtype)
 
@@ -160,8 +161,8 @@ def _product_rule(sources: Sources, result: Any, factors: Any) -> Backward:
     def backward(g: Any) -> tuple[Any]:
         wide = in_double(finite(factors))
         if not _may_leave_range(wide):
-            return (g * _cofactors(wide, False)[0].conjugate(),)
-        others, exponents = _cofactors(wide, True)
+            return (g * _products_of_others(wide, False)[0].conjugate(),)
+        others, exponents = _products_of_others(wide, True)
         g, exponent = _normalised(in_double(g))
         return (_times_power_of_two(g * others.conjugate(), exponents + exponent),)
 

@@ -196,7 +196,7 @@ def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
 
 
 def assemble(items: Sequence[Any]) -> Any:
-    """The array of a list with traced values, in which Python numbers are weak."""
+    """The array of a list with traced values. Python numbers take the type of the other items."""
     parts = [operand("stack", x) if isinstance(x, list | tuple) else x for x in items]
     values = [plain(x) for x in parts]
     xp = namespace(*values)
@@ -302,6 +302,6 @@ def hermitian_part(a: Any) -> Any:
 
 def from_lower(a: Any) -> Any:
     """The Hermitian matrices that have the lower triangle of `a`."""
-    # The outer mean is exact off the diagonal, and makes the diagonal real.
+    # Taking the Hermitian part of the mirrored matrix only makes its diagonal real.
     mirrored = where(lower_mask(a), a, adjoint(a))
     return hermitian_part(mirrored) if a.dtype.kind == "c" else mirrored

@@ -57,18 +57,18 @@ def _repeat(x: Any, shape: Shape) -> Any:
     return result
 
 
-_spread = primitive("broadcast_to", _repeat, lambda sources, result, x, shape: lambda g: (g,))
+_broadcast = primitive("broadcast_to", _repeat, lambda sources, result, x, shape: lambda g: (g,))
 
 
 def _sum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     shape = a.shape
-    return lambda g: (_spread(keep_axes(g, shape, axis), shape=shape),)
+    return lambda g: (_broadcast(keep_axes(g, shape, axis), shape=shape),)
 
 
 def _mean_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     shape = a.shape
     share = result.size / a.size if a.size else 0.0
-    return lambda g: (_spread(keep_axes(g * share, shape, axis), shape=shape),)
+    return lambda g: (_broadcast(keep_axes(g * share, shape, axis), shape=shape),)
 
 
 def _extremum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:

@@ -16,17 +16,17 @@ from pyblasops.autograd._rules.rearranging import diagonal, on_diagonal
 from pyblasops.autograd._rules.reductions import Axes, reduced_axes, reduced_count
 
 
-def _outline(a: Any) -> Any:
+def _shape_only(a: Any) -> Any:
     """An array of `a`'s shape that takes no memory, on which NumPy checks arguments."""
     return np.broadcast_to(False, a.shape)
 
 
 def squeeze(a: Any, axis: Axes = None) -> Any:
-    return a.reshape(np.squeeze(_outline(a), axis).shape)
+    return a.reshape(np.squeeze(_shape_only(a), axis).shape)
 
 
 def expand_dims(a: Any, axis: Any) -> Any:
-    return a.reshape(np.expand_dims(_outline(a), axis).shape)
+    return a.reshape(np.expand_dims(_shape_only(a), axis).shape)
 
 
 def moveaxis(a: Any, source: Any, destination: Any) -> Any:
@@ -45,7 +45,7 @@ def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None
         return rearranging.reshape(a, shape)
     if order != "F":
         raise TypeError(f'reshape: order must be "C" or "F" for a traced value, got {order!r}')
-    return a.T.reshape(_outline(a).reshape(shape).shape[::-1]).T
+    return a.T.reshape(_shape_only(a).reshape(shape).shape[::-1]).T
 
 
 def ravel(a: Any, order: str = "C") -> Any:
@@ -111,7 +111,7 @@ def prod(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False
     if dtype is not None and np.dtype(dtype).kind not in "fc":
         return plain(a).prod(axis, dtype, keepdims=keepdims)
     a = a if dtype is None else a.astype(dtype)
-    shape = _outline(a).any(axis, keepdims=keepdims).shape
+    shape = _shape_only(a).any(axis, keepdims=keepdims).shape
     axes = reduced_axes(axis, a.ndim)
     count = reduced_count(axis, a.shape)
     if count == 0:
@@ -122,7 +122,7 @@ def prod(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False
 
 
 def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
-    shape = _outline(x).any(axis, keepdims=keepdims).shape
+    shape = _shape_only(x).any(axis, keepdims=keepdims).shape
     axes = reduced_axes(axis, x.ndim)
     if ord is None or (ord, len(axes)) in (("fro", 2), (2, 1)):
         return length(x, axis=axis, keepdims=keepdims)

@@ -26,7 +26,8 @@ def _memory(x: Any) -> Any:
 def _may_overlap(first: Any, second: Any) -> bool:
     if not isinstance(first, np.ndarray):
         return True
-    # Where we copied, in a reshape, NumPy may have a view, since the layouts can differ.
+    # Different owners mean that a reshape copied. The caller's array may have another layout, for
+    # which NumPy would have made a view, so assume that they overlap.
     owners = [x if x.base is None else x.base for x in (first, second)]
     if owners[0] is not owners[1]:
         return True
@@ -55,7 +56,7 @@ def _mark_views(x: Any, overwritten: type) -> None:
 
 
 def update(symbol: str, function: Function, x: Any, other: Any, overwritten: type) -> Any:
-    """`x`, made `function(x, other)`. Its views become instances of `overwritten`."""
+    """Give `x` the value `function(x, other)`. Its views become instances of `overwritten`."""
     result = function(x, other)
     if isinstance(plain(x), np.generic):
         return result  # NumPy's scalars cannot change, so only the name on the left does.

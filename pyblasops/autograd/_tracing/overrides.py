@@ -23,6 +23,8 @@ def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
 
 
 def on_values(function: Function) -> Any:
+    """`function` applied to the plain values of its arguments, with no gradient."""
+
     def call(*args: Any, **kwargs: Any) -> Any:
         return function(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
 
@@ -36,7 +38,7 @@ def unsupported(what: str) -> TypeError:
     )
 
 
-# Their results do not change with a small change of their arguments, so there is nothing to drop.
+# These are constant under a small change of their arguments, so they lose no gradient.
 _LOCALLY_CONSTANT = """
     all allclose any argmax argmin argsort ceil empty_like equal floor floor_divide greater
     greater_equal isclose iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal
@@ -84,13 +86,13 @@ OVERRIDES: dict[Any, Function] = {
     np.sign: _sign,
 }
 
-# With these values, arguments that our functions lack ask for nothing.
+# Arguments of NumPy that our functions may lack, and the values with which they have no effect.
 _NEUTRAL = {"out": None, "dtype": None, "where": True, "keepdims": False}
 
 
 @functools.cache
 def _parameters(function: Function) -> dict[str, inspect.Parameter] | None:
-    """None where they are not known by name."""
+    """The parameters of a function by name, or None if its signature does not name them."""
     try:
         parameters = dict(inspect.signature(function).parameters)
     except ValueError:  # Older NumPy has no signatures for its compiled functions.
@@ -104,7 +106,7 @@ def call_override(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if function not in OVERRIDES:
         raise unsupported(f"{function.__module__}.{function.__name__}")
     override = OVERRIDES[function]
-    # The first two parameters always agree.
+    # Our first two parameters always mean what NumPy's do, so these need no matching by name.
     if not kwargs and len(args) <= 2:
         return override(*args)
     theirs, ours = _parameters(function), _parameters(override)

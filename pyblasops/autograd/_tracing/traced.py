@@ -46,7 +46,7 @@ class Traced(Recorded):
     True
     """
 
-    # What `_in_place` remembers of a view that it changed.
+    # The array that a view stood for before an operator such as += changed it. See in_place.py.
     __slots__ = ("_original",)
 
     _assemble = staticmethod(rearranging.assemble)

@@ -12,14 +12,21 @@ import numpy as np
 
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
-    given,
     in_precision,
     linalg,
     namespace,
+    precision_keyword,
     precision_of,
 )
 from pyblasops.autograd._engine.replay import Replay
-from pyblasops.autograd._engine.tape import Backward, Inquiring, Recorded, Sources, plain, primitive
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    NeedsReplay,
+    Recorded,
+    Sources,
+    plain,
+    primitive,
+)
 from pyblasops.autograd._engine.unused_nan import finite, replaced, zero_where_failed
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.products import product
@@ -38,8 +45,9 @@ _plain_svd = linalg("svd")
 
 
 def _from_svd(a: Any, left_out: int) -> tuple[Any, Any, Any]:
-    """`U`, `Vh`, and `det(U @ Vh)` times the products of all singular values but one, or but two.
+    """`U`, `Vh`, and `det(U @ Vh)` times products of singular values.
 
+    Each product leaves out one value, or with `left_out=2` a pair, and there is one for each.
     The products go through logarithms, because a part of one may overflow where the whole does not.
     """
     xp = namespace(a)
@@ -130,7 +138,7 @@ def _det_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backwar
     return backward
 
 
-def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
+def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | NeedsReplay:
     sign = result[0]
     is_singular = plain(sign) == 0
     has_singular = bool(is_singular.any())
@@ -150,7 +158,7 @@ def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Bac
         to_a = scale[..., None, None] * adjoint(inv(matrices, **keywords))
         return (zero_where_failed(to_a, result[1], ()),)
 
-    return Inquiring(backward) if has_singular else backward
+    return NeedsReplay(backward) if has_singular else backward
 
 
 _cofactors = primitive("det", _compute_cofactors, _cofactors_rule)
@@ -170,7 +178,7 @@ def det(a: Any, *, precision: str = DOUBLE) -> Any:
     array([[ 6., -2.],
            [-3.,  1.]])
     """
-    return _det(a, **given(precision))
+    return _det(a, **precision_keyword(precision))
 
 
 @documented_linalg("if the loss uses the results of a singular matrix")
@@ -183,4 +191,4 @@ def slogdet(a: Any, *, precision: str = DOUBLE) -> Any:
     array([[ 1., -1.],
            [-1.,  2.]])
     """
-    return _slogdet(a, **given(precision))
+    return _slogdet(a, **precision_keyword(precision))

@@ -9,12 +9,19 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from pyblasops.autograd._engine.backend import DOUBLE, INPUT, given, linalg, namespace, precision_of
+from pyblasops.autograd._engine.backend import (
+    DOUBLE,
+    INPUT,
+    linalg,
+    namespace,
+    precision_keyword,
+    precision_of,
+)
 from pyblasops.autograd._engine.replay import Replay
 from pyblasops.autograd._engine.tape import (
     Backward,
     Function,
-    Inquiring,
+    NeedsReplay,
     Recorded,
     Sources,
     first_recorded,
@@ -38,7 +45,7 @@ from pyblasops.autograd._rules.rearranging import (
 
 from .refusals import refuse, refuse_if_used, rounding_level
 from .solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
-from .spectral.bases import fold_complement, turns_complement
+from .spectral.bases import depends_on_complement_basis, fold_complement
 
 _plain_qr = linalg("qr")
 
@@ -91,7 +98,7 @@ def cholesky(
     array([[0. , 0.5],
            [0.5, 0. ]])
     """
-    return _cholesky(a, upper=upper, out=out, errors=errors, **given(precision))
+    return _cholesky(a, upper=upper, out=out, errors=errors, **precision_keyword(precision))
 
 
 def _lu_cotangent(lu: Any, g: Any, precision: str) -> Any:
@@ -124,8 +131,12 @@ def _lu_cotangent(lu: Any, g: Any, precision: str) -> Any:
 
 def _refusing_deficient(
     operation: str, is_deficient: Any, cause: str, result: Any, backward: Function
-) -> Backward | Inquiring:
-    """`backward(cotangents, mend)` must pass through `mend` the triangle that it divides by."""
+) -> Backward | NeedsReplay:
+    """A backward pass that refuses the deficient matrices if the loss uses them, else gives 0.
+
+    `backward(cotangents, regularise)` must apply `regularise` to the triangle that it divides
+    by. That replaces the triangles of the deficient matrices with the identity.
+    """
     if not is_deficient.any():
         return lambda cotangents: (backward(cotangents, lambda triangle: triangle),)
 
@@ -134,14 +145,16 @@ def _refusing_deficient(
         to_a = backward(cotangents, functools.partial(identity_where, is_deficient))
         return (replaced(to_a, is_deficient[..., None, None], 0),)
 
-    return Inquiring(without_deficient)
+    return NeedsReplay(without_deficient)
 
 
-def _lu_factor_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
+def _lu_factor_rule(
+    sources: Sources, result: Any, a: Any, **keywords: Any
+) -> Backward | NeedsReplay:
     lu, pivots = result
 
-    def backward(cotangents: list[Any], mend: Function) -> Any:
-        to_product = _lu_cotangent(mend(lu), cotangents[0], precision_of(keywords))
+    def backward(cotangents: list[Any], regularise: Function) -> Any:
+        to_product = _lu_cotangent(regularise(lu), cotangents[0], precision_of(keywords))
         order = row_order(pivots, lu.shape[-2])
         return zero_where_failed(take_rows(to_product, order.argsort(-1)), lu)
 
@@ -166,8 +179,8 @@ def lu_factor(a: Any, *, precision: str = INPUT) -> Any:
            [-0.5 ,  1.  ]])
     """
     if not isinstance(a, Recorded):
-        return _lu_factor(a, **given(precision))
-    factors = Factors(_lu_factor(a, **given(precision)))
+        return _lu_factor(a, **precision_keyword(precision))
+    factors = Factors(_lu_factor(a, **precision_keyword(precision)))
     factors.matrix, factors.source = a._frozen(), factors[0]._source
     return factors
 
@@ -204,15 +217,15 @@ def _is_rank_deficient(r: Any, rows: int) -> Any:
     return (sizes.diagonal(0, -2, -1) <= level).any(-1)
 
 
-def _qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | Inquiring:
+def _qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | NeedsReplay:
     q, r = result
     k = min(a.shape[-2:])
 
-    def backward(cotangents: list[Any], mend: Function) -> Any:
+    def backward(cotangents: list[Any], regularise: Function) -> Any:
         to_q, to_r = cotangents
-        factors = q, mend(r)
+        factors = q, regularise(r)
         if q.shape[-1] > k:
-            failed = turns_complement(q, to_q, k)
+            failed = depends_on_complement_basis(q, to_q, k)
             if failed is not None:
                 refuse("qr", failed, _ARBITRARY.format(k))
             to_q = fold_complement(q, to_q, k)
@@ -240,7 +253,7 @@ def _raw_qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Back
         )
         cause = "a column is already triangular, where the reflectors are discontinuous"
         refuse("qr", (plain(tau)[..., :count] == 0).any(-1), cause)
-        q, r = _qr(a, mode="reduced", **given(precision))
+        q, r = _qr(a, mode="reduced", **precision_keyword(precision))
         k = q.shape[-1]
         refuse("qr", _is_rank_deficient(r, rows), _DEFICIENT.format(k))
         packed, to_packed = h.swapaxes(-1, -2), to_h.swapaxes(-1, -2)
@@ -252,11 +265,11 @@ def _raw_qr_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Back
             unit_diagonal=True,
             precision=precision,
         )
-        lift = xp.eye(rows, count, dtype=a.dtype)
-        below = lower_mask(lift, -1)
-        to_upper = product(lift, diagonal_matrices(to_tau[..., :count]))
+        embedding = xp.eye(rows, count, dtype=a.dtype)
+        below = lower_mask(embedding, -1)
+        to_upper = product(embedding, diagonal_matrices(to_tau[..., :count]))
         to_difference = _lu_cotangent(
-            where(below, packed[..., :count], product(lift, upper)),
+            where(below, packed[..., :count], product(embedding, upper)),
             where(below, to_packed[..., :count], to_upper),
             precision,
         )
@@ -286,5 +299,5 @@ def qr(a: Any, mode: str = "reduced", *, precision: str = DOUBLE) -> Any:
            [0.8]])
     """
     if mode == "r" and first_recorded((a,)) is not None:
-        return _qr(a, mode="reduced", **given(precision))[1]
-    return (_raw_qr if mode == "raw" else _qr)(a, mode=mode, **given(precision))
+        return _qr(a, mode="reduced", **precision_keyword(precision))[1]
+    return (_raw_qr if mode == "raw" else _qr)(a, mode=mode, **precision_keyword(precision))

@@ -18,10 +18,10 @@ from pyblasops._operations.cutoffs import lstsq_cutoff
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
-    given,
     in_double,
     linalg,
     namespace,
+    precision_keyword,
     precision_of,
 )
 from pyblasops.autograd._engine.tape import (
@@ -42,15 +42,16 @@ from pyblasops.autograd._rules.products import product, summed_product
 from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to, from_lower, hermitian_part
 from pyblasops.shapes._factorisations import NO_VALUE
 
-from .refusals import fail, largest, rounding_level, tolerances
+from .refusals import largest, refuse_or_nan, rounding_level, tolerances
 from .spectral.bases import Singular
 from .spectral.eigh_svd import thin_svd
-from .spectral.gaps import find_suspects
+from .spectral.gaps import find_narrow_gaps
 
-# Where one projection leaves more than this, few digits of the pseudo-inverse itself are right.
-_MOST_LEFT = 0.01
+# Caps the estimated error of one projection, and so the number of repeats. Beyond it, few digits
+# of the pseudo-inverse itself are right.
+_LARGEST_PROJECTION_ERROR = 0.01
 # A projection that is accurate to this many roundings is not repeated.
-_ROUNDINGS_LEFT = 16
+_ACCEPTED_ROUNDINGS = 16
 
 
 def _rank(a: Any, inverse: Any) -> Any:
@@ -67,16 +68,17 @@ def _projection_error(a: Any, inverse: Any) -> float:
     return tolerances(inverse.dtype).epsilon * float(worst)
 
 
-def _off_range(a: Any, inverse: Any, x: Any) -> Any:
+def _outside_range(a: Any, inverse: Any, x: Any) -> Any:
     """The part of the columns `x` outside the range of `a`.
 
-    One projection leaves epsilon times the condition number of the rest, so it is repeated.
+    One projection leaves a share of the part inside the range, of about epsilon times the
+    condition number, so it is repeated until that share is below epsilon.
     """
     epsilon = tolerances(inverse.dtype).epsilon
     left = _projection_error(a, inverse)
     count = 1
-    if left > _ROUNDINGS_LEFT * epsilon:
-        count = math.ceil(math.log(epsilon) / math.log(min(left, _MOST_LEFT)))
+    if left > _ACCEPTED_ROUNDINGS * epsilon:
+        count = math.ceil(math.log(epsilon) / math.log(min(left, _LARGEST_PROJECTION_ERROR)))
     for _ in range(count):
         x = x - product(a, product(inverse, x))
     return x
@@ -88,7 +90,7 @@ def _truncation_term(operation: str, a: Any, rank: Any, g: Any, keywords: dict[s
     kept = namespace(plain(a)).arange(k) < rank[..., None]
     if kept.all():
         return None
-    u, s, vh = thin_svd(operation, a, errors="nan", **given(precision_of(keywords)))
+    u, s, vh = thin_svd(operation, a, errors="nan", **precision_keyword(precision_of(keywords)))
     across = kept[..., None] & ~kept[..., None, :]
     large, small = where(across, s[..., None], 1), where(across, s[..., None, :], 0)
     is_tie = plain(large - small) <= rounding_level(s.dtype, k) * plain(large)
@@ -101,7 +103,7 @@ def _truncation_term(operation: str, a: Any, rank: Any, g: Any, keywords: dict[s
         total = total + (factor + factor.swapaxes(-1, -2)) * (turned + sign * adjoint(turned))
     term = product(product(u, total * 0.5), vh)
     cause = "the cutoff splits repeated singular values"
-    return fail(operation, keywords.get("errors", "raise"), term, is_split, cause)
+    return refuse_or_nan(operation, keywords.get("errors", "raise"), term, is_split, cause)
 
 
 def _total(terms: list[Any]) -> Any:
@@ -123,14 +125,14 @@ def _pinv_cotangent(a: Any, inverse: Any, rank: Any, g: Any) -> Any:
     scale = _scale_of(inverse)
     a, inverse = a * scale, inverse / scale
     # With `a` tall, this order of products forms no square matrix of its longer side.
-    back = adjoint(inverse)
-    mixed = product(g, back)
-    to_a = -product(back, mixed)
+    inverse_h = adjoint(inverse)
+    mixed = product(g, inverse_h)
+    to_a = -product(inverse_h, mixed)
     # The projections come last, so that nothing multiplies their errors.
     if (rank < a.shape[-1]).any():
-        to_a = to_a + adjoint(_off_range(adjoint(a), back, product(mixed, inverse)))
+        to_a = to_a + adjoint(_outside_range(adjoint(a), inverse_h, product(mixed, inverse)))
     if (rank < a.shape[-2]).any():
-        to_a = to_a + _off_range(a, inverse, product(adjoint(g), product(inverse, back)))
+        to_a = to_a + _outside_range(a, inverse, product(adjoint(g), product(inverse, inverse_h)))
     return to_a * scale * scale
 
 
@@ -199,7 +201,9 @@ def pinv(
     array([[-0.5],
            [-0.5]])
     """
-    return _call_pinv(_pinv, a, rcond, hermitian, rtol, out=out, errors=errors, **given(precision))
+    return _call_pinv(
+        _pinv, a, rcond, hermitian, rtol, out=out, errors=errors, **precision_keyword(precision)
+    )
 
 
 def numpy_pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = NO_VALUE) -> Any:
@@ -231,23 +235,28 @@ def _lstsq_rule(
         to_b: list[Any] = []
         if to_x is not None or uses_residuals:
             inverse = _pinv(matrix, rcond=rcond, **keywords)
-            rank, back = _rank(matrix, inverse), adjoint(inverse)
+            rank, inverse_h = _rank(matrix, inverse), adjoint(inverse)
             is_onto = (rank == a.shape[-2]).all()
-            misfit = None if is_onto else _off_range(matrix, inverse, columns)
+            residual = None if is_onto else _outside_range(matrix, inverse, columns)
         if to_x is not None:
             to_x = to_x[..., None] if is_vector else to_x
-            to_b.append(product(back, to_x))
-            if sources[0] and misfit is not None:
+            to_b.append(product(inverse_h, to_x))
+            if sources[0] and residual is not None:
                 scale = _scale_of(inverse)
-                to_a.append(outer(misfit * scale, product(inverse / scale, to_b[0])))
+                to_a.append(outer(residual * scale, product(inverse / scale, to_b[0])))
             if sources[0] and (rank < a.shape[-1]).any():
-                to_a.append(outer(product(back, solution), _off_range(adjoint(matrix), back, to_x)))
+                to_a.append(
+                    outer(
+                        product(inverse_h, solution),
+                        _outside_range(adjoint(matrix), inverse_h, to_x),
+                    )
+                )
             if sources[0] and truncates:
                 to_inverse = summed_product(to_x, columns.conjugate(), inverse.shape, False, True)
                 to_a.append(_truncation_term("lstsq", matrix, rank, to_inverse, keywords))
-        if uses_residuals and misfit is not None:
+        if uses_residuals and residual is not None:
             is_defined = plain(residuals) == plain(residuals)
-            to_b.append(misfit * where(is_defined, to_residuals + to_residuals, 0)[..., None, :])
+            to_b.append(residual * where(is_defined, to_residuals + to_residuals, 0)[..., None, :])
         to_columns = _total(to_b)
         if to_columns is not None:
             to_a.append(outer(-to_columns, solution))
@@ -282,10 +291,10 @@ def lstsq(
     >>> ag.grad(lambda b: ag.lstsq(np.ones((2, 1)), b)[0].sum())(np.array([1.0, 3.0]))
     array([0.5, 0.5])
     """
-    keywords = {"errors": errors, **given(precision)}
+    keywords = {"errors": errors, **precision_keyword(precision)}
     result = _lstsq(a, b, rcond=rcond, **keywords)
     x, *_, values = result
-    if first_recorded((a,)) is None or find_suspects(Singular((None, values, None))) is None:
+    if first_recorded((a,)) is None or find_narrow_gaps(Singular((None, values, None))) is None:
         return result
     # Singular values that may repeat need the whole rule of the SVD.
     matrix = operand("lstsq", a).astype(x.dtype)

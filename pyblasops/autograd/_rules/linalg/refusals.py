@@ -33,8 +33,8 @@ def tolerances(dtype: Any) -> Tolerances:
 def rounding_level(dtype: Any, side: int) -> float:
     """The most that rounding moves a result of a factorisation, relative to the largest.
 
-    It is 90 roundings in double precision but only 7 in single, where the true gaps of a large
-    random matrix are not much wider, times the square root of the side.
+    It is the square root of the side times 90 roundings in double precision, or 7 in single. A
+    larger bound in single precision would reach the true gaps of a large random matrix.
     """
     return float(tolerances(dtype).epsilon ** 0.875 * math.sqrt(side))
 
@@ -55,8 +55,8 @@ def refuse(operation: str, failed: Any, cause: str) -> None:
         raise error
 
 
-def fail(operation: str, errors: str, cotangent: Any, failed: Any, cause: str) -> Any:
-    """`refuse`, or under `errors="nan"` the cotangent with NaN for those matrices."""
+def refuse_or_nan(operation: str, errors: str, cotangent: Any, failed: Any, cause: str) -> Any:
+    """Raise for the matrices that `failed` marks, or with `errors="nan"` give them NaN."""
     if errors != "nan":
         refuse(operation, failed, cause)
     if not failed.any():

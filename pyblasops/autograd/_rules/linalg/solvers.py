@@ -12,7 +12,14 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
-from pyblasops.autograd._engine.backend import DOUBLE, INPUT, given, in_precision, linalg, namespace
+from pyblasops.autograd._engine.backend import (
+    DOUBLE,
+    INPUT,
+    in_precision,
+    linalg,
+    namespace,
+    precision_keyword,
+)
 from pyblasops.autograd._engine.tape import (
     Backward,
     Recorded,
@@ -32,17 +39,21 @@ from pyblasops.shapes._factorisations import refuse_scipy_pair
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96
-_LETTERS: dict[int | str, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+_TRANS_LETTERS: dict[int | str, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
 plain_lu_factor = linalg("lu_factor")
 plain_lu_solve = linalg("lu_solve")
 
 
 class Factors(tuple[Any, Any]):
-    """The pair from `lu_factor` of a traced matrix, which lets `lu_solve` go straight to that."""
+    """The pair from `lu_factor` of a traced matrix.
+
+    It remembers the matrix, so that `lu_solve` can pass the gradient to it without going through
+    the rule of the factorisation.
+    """
 
     matrix: Any = None
-    # Where the factors came from, which differs once they have been changed in place.
+    # The factors' source on the tape. If they have another, they have been changed in place.
     source: Any = None
 
 
@@ -67,7 +78,7 @@ def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUB
     array([[-1.  , -0.5 ],
            [-0.5 , -0.25]])
     """
-    return _inv(a, out=out, errors=errors, **given(precision))
+    return _inv(a, out=out, errors=errors, **precision_keyword(precision))
 
 
 def _solver_backward(
@@ -84,7 +95,7 @@ def _solver_backward(
     into the cotangent of the first operand.
     """
     is_vector = len(b.shape) == 1
-    trans = _LETTERS[trans]
+    trans = _TRANS_LETTERS[trans]
 
     def backward(g: Any) -> tuple[Any, ...]:
         g, columns = (g[..., None], x[..., None]) if is_vector else (g, x)
@@ -136,7 +147,7 @@ def _solve_factored_rule(
 
 
 _solve = primitive("solve", linalg("solve"), _solve_rule)
-# A function of `a`, of which it reads only the factors.
+# Solves with constant `factors` of `a`. It takes `a` only so that the gradient goes there.
 _solve_factored = primitive(
     "lu_solve",
     lambda a, b, factors, **keywords: plain_lu_solve(factors, b, **keywords),
@@ -145,8 +156,8 @@ _solve_factored = primitive(
 )
 
 
-def _sound_factors(a: Any) -> Any:
-    """The LU factors of `a`, or None if it may be so near singular that `solve` has to say so."""
+def _well_conditioned_factors(a: Any) -> Any:
+    """The LU factors of `a`, or None if it may be near singular, for which `solve` must warn."""
     xp = namespace(a)
     factors = plain_lu_factor(a)
     # An irregular vector is unlikely to be orthogonal to the smallest singular vector.
@@ -176,11 +187,13 @@ def solve(
     if is_large and out is None and precision in (DOUBLE, INPUT) and not is_journaled(a):
         a, b = operand("solve", a), operand("solve", b)
         dtype = shapes.solve(a, b, errors=errors).dtype
-        factors = _sound_factors(in_precision(plain(a).astype(dtype, copy=False), precision))
+        factors = _well_conditioned_factors(
+            in_precision(plain(a).astype(dtype, copy=False), precision)
+        )
         if factors is not None:
             x = _solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
             return x if x.dtype == dtype else x.astype(dtype)
-    return _solve(a, b, errors=errors, out=out, **given(precision))
+    return _solve(a, b, errors=errors, out=out, **precision_keyword(precision))
 
 
 def row_order(pivots: Any, rows: int) -> Any:
@@ -251,7 +264,7 @@ def lu_solve(
     >>> ag.grad(lambda b: ag.lu_solve(factors, b).sum())(np.ones(2))
     array([0.5 , 0.25])
     """
-    keywords = {"trans": trans, "errors": errors, "out": out, **given(precision)}
+    keywords = {"trans": trans, "errors": errors, "out": out, **precision_keyword(precision)}
     if first_recorded((lu_and_piv, b)) is None:
         return plain_lu_solve(lu_and_piv, b, **keywords)
     if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
@@ -317,7 +330,7 @@ def solve_triangular(
         unit_diagonal=unit_diagonal,
         out=out,
         errors=errors,
-        **given(precision),
+        **precision_keyword(precision),
     )
 
 
@@ -361,5 +374,7 @@ def cho_solve(
     >>> ag.grad(lambda b: ag.cho_solve(np.diag([1.0, 2.0]), b).sum())(np.ones(2))
     array([1.  , 0.25])
     """
-    refuse_scipy_pair(factor)  # before it is taken for two rows
-    return _cho_solve(factor, b, upper=upper, out=out, errors=errors, **given(precision))
+    refuse_scipy_pair(factor)  # Otherwise the pair would be stacked into an array.
+    return _cho_solve(
+        factor, b, upper=upper, out=out, errors=errors, **precision_keyword(precision)
+    )

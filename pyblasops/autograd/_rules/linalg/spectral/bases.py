@@ -31,7 +31,8 @@ def sums(values: Any) -> Any:
     return values[..., None, :] + values[..., None]
 
 
-def singles(values: Any) -> Any:
+def as_row(values: Any) -> Any:
+    """The values as a row, which scales or divides each column by its own."""
     return values[..., None, :]
 
 
@@ -56,7 +57,7 @@ def fold_complement(basis: Any, cotangent: Any, count: int) -> Any:
     return leading - product(basis[..., count:], _overlap(rest, basis[..., :count]))
 
 
-def turns_complement(basis: Any, cotangent: Any, count: int) -> Any:
+def depends_on_complement_basis(basis: Any, cotangent: Any, count: int) -> Any:
     """The matrices whose loss changes as the columns after the first `count` mix, or None."""
     rest = None if cotangent is None else plain(cotangent)[..., count:]
     if rest is None or not rest.any():
@@ -70,7 +71,7 @@ class Decomposition(abc.ABC):
 
     noun: str
     values_at: int
-    # Singular values descend towards 0, where a vector is as free as in a cluster.
+    # Singular values descend, and the vectors of a zero are arbitrary, like those of a cluster.
     is_svd: bool
 
     def __init__(self, results: Sequence[Any]) -> None:
@@ -88,14 +89,14 @@ class Decomposition(abc.ABC):
 
     @abc.abstractmethod
     def numerators(self, cotangents: Sequence[Any]) -> Terms:
-        """Empty if no vector was used."""
+        """The numerator for each divisor. It is empty if the loss used no vector."""
 
     @abc.abstractmethod
     def assemble(self, to_values: Any, quotients: Terms) -> Any:
         """The cotangent of the matrix."""
 
     def gaps(self) -> Any:
-        """From each value to the next, and from the last singular value to 0."""
+        """The distance from each value to the next, and from the last singular value to 0."""
         values = plain(self.values)
         if not self.is_svd:
             return values[..., 1:] - values[..., :-1]
@@ -103,7 +104,7 @@ class Decomposition(abc.ABC):
         gaps[..., :-1] -= values[..., 1:]
         return gaps
 
-    def top(self) -> Any:
+    def largest_value(self) -> Any:
         """The largest magnitude, along an axis of length 1."""
         values = plain(self.values)
         first, last = values[..., :1], values[..., -1:]
@@ -128,7 +129,7 @@ class Eigen(Decomposition):
     def assemble(self, to_values: Any, quotients: Terms) -> Any:
         vectors = self.results[1]
         if not quotients:
-            left = vectors * singles(to_values)
+            left = vectors * as_row(to_values)
         elif to_values is None:
             left = product(vectors, quotients[differences])
         else:
@@ -163,7 +164,7 @@ class Singular(Decomposition):
                 terms[differences], terms[sums] = turn, turn if sign > 0 else -turn
             if basis.shape[-2] > count:
                 # What lies outside the span of the longer vectors, without their projector.
-                terms[singles] = g - product(basis, along)
+                terms[as_row] = g - product(basis, along)
         return terms
 
     def assemble(self, to_values: Any, quotients: Terms) -> Any:
@@ -171,12 +172,12 @@ class Singular(Decomposition):
         if u.shape[-1] != vh.shape[-2]:
             u, vh = u[..., : s.shape[-1]], vh[..., : s.shape[-1], :]
         if not quotients:
-            return product(u * singles(to_values), vh)
+            return product(u * as_row(to_values), vh)
         middle = quotients[differences] + quotients[sums]
         if to_values is not None:
             middle = middle + diagonal_matrices(to_values)
-        if singles not in quotients:
+        if as_row not in quotients:
             return product(product(u, middle), vh)
         if u.shape[-2] > vh.shape[-1]:
-            return product(product(u, middle) + quotients[singles], vh)
-        return product(u, product(middle, vh) + adjoint(quotients[singles]))
+            return product(product(u, middle) + quotients[as_row], vh)
+        return product(u, product(middle, vh) + adjoint(quotients[as_row]))

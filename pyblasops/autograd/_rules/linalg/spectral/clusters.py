@@ -25,15 +25,15 @@ from pyblasops.autograd._engine.tape import Function, Recorded, first_recorded, 
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import (
     SAFETY,
-    fail,
     largest,
+    refuse_or_nan,
     rounding_level,
     tolerances,
 )
 
 from .bases import Decomposition, Terms, differences
-from .gaps import Gaps, cluster_labels, either_side, larger_side, reach
-from .rotations import irregular, turned
+from .gaps import Gaps, cluster_labels, either_side, larger_side, value_scale
+from .rotations import pseudo_random, with_rotated_clusters
 
 _BASIS = (
     "the loss depends on the basis chosen within a cluster of repeated {0}s, so it has no "
@@ -44,22 +44,22 @@ _KINK = (
     "unequally or has a kink at 0, so it has no gradient"
 )
 _TOO_CLOSE = "{0}s are so nearly repeated that rounding errors would swamp this derivative"
-_CHAINED = (
+_TOO_DEEP = (
     "repeated {0}s lie too deep among the uses of other repeated values for the gradient to be "
     "checked"
 )
-# The share by which a test moves the values that an outer differentiation traces.
-_JOLT = 0.1
+# The relative amount by which a test moves the values that an outer differentiation traces.
+_PERTURBATION = 0.1
 
 
-def _jolted(x: Any) -> Any:
+def _perturbed(x: Any) -> Any:
     value = untraced(x)
     if not isinstance(x, Recorded):
         return value
-    return value + _JOLT * irregular(value.shape, value) * (abs(value) + (value == 0))
+    return value + _PERTURBATION * pseudo_random(value.shape, value) * (abs(value) + (value == 0))
 
 
-def _order(decomposition: Decomposition) -> Any:
+def _ranking(decomposition: Decomposition) -> Any:
     """Distinct numbers above 1/2 and up to 1, in the order of the values."""
     values = plain(decomposition.values)
     count = values.shape[-1]
@@ -67,19 +67,19 @@ def _order(decomposition: Decomposition) -> Any:
     return rising[::-1] if decomposition.is_svd else rising
 
 
-def _spreading(decomposition: Decomposition, labels: Any) -> Any:
+def _separation_speeds(decomposition: Decomposition, labels: Any) -> Any:
     """Speeds at which the values of each cluster move apart, and zeros away from 0.
 
     A cluster's centre stays, which keeps the error small where its values are not quite equal.
     """
-    order = _order(decomposition)
+    order = _ranking(decomposition)
     same = differences(labels) == 0
     centres = (same * order).sum(-1) / same.sum(-1)
     return (order - centres * (labels != 0)).astype(order.dtype)
 
 
 class Clusters:
-    """One backward step of a decomposition in which `find_suspects` found narrow gaps."""
+    """One backward step of a decomposition in which `find_narrow_gaps` found narrow gaps."""
 
     def __init__(
         self,
@@ -97,7 +97,8 @@ class Clusters:
         self._xp, self._count = namespace(values), values.shape[-1]
         self._tolerance = SAFETY * tolerances(values.dtype).fine
         self._gaps = gaps
-        # A loss on the values saw them rounded, and its numerators cancel against those.
+        # If the loss used the values, its numerators contain the rounded gaps, and must be divided
+        # by those. Otherwise the corrected gaps are more accurate.
         self._corrections = gaps.corrections() if self._to_values is None else None
 
     def cotangent(self, operation: str, errors: str) -> Any:
@@ -109,8 +110,10 @@ class Clusters:
             to_a = self._decomposition.assemble(self._to_values, {})
             failures = {_KINK: self._has_kink(ties)} if ties.any() else {}
         for cause, failed in failures.items():
-            cause = _CHAINED if self._replay is None else cause
-            to_a = fail(operation, errors, to_a, failed, cause.format(self._decomposition.noun))
+            cause = _TOO_DEEP if self._replay is None else cause
+            to_a = refuse_or_nan(
+                operation, errors, to_a, failed, cause.format(self._decomposition.noun)
+            )
         return to_a
 
     def _divide(self, numerators: Terms, values: Any, labels: Any) -> Terms:
@@ -127,15 +130,15 @@ class Clusters:
     def _nearby_slopes(self, links: Any) -> Any:
         """The size of the values' cotangent once the clusters have moved a little, in order.
 
-        At a minimum of the loss the cotangent itself is all rounding error, and no measure of what
-        is small. This is one, in the units of the loss.
+        The tests need a scale against which a difference is small. At a minimum of the loss the
+        cotangent itself is only rounding error, so the slopes nearby serve as that scale.
         """
-        xp, values, top = self._xp, self._plain.values, self._plain.top()
+        xp, values, largest_value = self._xp, self._plain.values, self._plain.largest_value()
         if self._replay is None or self._to_values is None:
             return xp.zeros_like(values)
-        is_tiny = abs(values) <= rounding_level(values.dtype, self._count) * top
-        scales = xp.where(is_tiny, top + (top == 0), abs(values))
-        step = math.sqrt(tolerances(values.dtype).fine) * scales * _order(self._plain)
+        is_tiny = abs(values) <= rounding_level(values.dtype, self._count) * largest_value
+        scales = xp.where(is_tiny, largest_value + (largest_value == 0), abs(values))
+        step = math.sqrt(tolerances(values.dtype).fine) * scales * _ranking(self._plain)
         results = list(self._plain.results)
         at = self._plain.values_at
         results[at] = xp.where(cluster_labels(links, self._count)[1], values + step, values)
@@ -147,7 +150,7 @@ class Clusters:
         return xp.where(xp.isfinite(slopes), slopes, 0)
 
     def _has_kink(self, ties: Any) -> Any:
-        """For a loss on the values alone, whose slope must be the same in all of a cluster."""
+        """The matrices for which the values of one cluster have different cotangents."""
         g = plain(self._to_values)
         with np.errstate(invalid="ignore"):
             before, after = either_side(g, ties)
@@ -158,34 +161,37 @@ class Clusters:
         return is_kink.any(-1)
 
     def _with_vectors(self, ties: Any) -> tuple[Any, dict[str, Any]]:
+        """For a loss that uses vectors: the cotangent, and by cause the matrices that have none."""
         decomposition = self._decomposition
         is_nested = isinstance(decomposition.values, Recorded)
         labels = cluster_labels(ties, self._count)[0]
         quotients = self._divide(self._numerators, decomposition.values, labels)
-        is_noisy, is_lost = self._gaps.noisy(self._cotangents, quotients, is_nested=is_nested)
-        has_lost = (is_lost & ~ties).any(-1)
+        is_noisy, is_swamped = self._gaps.noisy_links(
+            self._cotangents, quotients, is_nested=is_nested
+        )
+        has_swamped = (is_swamped & ~ties).any(-1)
 
         # Narrow gaps are first tried as ties. That is not exact, so not for higher derivatives.
         links = ties if is_nested else ties | is_noisy
-        too_close = has_lost & is_nested
-        unsettled = self._xp.zeros_like(has_lost)
+        too_close = has_swamped & is_nested
+        depends_on_basis = self._xp.zeros_like(has_swamped)
         while links.any():
             has_narrow = (links & ~ties).any(-1)
-            to_a, failed = self._try(links, has_narrow)
+            to_a, failed = self._try_links(links, has_narrow)
             if not failed.any():
                 break
             # The clusters may be too wide. Next, only gaps that cannot be divided by are linked.
-            can_shrink = (links & ~ties & ~is_lost).any(-1)
+            can_shrink = (links & ~ties & ~is_swamped).any(-1)
             too_close = too_close | (failed & has_narrow & ~can_shrink)
-            unsettled = unsettled | (failed & ~has_narrow)
+            depends_on_basis = depends_on_basis | (failed & ~has_narrow)
             links = self._xp.where(
-                failed[..., None], (ties | is_lost) & can_shrink[..., None], links
+                failed[..., None], (ties | is_swamped) & can_shrink[..., None], links
             )
         else:
             to_a = decomposition.assemble(self._to_values, quotients)
-        return to_a, {_BASIS: unsettled, _TOO_CLOSE: too_close}
+        return to_a, {_BASIS: depends_on_basis, _TOO_CLOSE: too_close}
 
-    def _try(self, links: Any, has_narrow: Any) -> tuple[Any, Any]:
+    def _try_links(self, links: Any, has_narrow: Any) -> tuple[Any, Any]:
         """The cotangent with these clusters, and the matrices for which it fails the test."""
         tried = links.any(-1)
         if self._replay is None:
@@ -200,15 +206,16 @@ class Clusters:
             return self._decomposition.assemble(self._to_values, quotients), failed
         try:
             with np.errstate(all="ignore"):
-                to_a, failed, differs_elsewhere = self._compare(links, self._replay)
+                to_a, failed, differs_elsewhere = self._compare_bases(links, self._replay)
         except np.linalg.LinAlgError:
             to_a, failed, differs_elsewhere = None, self._xp.zeros_like(tried), True
         if differs_elsewhere and not failed.any():
-            # Any of them may be the cause. Those that can do without a cluster go first.
+            # Another operand's cotangent changed, and any matrix may be the cause. Blame first
+            # those whose clusters are only narrow gaps, since they can be tried again without.
             failed = has_narrow if has_narrow.any() else tried
         return to_a, failed
 
-    def _limit(
+    def _limit_cotangent(
         self,
         links: Any,
         stop: int,
@@ -223,7 +230,7 @@ class Clusters:
         quotients = self._divide(numerators, decomposition.values, labels)
         at = decomposition.values_at
         if cotangents[at] is not None:
-            direction = _spreading(decomposition, labels)
+            direction = _separation_speeds(decomposition, labels)
             slopes = self._replay.slopes(decomposition.results, at, direction, stop, read)
             for divisor, slope in decomposition.numerators(slopes).items():
                 speeds = divisor(direction)
@@ -232,11 +239,15 @@ class Clusters:
                 quotients[divisor] = quotients[divisor] + limits
         return decomposition.assemble(cotangents[at], quotients)
 
-    def _compare(self, links: Any, replay: Replay) -> tuple[Any, Any, bool]:
-        """The cotangent, where it depends on the basis, and whether another value's does."""
-        other = turned(self._plain, *cluster_labels(links, self._count))
+    def _compare_bases(self, links: Any, replay: Replay) -> tuple[Any, Any, bool]:
+        """Compute the cotangent in this basis and in a rotated one.
+
+        Returns the first, a mark on each matrix for which the two differ, and whether the
+        cotangent of any other operand of the replayed steps differs too.
+        """
+        other = with_rotated_clusters(self._plain, *cluster_labels(links, self._count))
         stop, g, operands = replay.until_unchanged(other.results, self._tolerance)
-        limit = functools.partial(self._limit, links, stop)
+        limit = functools.partial(self._limit_cotangent, links, stop)
         to_a = limit(self._decomposition, self._cotangents, self._numerators, unchanged)
 
         def mismatch(expected: Any, g: list[Any], read: Function) -> Any:
@@ -254,10 +265,10 @@ class Clusters:
         if is_traced and not isinstance(self._decomposition.values, Recorded):
             # An outer tape will differentiate this, but has no decomposition of its own to test.
             ours, theirs = (
-                replay.cotangents(x.results, stop, _jolted) for x in (self._plain, other)
+                replay.cotangents(x.results, stop, _perturbed) for x in (self._plain, other)
             )
-            expected = limit(self._plain, ours, self._plain.numerators(ours), _jolted)
-            failed |= mismatch(expected, theirs, _jolted)
+            expected = limit(self._plain, ours, self._plain.numerators(ours), _perturbed)
+            failed |= mismatch(expected, theirs, _perturbed)
         weights = self._weights(g)
         weight = self._xp.where(links.any(-1) & self._xp.isfinite(weights), weights, 0).max()
         differs = any(self._differs(*operand, weight) for operand in operands.values())
@@ -285,7 +296,7 @@ class Clusters:
                 same &= ((abs(numerator) <= allowed) | (divisor(labels) != 0)).all((-2, -1))
             return same
 
-        size = xp.maximum(largest(expected), weights / reach(self._plain)[..., 0])
+        size = xp.maximum(largest(expected), weights / value_scale(self._plain)[..., 0])
         failed = links.any(-1) & xp.isfinite(largest(expected)) & ~is_same(size)
         if failed.any():
             failed &= ~is_same(xp.maximum(size, self._nearby_slopes(links).max(-1)))
@@ -300,6 +311,6 @@ class Clusters:
         change, size, scale = (
             self._xp.where(has_moved, abs(x), 0).max() for x in (now - before, before, value)
         )
-        # Where it is 0 by symmetry, this is about the size of the terms that cancelled.
+        # A cotangent that is 0 by symmetry keeps the rounding error of terms of about this size.
         floor = weight / self._xp.maximum(scale, 1)
         return not change <= self._tolerance * (size + floor)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pyblasops.autograd._engine.backend import DOUBLE, given, linalg, namespace
+from pyblasops.autograd._engine.backend import DOUBLE, linalg, namespace, precision_keyword
 from pyblasops.autograd._engine.replay import Replay
 from pyblasops.autograd._engine.tape import (
     Backward,
     Function,
-    Inquiring,
+    NeedsReplay,
     Sources,
     first_recorded,
     plain,
@@ -20,12 +20,12 @@ from pyblasops.autograd._engine.tape import (
 from pyblasops.autograd._engine.unused_nan import zero_where_failed
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
-from pyblasops.autograd._rules.linalg.refusals import fail, largest, tolerances
+from pyblasops.autograd._rules.linalg.refusals import largest, refuse_or_nan, tolerances
 from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian_part
 
-from .bases import Decomposition, Eigen, Singular, Terms, differences, turns_complement
+from .bases import Decomposition, Eigen, Singular, Terms, depends_on_complement_basis, differences
 from .clusters import Clusters
-from .gaps import Gaps, find_suspects
+from .gaps import Gaps, find_narrow_gaps
 
 _plain_eigh = linalg("eigh")
 _plain_eigvalsh = linalg("eigvalsh")
@@ -67,7 +67,7 @@ def _arbitrary_choices(
         drift = abs(turn.diagonal(0, -2, -1)).max(-1)
         failures[_PHASE] = drift > tolerances(turn.dtype).fine * weights
     for basis, g, what in zip(bases, sets, ("columns of U", "rows of Vh"), strict=False):
-        failed = turns_complement(basis, g, count) if basis.shape[-1] > count else None
+        failed = depends_on_complement_basis(basis, g, count) if basis.shape[-1] > count else None
         if failed is not None:
             cause = (
                 f"the {what} after the first {count} are arbitrary, so only the space that they "
@@ -79,30 +79,30 @@ def _arbitrary_choices(
 
 def _rule(
     decomposition: Decomposition, a: Any, read: Function, operation: str, errors: str
-) -> Backward | Inquiring:
-    """`read(a)` is the matrix that was decomposed."""
-    suspects = find_suspects(decomposition)
-    if suspects is None:
+) -> Backward | NeedsReplay:
+    """The backward pass of either decomposition. `read(a)` is the matrix that was decomposed."""
+    has_narrow_gap = find_narrow_gaps(decomposition)
+    if has_narrow_gap is None:
         a = None  # It is not needed, and so need not be kept.
 
     def backward(cotangents: list[Any], replay: Replay | None = None) -> tuple[Any]:
         values = decomposition.values
         numerators = decomposition.numerators(cotangents)
-        if suspects is None:
+        if has_narrow_gap is None:
             quotients = numerators and _divide(numerators, values)
             to_a = decomposition.assemble(cotangents[decomposition.values_at], quotients)
         else:
-            gaps = Gaps(decomposition, suspects, a, read)
+            gaps = Gaps(decomposition, has_narrow_gap, a, read)
             clusters = Clusters(decomposition, cotangents, numerators, gaps, replay)
             to_a = clusters.cotangent(operation, errors)
         if numerators:
             for cause, failed in _arbitrary_choices(decomposition, cotangents, numerators).items():
-                to_a = fail(operation, errors, to_a, failed, cause)
+                to_a = refuse_or_nan(operation, errors, to_a, failed, cause)
         if decomposition.is_svd and read is from_lower:
             to_a = hermitian_part(to_a)
         return (zero_where_failed(to_a, values, -1),)
 
-    return backward if suspects is None else Inquiring(backward)
+    return backward if has_narrow_gap is None else NeedsReplay(backward)
 
 
 def _eigh_rule(
@@ -113,7 +113,7 @@ def _eigh_rule(
     UPLO: str,
     errors: str = "raise",
     **_: Any,
-) -> Backward | Inquiring:
+) -> Backward | NeedsReplay:
     read = from_lower if UPLO.upper() == "L" else lambda a: from_lower(adjoint(a))
     return _rule(Eigen(result), a, read, operation, errors)
 
@@ -126,7 +126,7 @@ def _svd_rule(
     hermitian: bool,
     errors: str = "raise",
     **_: Any,
-) -> Backward | Inquiring:
+) -> Backward | NeedsReplay:
     return _rule(Singular(result), a, from_lower if hermitian else plain, operation, errors)
 
 
@@ -161,7 +161,7 @@ def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOU
     >>> np.allclose(ag.grad(logarithm)(np.eye(2)), [[0, 0.5], [0.5, 0]])
     True
     """
-    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **given(precision))
+    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **precision_keyword(precision))
 
 
 @documented_linalg(_HAS_KINK)
@@ -177,8 +177,10 @@ def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str =
            [0.5, 0.5]])
     """
     if first_recorded((a,)) is None:
-        return _plain_eigvalsh(a, UPLO, errors=errors, **given(precision))
-    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **given(precision))[0]
+        return _plain_eigvalsh(a, UPLO, errors=errors, **precision_keyword(precision))
+    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **precision_keyword(precision))[
+        0
+    ]
 
 
 @documented_linalg(_DEPENDS_ON_BASIS)
@@ -205,7 +207,7 @@ def svd(
     True
     """
     if not compute_uv and first_recorded((a,)) is not None:
-        return thin_svd("svd", a, hermitian, errors=errors, **given(precision))[1]
+        return thin_svd("svd", a, hermitian, errors=errors, **precision_keyword(precision))[1]
     return _svd(
         a,
         operation="svd",
@@ -213,7 +215,7 @@ def svd(
         compute_uv=compute_uv,
         hermitian=hermitian,
         errors=errors,
-        **given(precision),
+        **precision_keyword(precision),
     )
 
 
@@ -229,8 +231,8 @@ def svdvals(x: Any, /, *, errors: str = "raise", precision: str = DOUBLE) -> Any
     array([[0.6, 0.8]])
     """
     if first_recorded((x,)) is None:
-        return _plain_svdvals(x, errors=errors, **given(precision))
-    return thin_svd("svdvals", x, errors=errors, **given(precision))[1]
+        return _plain_svdvals(x, errors=errors, **precision_keyword(precision))
+    return thin_svd("svdvals", x, errors=errors, **precision_keyword(precision))[1]
 
 
 def numpy_eigh(a: Any, UPLO: str = "L") -> Any:

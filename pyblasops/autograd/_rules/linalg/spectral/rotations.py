@@ -19,7 +19,7 @@ _plain_solve = linalg("solve")
 _ANGLE = 0.7
 
 
-def irregular(shape: tuple[int, ...], like: Any, seed: int = 0) -> Any:
+def pseudo_random(shape: tuple[int, ...], like: Any, seed: int = 0) -> Any:
     """Numbers without a pattern and none near 0, the same at every call, in the type of `like`."""
     rng = np.random.default_rng(seed)
     real, imaginary = rng.uniform(0.5, 1, (2, *shape)) * rng.choice([-1, 1], (2, *shape))
@@ -37,11 +37,11 @@ def _rotation(generator: Any, same: Any) -> Any:
     return _plain_solve(eye - skew, eye + skew)
 
 
-def _tilted(basis: Any, count: int, has_zero: Any) -> Any:
+def _with_rotated_null_vector(basis: Any, count: int, has_zero: Any) -> Any:
     """`basis` with its last null vector turned out of the span of the first `count` columns."""
     xp = namespace(basis)
     leading, inside = basis[..., :count], basis[..., count - 1 : count]
-    outside = irregular((basis.shape[-2], 1), basis)
+    outside = pseudo_random((basis.shape[-2], 1), basis)
     for _ in range(2):  # The second projection removes the rounding error of the first.
         outside = outside - product(leading, product(adjoint(leading), outside))
     outside = outside / xp.sqrt((abs(outside) ** 2).sum(-2, keepdims=True))
@@ -53,19 +53,26 @@ def _tilted(basis: Any, count: int, has_zero: Any) -> Any:
     return xp.where(has_zero[..., None, None], basis + change, basis)
 
 
-def turned(decomposition: Decomposition, labels: Any, is_clustered: Any) -> Decomposition:
-    """Values with equal `labels` form a cluster, and the label 0 is for zero singular values."""
+def with_rotated_clusters(
+    decomposition: Decomposition, labels: Any, is_clustered: Any
+) -> Decomposition:
+    """The decomposition with the vectors of each cluster mixed among themselves.
+
+    Values with equal `labels` form a cluster, and the label 0 is for zero singular values.
+    """
     count = labels.shape[-1]
     xp = namespace(labels)
     is_zero = labels == 0
     same = (differences(labels) == 0) & is_clustered[..., None]
     sets = decomposition.columns(decomposition.results)
-    generator = irregular((count, count), sets[0])
+    generator = pseudo_random((count, count), sets[0])
     rotations = [_rotation(generator, same)] * len(sets)
     has_zeros = bool(is_zero.any())
     if has_zeros:
         # The left and right vectors of a zero are not tied to each other.
-        apart = xp.where(is_zero[..., None], irregular((count, count), sets[0], seed=1), generator)
+        apart = xp.where(
+            is_zero[..., None], pseudo_random((count, count), sets[0], seed=1), generator
+        )
         rotations[1] = _rotation(apart, same)
     columns = []
     for basis, rotation in zip(sets, rotations, strict=True):
@@ -73,6 +80,8 @@ def turned(decomposition: Decomposition, labels: Any, is_clustered: Any) -> Deco
         moved[..., :count] = product(basis[..., :count], rotation)
         is_longer = basis.shape[-2] > count
         columns.append(
-            _tilted(moved, count, is_zero[..., -1]) if has_zeros and is_longer else moved
+            _with_rotated_null_vector(moved, count, is_zero[..., -1])
+            if has_zeros and is_longer
+            else moved
         )
     return decomposition.with_columns(columns)
