@@ -84,14 +84,16 @@ def run_python(*arguments, cwd=TESTS, **environment):
     return done.stdout
 
 
+def code_to_import(module):
+    """The start of a line for `run_python`, which imports a test module from its folder."""
+    folder = str(Path(sys.modules[module].__file__).parent)
+    return f"import sys; sys.path.insert(0, {folder!r}); import {module}; "
+
+
 def code_to_run(test, **parameters):
     """A line for `run_python` that runs the body of a test marked `in_new_process`."""
     module = test.__module__
-    folder = str(Path(sys.modules[module].__file__).parent)
-    return (
-        f"import sys; sys.path.insert(0, {folder!r}); import {module}; "
-        f"{module}.{test.__name__}.__wrapped__(**{parameters})"
-    )
+    return code_to_import(module) + f"{module}.{test.__name__}.__wrapped__(**{parameters})"
 
 
 def in_new_process(test):

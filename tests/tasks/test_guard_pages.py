@@ -9,7 +9,7 @@ import pytest
 from layouts import LAYOUTS
 from matrices import FLOATS
 from operations import OPERATIONS
-from support import ROUTES, in_new_process, linux_only, run_python, tuned
+from support import ROUTES, code_to_import, in_new_process, linux_only, run_python, tuned
 
 import pyblasops
 
@@ -36,7 +36,7 @@ def before_a_guard(size):
 
 
 def test_the_guards_work():
-    code = "import ctypes, test_guard_pages as t; memory = t.before_a_guard(8); "
+    code = code_to_import(__name__) + f"import ctypes; memory = {__name__}.before_a_guard(8); "
     code += "ctypes.string_at(memory.ctypes.data, {})"
     run_python("-c", code.format(8))
     with pytest.raises(AssertionError, match="Segmentation fault"):
