@@ -107,7 +107,7 @@ def test_dot_without_conjugating(consumer):
     ("routine", "bad", "expected"),
     [
         ("inv", np.ones((2, 2)), SINGULAR),
-        ("inv", np.array([[1, 1], [1, 1 + 2**-23]]), ILL_CONDITIONED),
+        ("inv", np.array([[1, 1], [1, 1 + 2**-52]]), ILL_CONDITIONED),
         ("cholesky", -np.eye(2), NOT_POSITIVE_DEFINITE),
         ("cholesky", np.full((2, 2), np.nan), NOT_FINITE),
     ],
