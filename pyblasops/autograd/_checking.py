@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._backend import as_array, in_double, namespace
-from ._engine import Function
+from ._engine.backend import as_array, in_double, namespace
+from ._engine.containers import leaves, map_leaves, with_leaves
+from ._engine.tape import Function
 from ._transforms import vjp
-from ._trees import leaves, map_leaves, with_leaves
 
 
 def _random_like(rng: np.random.Generator, x: Any) -> Any:
@@ -25,7 +25,7 @@ def _in_double(leaf: Any) -> Any:
     return in_double(x) if x.dtype.kind in "fc" else x
 
 
-def _products(first: Any, second: Any) -> tuple[float, float]:
+def _inner_product(first: Any, second: Any) -> tuple[float, float]:
     """The real inner product, and the sum of its terms' sizes."""
     terms = (first.conjugate() * second).real
     return float(terms.sum()), float(abs(terms).sum())
@@ -54,14 +54,14 @@ def _check(
             outputs(*with_leaves(args, [*points[:number], moved, *points[number + 1 :]]))
             for moved in (x + steps * h * direction for steps in (2, 1, -1, -2))
         )
-        derived, scale = _products(gradient, direction)
+        derived, scale = _inner_product(gradient, direction)
         measured = noise = 0.0
         for i, weight in weighted:
             slope = (8 * (near[i] - back[i]) - (far[i] - far_back[i])) / (12 * h)
-            change, size = _products(weight, slope)
+            change, size = _inner_product(weight, slope)
             measured += change
             scale += size
-            noise += 100 * epsilon * _products(weight, far[i])[1] / h
+            noise += 100 * epsilon * _inner_product(weight, far[i])[1] / h
         if not abs(derived - measured) <= tolerance * scale + noise:
             raise AssertionError(
                 f"check_grads: the derivative of order {order} for array {number} is {derived:.8g} "
@@ -87,8 +87,44 @@ def check_grads(
 ) -> None:
     """Raise `AssertionError` unless the derivatives of `f(*args)` match finite differences.
 
-    Each array in `args` is converted to double precision and moved along a random direction, for
-    every order up to `order`. By default `step` and `rtol` suit the precision of the result.
+    Each array in `args` is converted to double precision and moved along a random direction.
+
+    Parameters
+    ----------
+    f : callable
+        It may return an array, or tuples, lists and dicts of arrays.
+    args : tuple or list
+        The arguments of `f`, all of which are differentiated.
+    order : int, optional
+        Every derivative up to this order is checked.
+    step : float, optional
+        The step of the differences. By default it suits the argument's size and the result's type.
+    rtol : float, optional
+        The relative tolerance. By default it suits the result's type.
+    seed : int, optional
+        Seeds the random directions.
+
+    Returns
+    -------
+    None
+
+    Raises
+    ------
+    AssertionError
+        If a derivative differs from the finite differences.
+    TypeError
+        If `args` is no tuple or list, or holds integers or bool.
+    ValueError
+        If `order` is less than 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyblasops import autograd as ag
+    >>> ag.check_grads(ag.solve, (np.array([[2.0, 1.0], [1.0, 3.0]]), np.ones(2)))
+    >>> ag.check_grads(lambda x: x * ag.stop_gradient(x), (3.0,))
+    Traceback (most recent call last):
+    AssertionError: check_grads: the derivative of order 1 for array 0 is ...
     """
     if not isinstance(args, tuple | list):
         raise TypeError("check_grads: args must be a tuple of the function's arguments")

@@ -1,0 +1,89 @@
+"""Which library computes on an array: NumPy and `pyblasops`, or CuPy and `pyblasops.gpu`."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import pyblasops
+
+PYTHON_SCALARS = frozenset({bool, int, float, complex})
+_UFUNCS = np.ndarray.__array_ufunc__
+
+
+def on_device(x: Any) -> bool:
+    # A CuPy array can exist only after its owner has imported CuPy.
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(x, cupy.ndarray)
+
+
+def namespace(*arrays: Any) -> Any:
+    """`cupy` if any of the arrays is CuPy's, else `numpy`."""
+    for x in arrays:
+        if type(x) is not np.ndarray and on_device(x):
+            return sys.modules["cupy"]
+    return np
+
+
+def linalg(name: str) -> Callable[..., Any]:
+    """The function of that name in `pyblasops` or `pyblasops.gpu`, as its arguments require."""
+    on_host = getattr(pyblasops, name)
+
+    def compute(*arguments: Any, **keywords: Any) -> Any:
+        if type(arguments[-1]) is np.ndarray or namespace(*arguments) is np:
+            return on_host(*arguments, **keywords)
+        return getattr(importlib.import_module("pyblasops.gpu"), name)(*arguments, **keywords)
+
+    return compute
+
+
+class _HostDefault(str):
+    """The host's default for `precision`. It is not passed on, since the GPU has its own."""
+
+
+DOUBLE = _HostDefault("double")
+INPUT = _HostDefault("input")
+
+
+def precision_keyword(precision: str) -> dict[str, Any]:
+    """The keyword that passes `precision` on, if the caller chose it."""
+    return {} if isinstance(precision, _HostDefault) else {"precision": precision}
+
+
+def precision_of(keywords: dict[str, Any]) -> str:
+    """The `precision` that a rule passes on: the caller's, or else the marker of the default."""
+    precision: str = keywords.get("precision", DOUBLE)
+    return precision
+
+
+def in_double(x: Any) -> Any:
+    """`x` as float64 or complex128, without a copy if it is that already."""
+    wide = np.promote_types(x.dtype, float)
+    return x if x.dtype == wide else x.astype(wide)
+
+
+def in_precision(a: Any, precision: str) -> Any:
+    """`a` in the type that a namesake of `numpy.linalg` computes in."""
+    is_double = not on_device(a) if precision is DOUBLE else precision == "double"
+    return in_double(a) if is_double else a
+
+
+def as_array(operation: str, x: Any) -> Any:
+    """`x` as an array of the base class, on which operators mean what the rules expect."""
+    if type(x) is np.ndarray or isinstance(x, np.generic) or on_device(x):
+        return x
+    if np.ma.is_masked(x):
+        raise TypeError(f"{operation}: an array has masked entries; call its filled() method first")
+    if isinstance(x, np.matrix) or getattr(type(x), "__array_ufunc__", _UFUNCS) is not _UFUNCS:
+        raise TypeError(
+            f"{operation}: {type(x).__name__} gives the operators its own meaning, which would be "
+            "lost; pass np.asarray of it"
+        )
+    array = np.asarray(x)
+    if array.dtype.kind == "O":
+        raise TypeError(f"{operation}: expected an array of numbers, got {type(x).__name__}")
+    return array

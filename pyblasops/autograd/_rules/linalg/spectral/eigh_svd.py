@@ -1,0 +1,247 @@
+"""The Hermitian eigendecomposition and the singular value decomposition."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pyblasops.autograd._engine.backend import DOUBLE, linalg, namespace, precision_keyword
+from pyblasops.autograd._engine.replay import Replay
+from pyblasops.autograd._engine.tape import (
+    Backward,
+    Function,
+    NeedsReplay,
+    Sources,
+    first_recorded,
+    plain,
+    primitive,
+)
+from pyblasops.autograd._engine.unused_nan import zero_where_failed
+from pyblasops.autograd._rules.docstrings import documented_linalg
+from pyblasops.autograd._rules.elementwise import where
+from pyblasops.autograd._rules.linalg.refusals import largest, refuse_or_nan, tolerances
+from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian_part
+
+from .bases import Decomposition, Eigen, Singular, Terms, depends_on_complement_basis, differences
+from .clusters import Clusters
+from .gaps import Gaps, find_narrow_gaps
+
+_plain_eigh = linalg("eigh")
+_plain_eigvalsh = linalg("eigvalsh")
+_plain_svd = linalg("svd")
+_plain_svdvals = linalg("svdvals")
+
+_PHASE = "the loss depends on the arbitrary phase of a complex vector, so it has no gradient"
+# For the docstrings: when the backward pass fails.
+_DEPENDS_ON_BASIS = (
+    "if the loss depends on an arbitrary choice, such as a basis for repeated values or the phase "
+    "of a complex vector, or if rounding would swamp the derivative at nearly repeated values"
+)
+_HAS_KINK = "if the loss treats repeated values unequally, or has a kink at repeated zeros"
+
+
+def _divide(numerators: Terms, values: Any) -> Terms:
+    """The quotients where no gap is narrow, so that only the diagonal of the differences is 0."""
+    eye = namespace(plain(values)).eye(values.shape[-1], dtype=bool)
+    quotients = {}
+    for divisor, numerator in numerators.items():
+        divisors = divisor(values)
+        quotients[divisor] = numerator / (
+            where(eye, np.inf, divisors) if divisor is differences else divisors
+        )
+    return quotients
+
+
+def _arbitrary_choices(
+    decomposition: Decomposition, cotangents: list[Any], numerators: Terms
+) -> dict[str, Any]:
+    """By cause, the matrices whose loss depends on a choice that distinct values leave open."""
+    failures = {}
+    count = decomposition.values.shape[-1]
+    bases = decomposition.columns([plain(x) for x in decomposition.results])
+    sets = decomposition.columns([plain(g) for g in cotangents])
+    turn = plain(numerators[differences])
+    if turn.dtype.kind == "c" and turn.size:
+        weights = sum(largest(g) for g in sets if g is not None)
+        drift = abs(turn.diagonal(0, -2, -1)).max(-1)
+        failures[_PHASE] = drift > tolerances(turn.dtype).fine * weights
+    for basis, g, what in zip(bases, sets, ("columns of U", "rows of Vh"), strict=False):
+        failed = depends_on_complement_basis(basis, g, count) if basis.shape[-1] > count else None
+        if failed is not None:
+            cause = (
+                f"the {what} after the first {count} are arbitrary, so only the space that they "
+                "span has a gradient; leave them out of the loss, or pass full_matrices=False"
+            )
+            failures[cause] = failed
+    return failures
+
+
+def _rule(
+    decomposition: Decomposition, a: Any, read: Function, operation: str, errors: str
+) -> Backward | NeedsReplay:
+    """The backward pass of either decomposition. `read(a)` is the matrix that was decomposed."""
+    has_narrow_gap = find_narrow_gaps(decomposition)
+    if has_narrow_gap is None:
+        a = None  # It is not needed, and so need not be kept.
+
+    def backward(cotangents: list[Any], replay: Replay | None = None) -> tuple[Any]:
+        values = decomposition.values
+        numerators = decomposition.numerators(cotangents)
+        if has_narrow_gap is None:
+            quotients = numerators and _divide(numerators, values)
+            to_a = decomposition.assemble(cotangents[decomposition.values_at], quotients)
+        else:
+            gaps = Gaps(decomposition, has_narrow_gap, a, read)
+            clusters = Clusters(decomposition, cotangents, numerators, gaps, replay)
+            to_a = clusters.cotangent(operation, errors)
+        if numerators:
+            for cause, failed in _arbitrary_choices(decomposition, cotangents, numerators).items():
+                to_a = refuse_or_nan(operation, errors, to_a, failed, cause)
+        if decomposition.is_svd and read is from_lower:
+            to_a = hermitian_part(to_a)
+        return (zero_where_failed(to_a, values, -1),)
+
+    return backward if has_narrow_gap is None else NeedsReplay(backward)
+
+
+def _eigh_rule(
+    sources: Sources,
+    result: Any,
+    a: Any,
+    operation: str,
+    UPLO: str,
+    errors: str = "raise",
+    **_: Any,
+) -> Backward | NeedsReplay:
+    read = from_lower if UPLO.upper() == "L" else lambda a: from_lower(adjoint(a))
+    return _rule(Eigen(result), a, read, operation, errors)
+
+
+def _svd_rule(
+    sources: Sources,
+    result: Any,
+    a: Any,
+    operation: str,
+    hermitian: bool,
+    errors: str = "raise",
+    **_: Any,
+) -> Backward | NeedsReplay:
+    return _rule(Singular(result), a, from_lower if hermitian else plain, operation, errors)
+
+
+def _decomposition(name: str, compute: Function, rule: Function) -> Function:
+    """A primitive whose rule words its errors for the `operation` that the user called."""
+    return primitive(name, lambda a, operation, **keywords: compute(a, **keywords), rule)
+
+
+_eigh = _decomposition("eigh", _plain_eigh, _eigh_rule)
+_svd = _decomposition("svd", _plain_svd, _svd_rule)
+# A function that calls NumPy must get NumPy's signs, whether it is being traced or not.
+_numpy_eigh = _decomposition("eigh", lambda a, UPLO: np.linalg.eigh(a, UPLO), _eigh_rule)
+_numpy_svd = _decomposition("svd", lambda a, **keywords: np.linalg.svd(a, **keywords), _svd_rule)
+
+
+def thin_svd(operation: str, a: Any, hermitian: bool = False, **keywords: Any) -> Any:
+    return _svd(a, operation=operation, full_matrices=False, hermitian=hermitian, **keywords)
+
+
+@documented_linalg(_DEPENDS_ON_BASIS)
+def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
+    """`pyblasops.eigh`, differentiable in the eigenvalues and the eigenvectors.
+
+    The gradient is Hermitian, although only one triangle is read. At repeated eigenvalues it exists
+    if the loss is the same in every basis of their eigenvectors.
+
+    Examples
+    --------
+    >>> def logarithm(a):
+    ...     w, v = ag.eigh(a)
+    ...     return ((v * ag.log(w)) @ v.T)[0, 1]
+    >>> np.allclose(ag.grad(logarithm)(np.eye(2)), [[0, 0.5], [0.5, 0]])
+    True
+    """
+    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **precision_keyword(precision))
+
+
+@documented_linalg(_HAS_KINK)
+def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
+    """`pyblasops.eigvalsh`, differentiable.
+
+    The gradient is Hermitian. It needs the eigenvectors, so a traced call computes them too.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.eigvalsh(a)[-1])(np.array([[2.0, 1.0], [1.0, 2.0]]))
+    array([[0.5, 0.5],
+           [0.5, 0.5]])
+    """
+    if first_recorded((a,)) is None:
+        return _plain_eigvalsh(a, UPLO, errors=errors, **precision_keyword(precision))
+    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **precision_keyword(precision))[
+        0
+    ]
+
+
+@documented_linalg(_DEPENDS_ON_BASIS)
+def svd(
+    a: Any,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    errors: str = "raise",
+    precision: str = DOUBLE,
+) -> Any:
+    """`pyblasops.svd`, differentiable in any of U, S and Vh, also without `compute_uv`.
+
+    At repeated singular values the gradient exists if the loss is the same in every basis of their
+    vectors. With `hermitian`, the gradient is Hermitian.
+
+    Examples
+    --------
+    >>> def polar(a):
+    ...     u, _, vh = ag.svd(a)
+    ...     return (u @ vh)[0, 1]
+    >>> np.allclose(ag.grad(polar)(np.eye(2)), [[0, 0.5], [-0.5, 0]])
+    True
+    """
+    if not compute_uv and first_recorded((a,)) is not None:
+        return thin_svd("svd", a, hermitian, errors=errors, **precision_keyword(precision))[1]
+    return _svd(
+        a,
+        operation="svd",
+        full_matrices=full_matrices,
+        compute_uv=compute_uv,
+        hermitian=hermitian,
+        errors=errors,
+        **precision_keyword(precision),
+    )
+
+
+@documented_linalg(_HAS_KINK)
+def svdvals(x: Any, /, *, errors: str = "raise", precision: str = DOUBLE) -> Any:
+    """`pyblasops.svdvals`, differentiable.
+
+    The gradient needs the singular vectors, so a traced call computes them too.
+
+    Examples
+    --------
+    >>> ag.grad(lambda a: ag.svdvals(a)[0])(np.array([[3.0, 4.0]]))
+    array([[0.6, 0.8]])
+    """
+    if first_recorded((x,)) is None:
+        return _plain_svdvals(x, errors=errors, **precision_keyword(precision))
+    return thin_svd("svdvals", x, errors=errors, **precision_keyword(precision))[1]
+
+
+def numpy_eigh(a: Any, UPLO: str = "L") -> Any:
+    return _numpy_eigh(a, operation="eigh", UPLO=UPLO)
+
+
+def numpy_svd(
+    a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
+    if not compute_uv:
+        return thin_svd("svd", a, hermitian)[1]
+    return _numpy_svd(a, operation="svd", full_matrices=full_matrices, hermitian=hermitian)
