@@ -160,25 +160,24 @@ def substitute(library: LibController, name: str, functions: dict[str, Any]) -> 
     setattr(type(library), name, with_functions)
 
 
-class PoolController(LibController, metaclass=ABCMeta):  # type: ignore[misc]
-    """Our pool as threadpoolctl sees it: the library is the compiled module `threads`."""
+def register_pool(get_limit: Callable[[], int], set_limit: Callable[[int], None]) -> None:
+    """List our pool in threadpoolctl, as a library: the compiled module `threads`."""
 
-    user_api = "blas"
-    internal_api = "pyblasops"
-    filename_prefixes = ("threads.",)
-    check_symbols = ("PyInit_threads",)
+    class PoolController(LibController, metaclass=ABCMeta):  # type: ignore[misc]
+        user_api = "blas"
+        internal_api = "pyblasops"
+        filename_prefixes = ("threads.",)
+        check_symbols = ("PyInit_threads",)
 
-    def get_num_threads(self) -> int:
-        from .threads import get_pool_limit
+        def get_num_threads(self) -> int:
+            return get_limit()
 
-        return get_pool_limit()
+        def set_num_threads(self, num_threads: int) -> None:
+            set_limit(num_threads)
 
-    def set_num_threads(self, num_threads: int) -> None:
-        from .threads import set_pool_limit
+        def get_version(self) -> str:
+            from .. import __version__
 
-        set_pool_limit(num_threads)
+            return __version__
 
-    def get_version(self) -> str:
-        from .. import __version__
-
-        return __version__
+    threadpoolctl.register(PoolController)

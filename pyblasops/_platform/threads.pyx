@@ -2,8 +2,6 @@
 
 import operator
 
-import threadpoolctl
-
 from pyblasops._platform import blas_library, limits
 
 from cpython.pylifecycle cimport Py_AtExit
@@ -221,7 +219,7 @@ Py_AtExit(before_exit)
 prepare_workers_with(keep_blas_serial)
 blas.redirect_threadpoolctl(get_users_count, set_users_count)
 if starts_serial:  # then the BLAS's own count cannot carry a limit of one thread to us
-    threadpoolctl.register(blas_library.PoolController)
+    blas_library.register_pool(default_count, set_pool_limit)
 
 
 def get_num_threads():
@@ -243,11 +241,7 @@ def set_num_threads(n):
     atomic_set(&chosen, overriding if n is None else min(operator.index(n), <int>MAX_THREADS))
 
 
-def get_pool_limit():
-    return default_count()
-
-
-def set_pool_limit(int count):
+cdef void set_pool_limit(int count) noexcept:
     atomic_set(&pool_limit, count if count > 0 else MAX_THREADS)
 
 

@@ -29,6 +29,9 @@ cdef enum:
     LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
     STAGE_BYTES = 8192  # per converted operand, to stay in the first-level cache
     TILES_PER_THREAD = 8
+    FULL_LANES = 8  # problems that keep a register reasonably busy
+    MOST_LANES = 16
+    FIRST = 0  # the operand that is factored
 
 cdef struct Worker:
     Scratch scratch
@@ -62,17 +65,24 @@ cdef void merge_axes(Task* task) noexcept nogil:
     task.ndim = kept
 
 
+cdef inline bint is_better_inner(
+    const Task* task, const Axis* axis, const Axis* best, bint for_kernel
+) noexcept nogil:
+    cdef bint repeats_first = axis.strides[FIRST] == 0
+    if task.reuses_first and repeats_first != (best.strides[FIRST] == 0):
+        # Follow the axis along which the matrix repeats, unless it is too short to fill the lanes.
+        if task.route != LANES:
+            return repeats_first
+        return best.length < FULL_LANES or repeats_first and axis.length >= FULL_LANES
+    return for_kernel and best.length < min(axis.length, <Index>LONG_RUN)
+
+
 cdef Index choose_inner_axis(Task* task, bint for_kernel) noexcept nogil:
     """Put last the axis that runs will follow, and return its length."""
     cdef Axis* axes = task.axes
     cdef int axis, last = task.ndim - 1, best = last, i
     for axis in range(last - 1, -1, -1):
-        if task.reuses_first and (axes[axis].strides[0] == 0) != (axes[best].strides[0] == 0):
-            if axes[axis].strides[0] == 0 and (axes[axis].length >= 8 or task.route != LANES):
-                best = axis
-            elif axes[best].length < 8 and task.route == LANES:
-                best = axis
-        elif axes[best].length < min(axes[axis].length, <Index>LONG_RUN) and for_kernel:
+        if is_better_inner(task, &axes[axis], &axes[best], for_kernel):
             best = axis
     axes[best], axes[last] = axes[last], axes[best]
     for i in range(task.operands):
@@ -140,8 +150,8 @@ cdef void solve_one(
         problem.views[i].data += index * views[i].step
     problem.options, problem.dtype, problem.route = &task.options, task.dtype, task.route
     problem.scratch, problem.threads, problem.cost = &worker.scratch, threads, task.cost
-    problem.repeats = problem.views[0].data == worker.last_matrix
-    worker.last_matrix = problem.views[0].data
+    problem.repeats = problem.views[FIRST].data == worker.last_matrix
+    worker.last_matrix = problem.views[FIRST].data
     worker.scratch.used = Mark(0, 0)
     cdef Status status = task.solver(&problem)
     if worker.scratch.failed:
@@ -190,6 +200,7 @@ cdef inline void run_kernel(
 
 
 cdef Index longest_run(const Task* task) noexcept nogil:
+    """So many problems that their converted operands stay in cache, in whole groups of lanes."""
     cdef Index size = 1
     cdef int i
     if task.converted:
@@ -197,7 +208,9 @@ cdef Index longest_run(const Task* task) noexcept nogil:
             if task.converted >> i & 1 and task.views[i].step:
                 size = max(size, task.views[i].rows * task.views[i].columns * itemsize(task.dtype))
     cdef Index count = min(STAGE_BYTES // size, <Index>MAX_RUN)
-    return max(count & -16, 16 if task.route == LANES else count & 15, 1)
+    if count >= MOST_LANES:
+        return count - count % MOST_LANES
+    return MOST_LANES if task.route == LANES else max(count, 1)
 
 
 cdef void walk(Task* task, Index start, Index stop, Worker* worker, int threads) noexcept nogil:

@@ -54,7 +54,11 @@ from pyblasops._simd.table cimport LEAST_SQUARES, Magnitudes
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tasks.task cimport Problem
 
-# The pseudo-inverse is factor * vh^H u^H: the shorter of the two is divided by the values kept.
+cdef enum:
+    MANY_SIDES = 8  # right-hand sides beyond the number of singular values
+
+# The pseudo-inverse is factor * vh^H u^H. Of u and vh, the smaller has been divided by the singular
+# values, and both hold only the vectors of the values that were kept.
 cdef struct Inverse:
     View u
     View vh
@@ -195,7 +199,7 @@ cdef Status lstsq_blocked(Problem* p) noexcept nogil:
     cdef Tall* tall = NULL
     cdef Staging staging
     cdef Magnitudes size
-    if min(m, n) and k > min(m, n) + 8:
+    if min(m, n) and k > min(m, n) + MANY_SIDES:
         size = measure(p.views[B])
         if is_finite(size) and is_moderate(size.largest, p.dtype):
             return fit_many(p)

@@ -17,6 +17,12 @@ from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size, tuning
 
 
+cdef enum:
+    SHARED_PANELS = 6  # with fewer, the threads would mostly wait for each other
+    # A copy is measured after so many elements, while they are in cache; or so many long columns.
+    COPIED_ELEMENTS = 4096
+    COPIED_COLUMNS = 32
+
 ctypedef fused Element:
     float
     double
@@ -34,8 +40,8 @@ cdef void copy_columns(void* context, Index left, Index right, Scratch* scratch)
     cdef Magnitudes* size = &job.sizes[left // job.width]
     cdef Index stop
     size[0] = Magnitudes(0, 0)
-    while left < right:  # measured while it is in cache
-        stop = min(left + max(32, 4096 // job.target.rows), right)
+    while left < right:
+        stop = min(left + max(<Index>COPIED_COLUMNS, COPIED_ELEMENTS // job.target.rows), right)
         copy(columns_of(job.target, left, stop), columns_of(job.source, left, stop))
         size[0] = combined(size[0], measure(columns_of(job.target, left, stop)))
         left = stop
@@ -56,11 +62,13 @@ cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil
 
 
 cdef inline Index panel_width(Index side) noexcept nogil:
+    """Wider panels make better products, but leave the other threads waiting for longer."""
     return block_size(32 if side < 300 else 48 if side < 900 else 64 if side < 1500 else 96)
 
 
 cdef inline bint is_shared(Index side, int threads) noexcept nogil:
-    return threads > 1 and side >= (2 if tuning.block else 6) * panel_width(side)
+    cdef Index panels = 2 if tuning.block else SHARED_PANELS
+    return threads > 1 and side >= panels * panel_width(side)
 
 
 cdef inline void swap_pair(View a, Index row, Index other, Index j, Element* type) noexcept nogil:
@@ -116,7 +124,7 @@ cdef void update_columns(
 
 
 cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """By halves, as Toledo does."""
+    """Factor the left half, update the right half, and factor that (Toledo, 1997)."""
     cdef Index* pivots = <Index*>job.extra
     cdef Index middle = start + split_point(stop - start), i
     cdef View views[2]
@@ -135,7 +143,7 @@ cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) n
 
 
 cdef void finish_panels(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    """Give columns of L the swaps of the later panels."""
+    """Apply the row swaps of the later panels to these columns of L."""
     cdef Panels* job = <Panels*>context
     swap_rows(columns_of(job.a, left, right), right, job.stop, <Index*>job.extra, False)
 

@@ -36,6 +36,10 @@ from pyblasops._simd.dense cimport (
 from pyblasops._simd.table cimport DETERMINANT, LU, Magnitudes
 from pyblasops._tasks.task cimport Problem
 
+# A product within this factor of 1 can be multiplied by any moderate pivot without overflow.
+cdef double PRODUCT_RANGE = 1e10
+cdef double LARGEST_POWER = 5000  # beyond the range of any float, and within that of an int
+
 
 cdef Status factor_blocked(Problem* p) noexcept nogil:
     """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
@@ -48,10 +52,12 @@ cdef Status factor_blocked(Problem* p) noexcept nogil:
         return NO_MEMORY
     cdef Index scaled = a.columns
     cdef View rest = columns_of(a, steps, a.columns)
-    if rest.column_stride == rest.rows * rest.row_stride:  # short columns are slow to measure
+    # The columns beyond the last pivot need scaling only if they are extreme. They are measured as
+    # one long column where they can be, since many short ones are slow to measure.
+    if rest.column_stride == rest.rows * rest.row_stride:
         rest.rows, rest.columns = rest.rows * rest.columns, 1
     if moderating_scale(measure(rest).largest, a.dtype) == 1:
-        scaled = steps  # the others hold no pivots
+        scaled = steps
     for j in range(scaled):
         scales[j] = moderate(columns_of(a, j, j + 1), &size)
     factor(a, pivots, p.scratch, p.threads)
@@ -86,7 +92,7 @@ cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil
             )
         else:
             value.real *= term.real
-        if not 1e-10 < fabs(value.real) + fabs(value.imag) < 1e10:
+        if not 1 / PRODUCT_RANGE < fabs(value.real) + fabs(value.imag) < PRODUCT_RANGE:
             exponent = 0
             frexp(fabs(value.real) + fabs(value.imag), &exponent)
             value = Scalar(ldexp(value.real, -exponent), ldexp(value.imag, -exponent))
@@ -118,7 +124,7 @@ cdef Status determinant_blocked(Problem* p) noexcept nogil:
         elif modulus:
             value = Scalar(value.real / modulus, value.imag / modulus)
     else:
-        power = min(max(power, -5000), 5000)
+        power = min(max(power, -LARGEST_POWER), LARGEST_POWER)
         value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
     put(p.views[VALUE].data, p.views[VALUE].dtype, value.real + 0.0, value.imag + 0.0)
     return OK

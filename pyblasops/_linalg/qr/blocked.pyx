@@ -43,8 +43,11 @@ from pyblasops._tasks.ranges cimport share_columns
 from pyblasops._tasks.task cimport Problem
 from pyblasops._tuning.settings cimport block_size
 
+cdef enum:
+    NOISE_ROUNDINGS = 100  # an element of Q so near to 0 or 1 may be exactly that in LAPACK
+
 cdef struct Reflectors:
-    View vectors  # and above the panels, R
+    View vectors  # below the diagonal blocks; R lies above them
     View factors  # of each panel's block reflector, side by side
     View corners  # the blocks of R's diagonal, side by side
     View q
@@ -77,7 +80,7 @@ cdef void update_columns(
 
 
 cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    """Columns of Q, from those of the identity, which later reflectors leave as they are."""
+    """Apply the reflectors to columns of the identity. Those right of a column leave it as it is."""
     cdef Reflectors* h = <Reflectors*>context
     cdef View q = take_matrix(scratch, h.q.rows, right - left, h.vectors.dtype)
     cdef Index width = h.factors.rows, steps = h.factors.columns, stop
@@ -99,10 +102,10 @@ cdef void form_columns(void* context, Index left, Index right, Scratch* scratch)
 cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
     """The signs that make a Q's columns LAPACK's, from its top block (Ballard and others, 2014).
 
-    False where a column needed no reflector, which its signs do not show.
+    False if a column had a zero pivot or needed no reflector, since Q cannot show its sign then.
     """
     cdef Index n = q.rows, j, rest
-    cdef double real, imag, sign, square
+    cdef double real, imag, sign, square, noise = NOISE_ROUNDINGS * epsilon(q.dtype)
     cdef View multipliers = take_matrix(scratch, n, 2, q.dtype)
     cdef View reciprocal = block(multipliers, 0, 1, 1, 1)
     if scratch.failed:
@@ -110,7 +113,7 @@ cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
     fill(signs, 0, 0)
     for j in range(n):
         real, imag, rest = real_at(q, j, j), imag_at(q, j, j), n - j - 1
-        if not 100 * epsilon(q.dtype) < fabs(real) < 1 - 100 * epsilon(q.dtype):
+        if not noise < fabs(real) < 1 - noise:
             return False
         sign = -1 if real > 0 else 1
         put(at(signs, j, j), q.dtype, sign, 0)

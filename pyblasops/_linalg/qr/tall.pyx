@@ -23,19 +23,29 @@ from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport tuning
 
 cdef enum:
-    LEAF_BYTES = 256 << 10
+    LEAF_BYTES = 256 << 10  # to stay in the second-level cache
+    LEAF_ROWS = 2048
+    ODD_LINES = 8  # with this bit set in their height, columns do not share their cache sets
+    # A matrix is tall with so many rows per column, so many elements, and at most so many columns.
+    TALL_RATIO = 8
+    TALL_ELEMENTS = 4096
+    TALL_COLUMNS = 512
 
 
 cdef inline Index leaf_height(Index columns, DType dtype) noexcept nogil:
     if tuning.block:
         return 2 * columns
-    return max(8 * columns, min(LEAF_BYTES // (columns * itemsize(dtype)), 2048)) | 8
+    cdef Index in_cache = min(LEAF_BYTES // (columns * itemsize(dtype)), <Index>LEAF_ROWS)
+    return max(TALL_RATIO * columns, in_cache) | ODD_LINES
 
 
 cdef bint is_tall(Index rows, Index columns, DType dtype) noexcept nogil:
     if tuning.block:
         return columns and rows >= 2 * columns
-    return 0 < columns <= 512 and rows >= 8 * columns and rows * columns >= 4096
+    return (
+        0 < columns <= TALL_COLUMNS and rows >= TALL_RATIO * columns
+        and rows * columns >= TALL_ELEMENTS
+    )
 
 
 cdef inline Index rows_in(const Tall* tall, Index leaf) noexcept nogil:
@@ -88,9 +98,9 @@ cdef Tall* reduce_tall(
     tall.a, tall.more, tall.dtype, tall.immoderate = a, more, dtype, False
     tall.parent = NULL
     tall.height = leaf_height(n, dtype)
-    if a.rows >= 8 * n * threads:
+    if a.rows >= TALL_RATIO * n * threads:
         tall.height = min(tall.height, a.rows // threads)
-    if scratch.used.blocks > BLOCKS // 3:  # each level of the tree holds on to a few
+    if scratch.used.blocks > BLOCKS // 3:  # each level holds some, so the tree must end here
         tall.height = a.rows
     tall.leaves = max(a.rows // tall.height, 1)
     tall.height = a.rows // tall.leaves

@@ -55,6 +55,7 @@ from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
     COLUMNS_AT_ONCE = 256
+    ELEMENTS_AT_ONCE = 16384  # for short columns
     SHARED_SIDE = 200  # below it, moving an inverse to another core costs more than its swaps
 
 # The factors of the matrix, which stay in scratch memory while the next problem has the same one.
@@ -69,10 +70,10 @@ cdef struct Factors:
     const int* row_exponents  # or of the matrix equilibrated by these: see `Judged`
     const int* column_exponents
     bint has_nan
-    bint copied  # and so known to be free of NaN
-    bint needs_check
+    bint copied  # a copy has been searched for NaN; the caller's own factors have not
+    bint may_hide_nan
     Status status
-    Mark end
+    Mark end  # of the scratch memory that they take
     Problem* problem
 
 
@@ -154,7 +155,7 @@ cdef View scaled_triangle(
 
 
 cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
-    """Use given factors as they are, or for extreme pivots copies that are checked and scaled."""
+    """Take the caller's factors as they lie. If a pivot is extreme, take scaled copies instead."""
     cdef Operation operation = p.options.operation
     cdef View a = p.views[A], pivots = diagonal(p.views[A])
     cdef bint unit = p.options.solve.unit_diagonal
@@ -207,7 +208,7 @@ cdef void apply_inverse(Factors* f, View x, Scratch* scratch) noexcept nogil:
         substitute(upper, False, f.unit_upper, x, scratch)
     # BLAS may skip the products with an exact zero, and with them a NaN in the matrix.
     if not f.copied and smallest_in(columns_of(x, 0, 1)) == 0:
-        f.needs_check = True
+        f.may_hide_nan = True
     if f.column_exponents:
         divide_by_powers(x, f.column_exponents, NULL)
     if f.transposed:
@@ -274,13 +275,13 @@ cdef Status solve_blocked(Problem* p) noexcept nogil:
         f.end = p.scratch.used
     if p.scratch.failed or f.status > ILL_CONDITIONED:
         return f.status
-    f.problem, f.needs_check = p, False
+    f.problem, f.may_hide_nan = p, False
     if not f.has_nan:
         share_columns(
-            solve_columns, f, p.views[B].columns, max(COLUMNS_AT_ONCE, 16384 // p.views[A].rows),
+            solve_columns, f, p.views[B].columns, max(COLUMNS_AT_ONCE, ELEMENTS_AT_ONCE // p.views[A].rows),
             p.scratch, p.threads,
         )
-    if f.has_nan or f.needs_check and (
+    if f.has_nan or f.may_hide_nan and (
         triangle_has_nan(f.lower, True, f.unit_lower)
         or triangle_has_nan(f.upper, False, f.unit_upper)
     ):

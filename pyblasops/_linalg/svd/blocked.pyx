@@ -95,14 +95,14 @@ cdef Status divide_and_conquer(Work work, View a, View values, View u, View vh) 
 
 
 cdef Status decompose_in_lapack(
-    View a, View values, View u, View vh, bint surely, Scratch* scratch
+    View a, View values, View u, View vh, bint by_iteration, Scratch* scratch
 ) noexcept nogil:
     cdef View left = u, right = vh
     if u.data and (u.dtype != a.dtype or not leading_dimension(u)):
         left = take_matrix(scratch, u.rows, u.columns, a.dtype)
     if u.data and (vh.dtype != a.dtype or not leading_dimension(vh)):
         right = take_matrix(scratch, vh.rows, vh.columns, a.dtype)
-    cdef Status status = (gesvd if surely else gesdd)(a, values.data, left, right, scratch)
+    cdef Status status = (gesvd if by_iteration else gesdd)(a, values.data, left, right, scratch)
     if status == OK and left.data != u.data:
         copy(u, left)
     if status == OK and right.data != vh.data:

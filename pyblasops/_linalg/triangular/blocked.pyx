@@ -1,7 +1,7 @@
 """Triangular systems that spend their time in products."""
 
 from pyblasops._core.blas cimport trsm
-from pyblasops._core.view cimport Index, block, is_complex, rows_of
+from pyblasops._core.view cimport DType, Index, block, is_complex, rows_of
 from pyblasops._linalg.panels cimport split_point
 from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
 from pyblasops._products.sharing cimport multiply
@@ -15,20 +15,33 @@ from pyblasops._simd.table cimport (
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
+cdef enum:
+    REAL_SIDE = 192
+    COMPLEX_SIDE = 64
+    BASELINE_SIDE = 32
+    BASELINE_BYTES = 16  # in a register
+
+
+cdef inline Index kernel_side(DType dtype) noexcept nogil:
+    """A larger triangle is halved, so that most of its work is in products."""
+    if active.bytes == BASELINE_BYTES:
+        return BASELINE_SIDE
+    return COMPLEX_SIDE if is_complex(dtype) else REAL_SIDE
+
 
 cdef void substitute(
     View a, bint lower, bint unit_diagonal, View b, Scratch* scratch
 ) noexcept nogil:
-    """b = a^-1 b. BLAS's own routine is much slower than its gemm, so it gets only vectors."""
+    """b = a^-1 b. The BLAS's trsm is much slower than its gemm, so it gets only single vectors."""
     cdef Index n = a.rows, half = split_point(n)
     cdef View views[2]
     cdef Options options = solve_options(TRIANGULAR_SOLVE, lower, unit_diagonal, False)
-    if n <= unit_diagonal or not b.columns:
+    if n == 0 or n == 1 and unit_diagonal or not b.columns:
         return
     if b.columns == 1:
         trsm(a, lower, unit_diagonal, b)
         return
-    if n <= block_size((64 if is_complex(b.dtype) else 192) if active.bytes > 16 else 32):
+    if n <= block_size(kernel_side(b.dtype)):
         views[TRIANGLE], views[SIDES] = a, b
         run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
         return
