@@ -80,7 +80,7 @@ cdef void update_columns(
 
 
 cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    """Apply the reflectors to columns of the identity. Those right of a column leave it as it is."""
+    """Apply the reflectors to columns of the identity. Later ones would not change a column."""
     cdef Reflectors* h = <Reflectors*>context
     cdef View q = take_matrix(scratch, h.q.rows, right - left, h.vectors.dtype)
     cdef Index width = h.factors.rows, steps = h.factors.columns, stop

@@ -276,11 +276,9 @@ cdef Status solve_blocked(Problem* p) noexcept nogil:
     if p.scratch.failed or f.status > ILL_CONDITIONED:
         return f.status
     f.problem, f.may_hide_nan = p, False
+    cdef Index width = max(<Index>COLUMNS_AT_ONCE, ELEMENTS_AT_ONCE // p.views[A].rows)
     if not f.has_nan:
-        share_columns(
-            solve_columns, f, p.views[B].columns, max(COLUMNS_AT_ONCE, ELEMENTS_AT_ONCE // p.views[A].rows),
-            p.scratch, p.threads,
-        )
+        share_columns(solve_columns, f, p.views[B].columns, width, p.scratch, p.threads)
     if f.has_nan or f.may_hide_nan and (
         triangle_has_nan(f.lower, True, f.unit_lower)
         or triangle_has_nan(f.upper, False, f.unit_upper)
