@@ -152,6 +152,19 @@ def test_scaling_alone_never_warns(dtype, precision, everywhere, rng):
             assert_allclose(inverse * scales.mT - np.linalg.inv(a), 0, atol=0.02)
 
 
+@each_float
+def test_determinants_beyond_the_range(dtype, everywhere):
+    limits = np.finfo(dtype)
+    root = float(limits.smallest_normal) ** 0.25
+    scales = np.array([1 / root / 8, 1 / root * 8, root, root / 4, root**2, root**-2], dtype)
+    expected = [root**-4 / 8**4, np.inf, root**4, root**4 / 4**4, 0, np.inf]
+    assert_allclose(
+        la.det(scales[:, None, None] * np.eye(4, dtype=dtype), precision="input"),
+        expected,
+        rtol=1e-4,
+    )
+
+
 def test_a_determinant_whose_pivot_underflows(everywhere):
     a = np.array([[1, 1e-200], [1e-200, 0]])
     sign, logarithm = la.slogdet(np.stack([a] * 9))

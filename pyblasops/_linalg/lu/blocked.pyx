@@ -23,9 +23,12 @@ cdef enum:
     COPIED_ELEMENTS = 4096
     COPIED_COLUMNS = 32
 
+cdef struct EightBytes:  # aligned like a complex64, which a double would not be
+    float[2] halves
+
 ctypedef fused Element:
     float
-    double
+    EightBytes
     Scalar
 
 cdef struct Copying:
@@ -106,7 +109,7 @@ cdef void swap_rows(View a, Index start, Index stop, const Index* pivots, bint u
     if itemsize(a.dtype) == 4:
         swap_elements(a, start, stop, pivots, undo, <float*>NULL)
     elif itemsize(a.dtype) == 8:
-        swap_elements(a, start, stop, pivots, undo, <double*>NULL)
+        swap_elements(a, start, stop, pivots, undo, <EightBytes*>NULL)
     else:
         swap_elements(a, start, stop, pivots, undo, <Scalar*>NULL)
 

@@ -27,10 +27,6 @@ from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
-cdef enum:
-    EXPONENT_MARGIN = 6  # a determinant nearer to the ends of the range goes to the careful route
-
-
 cdef void factor_run(Run* run, L* tag) noexcept nogil:
     cdef Index rows = run.views[A].rows, columns = run.views[A].columns, j
     cdef Index pitch = pitch_for(columns)
@@ -67,6 +63,14 @@ cdef inline Real[L] logarithm(Real[L] x, Real[L] exponent) noexcept nogil:
     return series * ratio + (exponent + power.exponent()) * M_LN2
 
 
+cdef inline Num[L] times_power(Num[L] x, Real[L] exponent) noexcept nogil:
+    """x * 2^exponent, in two steps, so that it overflows or underflows only as the product does."""
+    cdef Real[L] limit, first
+    limit = -log2(x.tiny)
+    first = exponent.min(limit).max(-limit)
+    return x * first.exp2() * (exponent - first).min(limit).max(-limit).exp2()
+
+
 cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Index pitch = pitch_for(n), j
     cdef Num[L]* a = take_numbers(run, n * pitch + n, tag)
@@ -101,8 +105,7 @@ cdef inline void determinant_run(Run* run, Index n, L* tag) noexcept nogil:
             size = singular.select(-INFINITY, logarithm(size, exponent)) + norm * 0.0
             store_reals(&size, 1, &run.views[LOGARITHM], group)
         else:
-            fine = fine & (exponent.abs1() < -log2(a.tiny) - EXPONENT_MARGIN)
-            value = singular.select(0.0, value * exponent.exp2())
+            value = singular.select(0.0, times_power(value, exponent))
         spoil(&value, 1, 1, 1, is_nan(norm))
         store(&value, 1, 1, 1, &run.views[VALUE], group)
         accept(run, group, (fine | singular | is_nan(norm)) & (statuses < <double>UNFINISHED))
