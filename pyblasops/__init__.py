@@ -2,6 +2,7 @@
 
 import os
 
+from numpy.lib import add_docstring as _add_docstring
 from numpy.linalg import LinAlgError
 
 try:
@@ -28,8 +29,9 @@ from ._bindings.python.solvers import (
     solve,
     solve_triangular,
 )
-from ._config import get_include, show_config
-from ._platform.threads import get_num_threads, set_num_threads
+from ._config import get_include, get_num_threads, set_num_threads, show_config
+from ._operations import OPERATIONS as _OPERATIONS
+from ._operations import docstrings as _docstrings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -65,4 +67,6 @@ __all__ = [
     "vecdot",
 ]
 
+for _record in _OPERATIONS.values():
+    _add_docstring(globals()[_record.name], _docstrings.for_compiled(_record))
 use_default_isa()

@@ -23,8 +23,10 @@ from pyblasops._linalg.eigh.plan cimport plan_eigh
 from pyblasops._linalg.lu.plan cimport plan_determinant
 from pyblasops._linalg.qr.plan cimport plan_qr
 from pyblasops._linalg.solve.plan cimport plan_inverse, plan_solve
+from pyblasops._linalg.svd.operands cimport U, VH
 from pyblasops._linalg.svd.plan cimport plan_svd
 from pyblasops._products.gram cimport multiply_alone
+from pyblasops._products.operands cimport A, B
 from pyblasops._products.plan cimport plan_product
 from pyblasops._simd.table cimport (
     CHOLESKY_FAMILY,
@@ -34,6 +36,8 @@ from pyblasops._simd.table cimport (
     QR as QR_OPERATION,
     SOLVE as SOLVE_OPERATION,
     SOLVE_FAMILY,
+    options_for,
+    product_options,
 )
 from pyblasops._tasks.stack cimport execute, plan, release
 from pyblasops._tasks.staging cimport widening
@@ -42,7 +46,7 @@ from pyblasops._tasks.unplanned cimport are_small, factor_alone
 
 
 cdef extern from "pyblasops/pyblasops.h" nogil:
-    ctypedef struct Call "pyblasops_call":
+    ctypedef struct Request "pyblasops_call":
         int routine
         int dtype
         ptrdiff_t m
@@ -55,7 +59,7 @@ cdef extern from "pyblasops/pyblasops.h" nogil:
 
     ctypedef struct Table "pyblasops_table":
         int version
-        Status (*run)(const Call*, const Stack*) noexcept nogil
+        Status (*run)(const Request*, const Stack*) noexcept nogil
         size_t (*scratch_size)(
             Routine, DType, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t
         ) noexcept nogil
@@ -85,10 +89,11 @@ cdef inline void add(
         operand.data, rows, columns, operand.row_stride * size, operand.column_stride * size, dtype
     )
     view.step = operand.stack_stride * size
-    if operand.data == NULL and rows and columns or role & RESULT and rows and columns and (
+    cdef bint overlaps_itself = (
         rows > 1 and not view.row_stride or columns > 1 and not view.column_stride
         or task.ndim and not view.step
-    ):
+    )
+    if rows and columns and (operand.data == NULL or role & RESULT and overlaps_itself):
         task.failure = BAD_ARGUMENT
     task.outputs |= (role & RESULT) << task.operands
     task.operands += 1
@@ -100,18 +105,18 @@ cdef inline Scalar scalar_at(const void* place, double default, Code dtype) noex
 
 
 cdef inline void add_product(
-    Task* task, const Call* call, Index m, Index n, Index k
+    Task* task, const Request* call, Index m, Index n, Index k
 ) noexcept nogil:
     cdef Scalar alpha = scalar_at(call.alpha, 1, task.dtype)
     cdef Scalar beta = scalar_at(call.beta, 0, task.dtype)
-    task.options.product.alpha, task.options.product.beta = alpha, beta
+    task.options = product_options(alpha, beta)
     if not (alpha.real or alpha.imag):
         k = 0
-    if call.routine == DOT:  # y^T conj(x)
+    if call.routine == DOT:  # as y^T conj(x), since only the second factor can be conjugated
         add(task, &call.operands[1], k, 1, INPUT)
-        transpose(&task.views[0])
+        transpose(&task.views[A])
         add(task, &call.operands[0], k, 1, INPUT)
-        task.views[1].conjugate = call.flag and is_complex(task.dtype)
+        task.views[B].conjugate = call.flag and is_complex(task.dtype)
     else:
         add(task, &call.operands[0], m, k, INPUT)
         add(task, &call.operands[1], k, n, INPUT)
@@ -122,7 +127,7 @@ cdef inline void add_product(
     add(task, &call.operands[2], m, n, RESULT)
 
 
-cdef inline Planner add_operands(Task* task, const Call* call) noexcept nogil:
+cdef inline Planner add_operands(Task* task, const Request* call) noexcept nogil:
     cdef Routine routine = <Routine>call.routine
     cdef Index n = call.n, m = call.m if routine == QR or routine == SVD else n, inner = min(m, n)
     if routine <= DOT:
@@ -139,7 +144,7 @@ cdef inline Planner add_operands(Task* task, const Call* call) noexcept nogil:
         add(task, &call.operands[1], n, call.k, INPUT)
         skip(task)
         add(task, &call.operands[2], n, call.k, RESULT)
-        task.options.operation = SOLVE_OPERATION
+        task.options = options_for(SOLVE_OPERATION)
         return plan_solve
     if routine == DET:
         add(task, &call.operands[1], 1, 1, RESULT)
@@ -148,29 +153,29 @@ cdef inline Planner add_operands(Task* task, const Call* call) noexcept nogil:
     if routine == QR:
         add(task, &call.operands[1], m, m if call.flag else inner, RESULT | OPTIONAL)
         add(task, &call.operands[2], m if call.flag else inner, n, RESULT)
-        task.options.operation = QR_OPERATION
+        task.options = options_for(QR_OPERATION)
         return plan_qr
     add(task, &call.operands[1], inner, 1, RESULT | REAL)
     add(task, &call.operands[2], m, m if call.flag else inner, RESULT | OPTIONAL)
     if routine == EIGH:
         return plan_eigh
     add(task, &call.operands[3], n if call.flag else inner, n, RESULT | OPTIONAL)
-    if inner and (task.views[2].data == NULL) != (task.views[3].data == NULL):
+    if inner and (task.views[U].data == NULL) != (task.views[VH].data == NULL):
         task.failure = BAD_ARGUMENT
     return plan_svd
 
 
 cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
     cdef View* views = task.views
-    cdef Index columns = views[1].columns
-    if routine > CHOLESKY or not are_small(views[0].rows, views[0].columns, columns):
+    cdef Index columns = views[B].columns
+    if routine > CHOLESKY or not are_small(views[A].rows, views[A].columns, columns):
         return False
     if routine <= DOT:
         return multiply_alone(views, 1, &task.options)
     if routine == DET:
-        task.options.operation = DETERMINANT
+        task.options = options_for(DETERMINANT)
     elif routine == INV:
-        task.options.operation = INVERSE
+        task.options = options_for(INVERSE)
     return factor_alone(
         LU_FAMILY if routine == DET else CHOLESKY_FAMILY if routine == CHOLESKY else SOLVE_FAMILY,
         views, widening(task.dtype, views, task.operands, task.outputs), &task.options,
@@ -181,8 +186,9 @@ cdef Status collect(Task* task, const Stack* stack) noexcept nogil:
     """The gravest status."""
     cdef unsigned char gravest = 0
     cdef Index i
-    for i in range(task.positions if task.statuses else 0):
-        gravest = max(gravest, task.statuses[i])
+    if task.statuses:
+        for i in range(task.positions):
+            gravest = max(gravest, task.statuses[i])
     if stack and stack.statuses:
         if task.statuses and not task.shares_status:
             memcpy(stack.statuses, task.statuses, stack.count)
@@ -192,7 +198,7 @@ cdef Status collect(Task* task, const Stack* stack) noexcept nogil:
     return <Status>(task.failure or gravest)
 
 
-cdef inline Status run_call(const Call* call, const Stack* stack, bint widens) noexcept nogil:
+cdef inline Status run_call(const Request* call, const Stack* stack, bint widens) noexcept nogil:
     cdef Task task
     cdef int i
     if (
@@ -224,11 +230,11 @@ cdef inline Status run_call(const Call* call, const Stack* stack, bint widens) n
     return collect(&task, stack) if stack or task.statuses or task.failure else OK
 
 
-cdef Status run(const Call* call, const Stack* stack) noexcept nogil:
+cdef Status run(const Request* call, const Stack* stack) noexcept nogil:
     return run_call(call, stack, False)
 
 
-cdef Status run_in_double(const Call* call, const Stack* stack) noexcept nogil:
+cdef Status run_in_double(const Request* call, const Stack* stack) noexcept nogil:
     """For Numba's factorisations with `precision="double"`."""
     return run_call(call, stack, True)
 
@@ -237,7 +243,7 @@ cdef size_t size_of_scratch(
     Routine routine, DType dtype, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k, ptrdiff_t count
 ) noexcept nogil:
     """A bound over all routes: a few padded copies of the operands, and LAPACK's workspace."""
-    cdef Code code = <Code>(<int>dtype & 3)
+    cdef Code code = <Code>min(<unsigned>dtype, <unsigned>COMPLEX128)
     cdef double rows = max(m if routine == QR or routine == SVD else n, 0) + 16
     cdef double columns = max(n, 0) + 16
     cdef double numbers = 3 * rows * (columns + max(k, 0)) + 256 * (rows + columns)

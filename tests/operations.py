@@ -17,11 +17,15 @@ import reference
 import residuals
 from matrices import conditioned, dominant, general, hermitian, positive_definite
 
-PRODUCTS = {"matmul", "batched_matmul", "dot", "matvec", "vecdot", "addmm", "bilinear"}
+from pyblasops._operations import OPERATIONS as RECORDS
+from pyblasops._operations.failures import Status
+from pyblasops._operations.record import Types
+
+PRODUCTS = {name for name, record in RECORDS.items() if record.types is Types.PRODUCT}
 SOLVERS = {"solve", "lu_solve", "solve_triangular", "cho_solve"}
-TAKE_OUT = PRODUCTS | SOLVERS | {"inv", "cholesky", "pinv"}
-NEED_FINITE = {"cholesky", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq"}
-TAKE_ERRORS = SOLVERS | NEED_FINITE | {"inv"}
+TAKE_OUT = {name for name, record in RECORDS.items() if "out" in record.defaults}
+NEED_FINITE = {name for name, record in RECORDS.items() if Status.NOT_FINITE in record.statuses}
+TAKE_ERRORS = {name for name, record in RECORDS.items() if "errors" in record.defaults}
 
 
 class Operand(NamedTuple):

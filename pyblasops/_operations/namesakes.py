@@ -1,15 +1,27 @@
-"""NumPy's functions of our names, which compute on the types that other libraries define."""
+"""What we take from NumPy: its functions of our names, its named tuples and its "no value".
+
+No other module imports NumPy's private names.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.linalg._linalg import EighResult as EighResult
+from numpy.linalg._linalg import QRResult as QRResult
+from numpy.linalg._linalg import SlogdetResult as SlogdetResult
+from numpy.linalg._linalg import SVDResult as SVDResult
 
+NO_VALUE: Any = vars(np)["_NoValue"]
+RESULT_CLASSES: dict[tuple[str, ...], Any] = {
+    kind._fields: kind for kind in (EighResult, QRResult, SlogdetResult, SVDResult)
+}
+
+# They compute on the types that other libraries define.
 # Taken at import, so that a program which puts our functions into NumPy does not call in a circle.
-# NumPy has matvec only from 2.2 on.
 NAMESAKES: dict[str, Callable[..., Any]] = {
     **{name: getattr(np.linalg, name) for name in np.linalg.__all__},
-    **{name: vars(np)[name] for name in ("dot", "matmul", "matvec", "vecdot") if name in vars(np)},
+    **{name: x for name, x in vars(np).items() if name == "dot" or isinstance(x, np.ufunc)},
 }
 
 

@@ -46,7 +46,7 @@ def _infer(rule: Callable[..., Spec], operands: tuple[Any, ...], **keywords: Any
     return spec
 
 
-class Call:
+class DeviceCall:
     """The arrays of one call. As a context, it makes their device current and gives the inputs.
 
     An input may be a scalar, which becomes a 0-d array.

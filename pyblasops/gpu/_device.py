@@ -45,7 +45,19 @@ def _libraries() -> SimpleNamespace:
 
 
 def is_available() -> bool:
-    """Whether CuPy, cuBLAS, cuSOLVER and a CUDA device are all present."""
+    """Whether CuPy, cuBLAS, cuSOLVER and a CUDA device are all present.
+
+    Returns
+    -------
+    bool
+        If false, the other functions cannot be called.
+
+    Examples
+    --------
+    >>> library = gpu if gpu.is_available() else la
+    >>> library.matmul.__name__
+    'matmul'
+    """
     try:
         _libraries()
     except RuntimeError:

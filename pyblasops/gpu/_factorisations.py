@@ -5,85 +5,67 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
+from pyblasops._operations import decompositions, solvers
+from pyblasops._operations.dtypes import factorisation_type
 from pyblasops._operations.failures import Status
+from pyblasops._operations.namesakes import EighResult, QRResult, SVDResult
 
-from .. import shapes
-from ..shapes._dtypes import factorisation_type
+from ..shapes import Spec
 from . import _routines
-from ._call import Call
+from ._call import DeviceCall
 from ._device import Array, cupy
+from ._records import implements
 from ._signs import oriented, oriented_pairs
 from ._stacks import WHOLE, Allowed, Part, Rule, Stack, check_size
 
 
+@implements(solvers.cholesky)
 def cholesky(
-    a: Array,
-    /,
-    *,
-    upper: bool = False,
-    out: Array = None,
-    errors: str = "raise",
-    precision: str = "input",
+    call: DeviceCall, spec: Spec, a: Array, upper: bool, errors: str, precision: str
 ) -> Array:
-    """The lower or upper Cholesky factor of each matrix, of which only that triangle is read."""
-    call = Call("cholesky", out, a=a)
-    spec = shapes.cholesky(*call.inputs, out=call.out, errors=errors, precision=precision)
-    with call as (a,):
-        # The factor of the transpose is the transposed factor, in the other triangle.
-        stack = Stack(
-            "cholesky", a.mT, spec.dtype, precision, Allowed.FINITE, Part.triangle(upper, Rule.REAL)
-        )
-        _routines.potrf(stack.matrices, upper, stack.info)
-        result = call.target(spec)
-        stack.store(stack.matrices.mT, result, 0.5, Part.triangle(not upper, Rule.REAL))
-        stack.report(errors, Status.NOT_POSITIVE_DEFINITE)
-        return call.deliver(result)
+    # The factor of the transpose is the transposed factor, in the other triangle.
+    stack = Stack(
+        "cholesky", a.mT, spec.dtype, precision, Allowed.FINITE, Part.triangle(upper, Rule.REAL)
+    )
+    _routines.potrf(stack.matrices, upper, stack.info)
+    result = call.target(spec)
+    stack.store(stack.matrices.mT, result, 0.5, Part.triangle(not upper, Rule.REAL))
+    stack.report(errors, Status.NOT_POSITIVE_DEFINITE)
+    return call.deliver(result)
 
 
-def qr(a: Array, mode: str = "reduced", *, precision: str = "input") -> Any:
-    """The QR factors of each matrix. `mode` is "reduced", "complete", "r" or "raw"."""
-    call = Call("qr", a=a)
-    specs: Any = shapes.qr(call.inputs[0], mode, precision=precision)
-    with call as (a,):
-        first = specs if mode == "r" else specs[0]
-        check_size("qr", *first.shape[-2:])
-        stack = Stack("qr", a, first.dtype, precision, Allowed.INFINITE, squares=True)
-        factors = cupy.linalg.qr(stack.matrices, mode)
-        if mode == "r":
-            return stack.result(factors, 1)
-        if mode == "raw":
-            return stack.result(factors[0], 1, Part(above=Rule.KEEP)), stack.result(factors[1], 0)
-        return QRResult(stack.result(factors[0], 0), stack.result(factors[1], 1))
+@implements(decompositions.qr)
+def qr(call: DeviceCall, specs: Any, a: Array, mode: str, precision: str) -> Any:
+    first = specs if mode == "r" else specs[0]
+    check_size("qr", *first.shape[-2:])
+    stack = Stack("qr", a, first.dtype, precision, Allowed.INFINITE, squares=True)
+    factors = cupy.linalg.qr(stack.matrices, mode)
+    if mode == "r":
+        return stack.result(factors, 1)
+    if mode == "raw":
+        return stack.result(factors[0], 1, Part(above=Rule.KEEP)), stack.result(factors[1], 0)
+    return QRResult(stack.result(factors[0], 0), stack.result(factors[1], 1))
 
 
 def _eigenpairs(operation: str, a: Array, uplo: str, errors: str, precision: str) -> Any:
-    call = Call(operation, a=a)
-    getattr(shapes, operation)(*call.inputs, uplo, errors=errors, precision=precision)
-    with call as (a,):
-        part = Part.hermitian(lower=uplo.upper() == "L")
-        dtype = factorisation_type(operation, a=a.dtype)
-        stack = Stack(operation, a, dtype, precision, Allowed.FINITE, part, squares=True)
-        result = stack.result(_routines.syev(stack.matrices, operation == "eigh", stack.info), 1)
-        if operation == "eigh":
-            result = EighResult(result, stack.result(oriented(stack.matrices)[0], 0))
-        stack.report(errors, Status.NO_CONVERGENCE)
-        return result
-
-
-def eigh(
-    a: Array, UPLO: str = "L", *, errors: str = "raise", precision: str = "input"
-) -> EighResult:
-    """The ascending eigenvalues and the eigenvectors of each Hermitian matrix."""
-    result: EighResult = _eigenpairs("eigh", a, UPLO, errors, precision)
+    part = Part.hermitian(lower=uplo.upper() == "L")
+    dtype = factorisation_type(operation, a=a.dtype)
+    stack = Stack(operation, a, dtype, precision, Allowed.FINITE, part, squares=True)
+    result = stack.result(_routines.syev(stack.matrices, operation == "eigh", stack.info), 1)
+    if operation == "eigh":
+        result = EighResult(result, stack.result(oriented(stack.matrices)[0], 0))
+    stack.report(errors, Status.NO_CONVERGENCE)
     return result
 
 
-def eigvalsh(
-    a: Array, UPLO: str = "L", *, errors: str = "raise", precision: str = "input"
-) -> Array:
-    """The ascending eigenvalues of each Hermitian matrix."""
+@implements(decompositions.eigh)
+def eigh(call: DeviceCall, specs: Any, a: Array, UPLO: str, errors: str, precision: str) -> Any:
+    return _eigenpairs("eigh", a, UPLO, errors, precision)
+
+
+@implements(decompositions.eigvalsh)
+def eigvalsh(call: DeviceCall, specs: Any, a: Array, UPLO: str, errors: str, precision: str) -> Any:
     return _eigenpairs("eigvalsh", a, UPLO, errors, precision)
 
 
@@ -117,41 +99,32 @@ def _retry_without_jacobi(stack: Stack, job: str, factors: tuple[Array, ...]) ->
             factor[one] = replacement
 
 
-def _svd(call: Call, job: str, hermitian: bool, errors: str, precision: str) -> Any:
-    with call as (a,):
-        dtype = factorisation_type(call.operation, a=a.dtype)
-        stack, u, values, vh = decompose(
-            call.operation, a, dtype, job, hermitian, errors, precision
-        )
-        result = stack.result(values, 1)
-        if job != "N":
-            u, vh = oriented_pairs(u, values, vh)
-            result = SVDResult(stack.result(u, 0), result, stack.result(vh, 0))
-        stack.report(errors, Status.NO_CONVERGENCE)
-        return result
+def _svd(operation: str, a: Array, job: str, hermitian: bool, errors: str, precision: str) -> Any:
+    dtype = factorisation_type(operation, a=a.dtype)
+    stack, u, values, vh = decompose(operation, a, dtype, job, hermitian, errors, precision)
+    result = stack.result(values, 1)
+    if job != "N":
+        u, vh = oriented_pairs(u, values, vh)
+        result = SVDResult(stack.result(u, 0), result, stack.result(vh, 0))
+    stack.report(errors, Status.NO_CONVERGENCE)
+    return result
 
 
+@implements(decompositions.svd)
 def svd(
+    call: DeviceCall,
+    specs: Any,
     a: Array,
-    full_matrices: bool = True,
-    compute_uv: bool = True,
-    hermitian: bool = False,
-    *,
-    errors: str = "raise",
-    precision: str = "input",
+    full_matrices: bool,
+    compute_uv: bool,
+    hermitian: bool,
+    errors: str,
+    precision: str,
 ) -> Any:
-    """U, S and Vh of each matrix, or only S."""
-    call = Call("svd", a=a)
-    shapes.svd(
-        call.inputs[0], full_matrices, compute_uv, hermitian, errors=errors, precision=precision
-    )
-    return _svd(
-        call, "N" if not compute_uv else "A" if full_matrices else "S", hermitian, errors, precision
-    )
+    job = "N" if not compute_uv else "A" if full_matrices else "S"
+    return _svd("svd", a, job, hermitian, errors, precision)
 
 
-def svdvals(x: Array, /, *, errors: str = "raise", precision: str = "input") -> Array:
-    """The descending singular values of each matrix."""
-    call = Call("svdvals", x=x)
-    shapes.svdvals(*call.inputs, errors=errors, precision=precision)
-    return _svd(call, "N", False, errors, precision)
+@implements(decompositions.svdvals)
+def svdvals(call: DeviceCall, spec: Spec, x: Array, errors: str, precision: str) -> Array:
+    return _svd("svdvals", x, "N", False, errors, precision)

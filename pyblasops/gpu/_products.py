@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyblasops._operations import products
+from pyblasops._operations.dtypes import product_type
+
 from .. import shapes
-from ..shapes._dtypes import product_type
 from ..shapes._spec import integer
 from . import _repeats
-from ._call import SCALARS, Call
+from ._call import SCALARS, DeviceCall
 from ._device import Array, cupy
 from ._multiply import check_fit, multiply
+from ._records import documented
 from ._strides import merge_axes, same_view
 
 # A third as much again may go to copies of broadcast operands, which makes 64 MiB.
@@ -41,7 +44,7 @@ def _matmul(
     description = _repeats.describe(a, b, out, operation, transpose_a, transpose_b, dtype)
     if (c := _repeats.repeat(description, a, b)) is not None:
         return c
-    call = Call(operation, out, a=a, b=b)
+    call = DeviceCall(operation, out, a=a, b=b)
     rule = getattr(shapes, operation)
     spec = call.infer(rule, transpose_a=transpose_a, transpose_b=transpose_b, dtype=dtype)
     with call as (a, b):
@@ -50,6 +53,7 @@ def _matmul(
         return call.deliver(c)
 
 
+@documented(products.matmul)
 def matmul(
     a: Array,
     b: Array,
@@ -60,10 +64,10 @@ def matmul(
     transpose_b: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    """`a @ b`, with NumPy's rules for stacks and vectors. The flags swap the last two axes."""
     return _matmul("matmul", a, b, out, transpose_a, transpose_b, dtype)
 
 
+@documented(products.batched_matmul)
 def batched_matmul(
     a: Array,
     b: Array,
@@ -74,16 +78,15 @@ def batched_matmul(
     transpose_b: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    """`matmul` for operands of equal rank, 3 or more, whose batch axes are equal."""
     return _matmul("batched_matmul", a, b, out, transpose_a, transpose_b, dtype)
 
 
+@documented(products.dot)
 def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Array:
-    """NumPy's `dot`. With `broadcast`, a vector of length 1 is repeated to match the other."""
     description = _repeats.describe(a, b, out, "dot", bool(broadcast))
     if (result := _repeats.repeat(description, a, b)) is not None:
         return result
-    call = Call("dot", out, a=a, b=b)
+    call = DeviceCall("dot", out, a=a, b=b)
     spec = call.infer(shapes.dot, broadcast=bool(broadcast))
     with call as (a, b):
         result = c = call.target(spec)
@@ -99,9 +102,9 @@ def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Ar
         return call.deliver(result)
 
 
+@documented(products.matvec)
 def matvec(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | None = None) -> Array:
-    """The product of each matrix of `x1` with each vector of `x2`."""
-    call = Call("matvec", out, x1=x1, x2=x2)
+    call = DeviceCall("matvec", out, x1=x1, x2=x2)
     spec = call.infer(shapes.matvec, dtype=_dtype(dtype))
     with call as (x1, x2):
         c = call.target(spec)
@@ -109,11 +112,11 @@ def matvec(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | Non
         return call.deliver(c)
 
 
+@documented(products.vecdot)
 def vecdot(
     x1: Array, x2: Array, /, out: Array = None, *, axis: int = -1, dtype: DTypeLike | None = None
 ) -> Array:
-    """The sum of `conj(x1) * x2` over `axis`."""
-    call = Call("vecdot", out, x1=x1, x2=x2)
+    call = DeviceCall("vecdot", out, x1=x1, x2=x2)
     axis = integer("vecdot", "axis", axis)
     spec = call.infer(shapes.vecdot, axis=axis, dtype=_dtype(dtype))
     with call as (x1, x2):
@@ -131,11 +134,11 @@ def _scalar(value: Any) -> Any:
     return value.dtype.type(value.item())
 
 
+@documented(products.addmm)
 def addmm(
     input: Array, x: Array, y: Array, *, beta: Any = 1, alpha: Any = 1, out: Array = None
 ) -> Array:
-    """`beta * input + alpha * x @ y` in one cuBLAS call. A term whose factor is 0 is not read."""
-    call = Call("addmm", out, input=input, x=x, y=y)
+    call = DeviceCall("addmm", out, input=input, x=x, y=y)
     beta, alpha = _scalar(beta), _scalar(alpha)
     if not (isinstance(beta, SCALARS) and isinstance(alpha, SCALARS)):
         shapes.addmm(*call.inputs, beta=beta, alpha=alpha)
@@ -164,9 +167,9 @@ def _add_integer_product(input: Array, x: Array, y: Array, c: Array, alpha: Any,
     c[...] = total
 
 
+@documented(products.bilinear)
 def bilinear(x: Array, y: Array, weight: Array, bias: Array = None, *, out: Array = None) -> Array:
-    """`out[..., o] = x[..., :] @ weight[o] @ y[..., :] + bias[o]`."""
-    call = Call("bilinear", out, x=x, y=y, weight=weight, bias=bias)
+    call = DeviceCall("bilinear", out, x=x, y=y, weight=weight, bias=bias)
     spec = call.infer(shapes.bilinear)
     with call as (x, y, weight, bias):
         result = call.target(spec)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ..shapes._dtypes import real_type
+from pyblasops._operations.dtypes import real_type
+
 from ._device import OP_N, PREFIXES, Array, cublas, cupy, cusolver, host_scalar, jacobi_parameters
 from ._gemm import addresses
 from ._plan import INT_MAX

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyblasops._operations import failures
+from pyblasops._operations.dtypes import real_type
 from pyblasops._operations.failures import Status
 
-from ..shapes._dtypes import real_type
 from ._device import Array, cupy, launch
 from ._plan import INT_MAX
 from ._strides import Sizes, merge_axes
@@ -224,7 +224,7 @@ class Stack:
         """Wait for the device and raise or warn as the host does, unless `errors` is "nan".
 
         `norms` are those of the equilibrated matrices and their inverses. Indices are in `batch`,
-        if the stack was broadcast to that. A warning points at the caller's caller.
+        if the stack was broadcast to that. A warning points at the user's call.
         """
         if errors == "nan":
             return
@@ -234,7 +234,7 @@ class Stack:
         if worst.item():
             fetched = np.broadcast_to(statuses.get().reshape(self.batch), batch or self.batch)
             codes = fetched.astype("uint8").tobytes()
-            failures.report(self.operation, codes, fetched.shape, True, stacklevel=4)
+            failures.report(self.operation, codes, fetched.shape, True, stacklevel=5)
 
 
 class RightSides:

@@ -9,7 +9,7 @@ import numpy as np
 from ._spec import Shape, Size, Spec, broadcast, describe, integer, may_be, meet
 
 
-class Call:
+class Operands:
     """The operands of one call by name, so that an error can say which is at fault.
 
     Methods count axes from the end, as broadcasting does; messages count them from the start.
@@ -115,9 +115,3 @@ class Call:
                 f"{self.operation}: out has type {given.dtype}, but the result has type {dtype}"
             )
         return Spec(sizes, given.dtype)
-
-
-def check_choice(operation: str, name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if isinstance(value, np.ndarray) or value not in choices:
-        listed = ", ".join(map(repr, choices[:-1]))
-        raise ValueError(f"{operation}: {name} must be {listed} or {choices[-1]!r}, got {value!r}")

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._checks import Call
-from ._dtypes import is_weak
+from pyblasops._operations.dtypes import is_weak
+
+from ._checks import Operands
+from ._docstrings import documented
 from ._spec import Dim, Spec, as_size, describe
 
 Axes = int | tuple[int, ...] | None
@@ -27,27 +29,29 @@ def _numpy_type(operation: str, function: Callable[..., Any], *operands: Any) ->
 
 
 def _elementwise(operation: str, function: Callable[..., Any], **operands: Any) -> Spec:
-    call = Call(operation, **{name: describe(x) for name, x in operands.items()})
+    call = Operands(operation, **{name: describe(x) for name, x in operands.items()})
     shape = call.broadcast("axes", **dict.fromkeys(operands, 0))
     return Spec(shape, _numpy_type(operation, function, *operands.values()))
 
 
 def _unary(operation: str, function: Callable[[Any], Any]) -> Callable[[Any], Spec]:
     def rule(x: Any, /) -> Spec:
-        """The shape of `x`, with NumPy's type."""
+        """For an elementwise function: the shape of `x`, with NumPy's type."""
         return _elementwise(operation, function, x=x)
 
     rule.__name__ = rule.__qualname__ = operation
-    return rule
+    return documented("x", "Spec((Dim(), 3), 'float32')")(rule)
 
 
-def _binary(operation: str, function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Spec]:
+def _binary(
+    operation: str, function: Callable[[Any, Any], Any], example_type: str = "float32"
+) -> Callable[[Any, Any], Spec]:
     def rule(x1: Any, x2: Any, /) -> Spec:
-        """The broadcast shape, with NumPy's type."""
+        """For an elementwise function: the broadcast shape, with NumPy's type."""
         return _elementwise(operation, function, x1=x1, x2=x2)
 
     rule.__name__ = rule.__qualname__ = operation
-    return rule
+    return documented("x, 2.0", f"Spec((Dim(), 3), {example_type!r})")(rule)
 
 
 abs = _unary("abs", np.abs)
@@ -68,7 +72,7 @@ tanh = _unary("tanh", np.tanh)
 add = _binary("add", np.add)
 div_no_nan = _binary("div_no_nan", np.divide)
 divide = _binary("divide", np.divide)
-less = _binary("less", np.less)
+less = _binary("less", np.less, "bool")
 maximum = _binary("maximum", np.maximum)
 minimum = _binary("minimum", np.minimum)
 multiply = _binary("multiply", np.multiply)
@@ -76,11 +80,13 @@ power = _binary("power", np.power)
 subtract = _binary("subtract", np.subtract)
 
 
+@documented("shapes.less(x, 0), 0.0, x", "Spec((Dim(), 3), 'float32')")
 def where(condition: Any, x: Any, y: Any, /) -> Spec:
     """The broadcast shape of all three, with the promoted type of `x` and `y`."""
     return _elementwise("where", np.where, condition=condition, x=x, y=y)
 
 
+@documented("x, 1.0, 5", "Spec((5, Dim(), 3), 'float32')")
 def linspace(
     start: Any,
     stop: Any,
@@ -99,7 +105,7 @@ def linspace(
             raise TypeError(f"linspace: num must be an integer scalar, got {num}")
         num = Dim()
     count = as_size("linspace", "num", num)
-    call = Call("linspace", start=describe(start), stop=describe(stop))
+    call = Operands("linspace", start=describe(start), stop=describe(stop))
     shape = list(call.broadcast("axes", start=0, stop=0))
     shape.insert(call.axis(axis, len(shape) + 1, "the result"), count)
     spaced = functools.partial(np.linspace, num=2, dtype=dtype)
@@ -108,7 +114,7 @@ def linspace(
 
 def _reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: Any) -> Spec:
     a = describe(a)
-    call = Call(operation, a=a)
+    call = Operands(operation, a=a)
     if axis is None:
         axes = list(range(a.ndim))
     elif isinstance(axis, tuple):
@@ -128,6 +134,7 @@ def _reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: A
     return Spec(shape, _numpy_type(operation, lambda x: reduce(x, keepdims=True, **keywords), a))
 
 
+@documented("x, axis=0", "Spec((3,), 'float32')")
 def sum(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Spec:
@@ -135,6 +142,7 @@ def sum(
     return _reduction("sum", a, axis, keepdims, dtype=dtype)
 
 
+@documented("x, axis=1, keepdims=True", "Spec((Dim(), 1), 'float32')")
 def mean(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Spec:
@@ -142,21 +150,25 @@ def mean(
     return _reduction("mean", a, axis, keepdims, dtype=dtype)
 
 
+@documented("x, axis=1", "Spec((Dim(),), 'float32')")
 def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, which must not be empty, or keep it with length 1."""
     return _reduction("max", a, axis, keepdims)
 
 
+@documented("x", "Spec((), 'float32')")
 def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, which must not be empty, or keep it with length 1."""
     return _reduction("min", a, axis, keepdims)
 
 
+@documented("x, axis=0", "Spec((3,), 'bool')")
 def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, or keep it with length 1. The type is bool."""
     return _reduction("all", a, axis, keepdims)
 
 
+@documented("x, axis=1", "Spec((Dim(),), 'bool')")
 def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, or keep it with length 1. The type is bool."""
     return _reduction("any", a, axis, keepdims)

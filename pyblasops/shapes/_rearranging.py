@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _elementwise
-from ._checks import Call
+from ._checks import Operands
+from ._docstrings import documented
 from ._spec import (
     Dim,
     Size,
@@ -30,6 +31,7 @@ def _listed(shape: Any) -> list[Any]:
     return list(shape) if np.iterable(shape) else [shape]
 
 
+@documented("[x]", "[Spec((Dim(), 3), 'float32')]")
 def stop_gradient(x: Any) -> Any:
     """The Spec of `x`, or the Specs of a tuple, list or dict of arrays."""
     if isinstance(x, dict):
@@ -40,6 +42,7 @@ def stop_gradient(x: Any) -> Any:
     return None if x is None else describe(x)
 
 
+@documented("x, 'int8'", "Spec((Dim(), 3), 'int8')")
 def astype(x: Any, dtype: DTypeLike, /) -> Spec:
     """The shape of `x`, with another type."""
     return Spec(describe(x).shape, dtype)
@@ -55,10 +58,11 @@ def _quotient(dividend: Size, divisor: Size) -> Size | None:
     return None if high is not None and high < low else between(low, high)
 
 
+@documented("x, (3, -1)", "Spec((3, Dim()), 'float32')")
 def reshape(a: Any, /, shape: Any) -> Spec:
     """The new shape, in which one -1 stands for what is left and a `Dim` for an unknown size."""
     a = describe(a)
-    call = Call("reshape", a=a)
+    call = Operands("reshape", a=a)
     wanted = _listed(shape)
     # Like NumPy, take any negative size for the one to infer.
     open_axes = [i for i, n in enumerate(wanted) if isinstance(n, int | np.integer) and n < 0]
@@ -84,12 +88,13 @@ def reshape(a: Any, /, shape: Any) -> Spec:
     return Spec(sizes, a.dtype)
 
 
+@documented("x", "Spec((3, Dim()), 'float32')")
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Spec:
     """The axes in the given order, or reversed."""
     a = describe(a)
     if axes is None:
         return Spec(a.shape[::-1], a.dtype)
-    call = Call("transpose", a=a)
+    call = Operands("transpose", a=a)
     axes = _listed(axes)
     if len(axes) == a.ndim:
         order = [call.axis(axis, a.ndim, "a") for axis in axes]
@@ -98,32 +103,34 @@ def transpose(a: Any, axes: Sequence[int] | None = None) -> Spec:
     raise call.error(f"axes {tuple(axes)} must name each axis of a once")
 
 
+@documented("x, (2, 5, 3)", "Spec((2, 5, 3), 'float32')")
 def broadcast_to(array: Any, shape: Any) -> Spec:
     """The given shape, narrowed by the array's."""
     array = describe(array)
     target = tuple(as_size("broadcast_to", "shape", size) for size in _listed(shape))
     return Spec(
-        Call("broadcast_to", array=array).broadcast_to("array", target, "shape"), array.dtype
+        Operands("broadcast_to", array=array).broadcast_to("array", target, "shape"), array.dtype
     )
 
 
-def _parts(operation: str, specs: list[Spec]) -> Call:
+def _parts(operation: str, specs: list[Spec]) -> Operands:
     if not specs:
         raise ValueError(f"{operation}: arrays must hold at least one array")
-    return Call(operation, **{f"arrays[{i}]": spec for i, spec in enumerate(specs)})
+    return Operands(operation, **{f"arrays[{i}]": spec for i, spec in enumerate(specs)})
 
 
-def _common_rank_and_type(call: Call) -> tuple[int, np.dtype[Any]]:
+def _common_rank_and_type(call: Operands) -> tuple[int, np.dtype[Any]]:
     ranks = {spec.ndim for spec in call.operands.values()}
     if len(ranks) > 1:
         raise call.error("the arrays must have equal rank")
     return ranks.pop(), np.result_type(*(spec.dtype for spec in call.operands.values()))
 
 
-def _common_size(call: Call, axis: int) -> Size:
+def _common_size(call: Operands, axis: int) -> Size:
     return call.agree("the arrays differ in size", *((name, axis) for name in call.operands))
 
 
+@documented("[x, x], axis=1", "Spec((Dim(), 6), 'float32')")
 def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Spec:
     """The sizes along `axis` add up; the others must agree. `axis=None` flattens first."""
     specs = [describe(array) for array in arrays]
@@ -137,6 +144,7 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Spec:
     return Spec([length if i == axis else _common_size(call, i) for i in range(ndim)], dtype)
 
 
+@documented("[x, x]", "Spec((2, Dim(), 3), 'float32')")
 def stack(arrays: Iterable[Any], axis: int = 0) -> Spec:
     """The common shape of the arrays, with a new `axis` that counts them."""
     call = _parts("stack", [describe(array) for array in arrays])
@@ -148,7 +156,7 @@ def stack(arrays: Iterable[Any], axis: int = 0) -> Spec:
 
 def _diagonal(operation: str, a: Any, offset: int, axis1: int, axis2: int) -> Spec:
     a = describe(a)
-    call = Call(operation, a=a)
+    call = Operands(operation, a=a)
     call.need_axes("a", 2)
     axes = call.axis(axis1, a.ndim, "a"), call.axis(axis2, a.ndim, "a")
     if axes[0] == axes[1]:
@@ -161,11 +169,13 @@ def _diagonal(operation: str, a: Any, offset: int, axis1: int, axis2: int) -> Sp
     return Spec((*rest, smaller(left, a.shape[whole])), a.dtype)
 
 
+@documented("x", "Spec((Dim(0, 3),), 'float32')")
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
     """The two axes give way to a last one, of the diagonal's length."""
     return _diagonal("diagonal", a, offset, axis1, axis2)
 
 
+@documented("x", "Spec((), 'float32')")
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
     """The sum of `diagonal` over its last axis."""
     return _elementwise.sum(_diagonal("trace", a, offset, axis1, axis2), -1)

@@ -208,7 +208,7 @@ def test_a_repeated_call_skips_the_checks_only_on_the_current_device(fake, monke
     assert gpu.matmul(a, a, dtype="float32").dtype == "float32"
     with pytest.raises(ValueError, match="device"):
         gpu.matmul(a, elsewhere)
-    monkeypatch.delattr(_products, "Call")
+    monkeypatch.delattr(_products, "DeviceCall")
     assert_array_equal(gpu.matmul(a, a).get(), np.eye(2))
 
 

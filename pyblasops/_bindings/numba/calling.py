@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -18,19 +17,6 @@ from pyblasops._operations.failures import CAUSES, Status
 from pyblasops.capi import run_address, run_in_double_address
 
 from .raising import must_raise_address
-
-
-class Routine(enum.IntEnum):
-    """The C header's numbers."""
-
-    matmul = 0
-    inv = 3
-    solve = 4
-    det = 5
-    cholesky = 6
-    eigh = 8
-    svd = 9
-
 
 DTYPES = (types.float32, types.float64, types.complex64, types.complex128)
 INT, SIZE, POINTER = ir.IntType(32), cgutils.intp_t, cgutils.voidptr_t
@@ -158,9 +144,9 @@ def checker(kind: type[Exception], message: str) -> Callable[[bool], bool]:
 
 
 @functools.cache
-def reporter(routine: Routine, raises: bool) -> Callable[[int], None]:
+def reporter(operation: str, raises: bool) -> Callable[[int], None]:
     """A compiled function that raises or warns for a bad status. In `prange` it only warns."""
-    messages = [f"{routine.name}: {cause}" for cause in CAUSES.values()]
+    messages = [f"{operation}: {cause}" for cause in CAUSES.values()]
     doubtful, singular, indefinite, not_finite, diverged, no_memory, too_large = messages
     texts = c_strings("", *messages)  # by status
     width, last = texts.shape[1], len(messages)

@@ -6,22 +6,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core.errors import TypingError
 from numba.extending import overload, register_jitable
-from numpy.linalg._linalg import EighResult, SVDResult
 
 import pyblasops
+from pyblasops._operations import decompositions, products, solvers
+from pyblasops._operations.dtypes import real_type
 from pyblasops._operations.failures import Status
+from pyblasops._operations.namesakes import EighResult, SVDResult
+from pyblasops._operations.record import Operation
 
-from .calling import Routine, checker, fill_with_nan, reporter, run
+from .calling import checker, fill_with_nan, reporter, run
 from .operands import (
     adjoint,
-    array_dtype,
     broadcaster,
     column,
     constant,
     converter,
-    floating_dtype,
+    operation_dtype,
     row,
     same,
     scalar,
@@ -29,17 +30,19 @@ from .operands import (
 )
 
 compiles = partial(overload, strict=False, prefer_literal=True)
-BOOLEANS = (False, True)
 
 
-def runner(routine: Routine, precision: Any = "input", errors: Any = "raise") -> Any:
-    """A compiled function that runs the routine, if the shapes fit, and reports on it.
+def runner(record: Operation[...], precision: Any = None, errors: Any = None) -> Any:
+    """A compiled function that runs the record's C routine, if the shapes fit, and reports on it.
 
     It gets shapes that do not fit only in `prange`, where their check could not raise.
     """
-    report = reporter(routine, constant(routine.name, "errors", errors, ("raise", "nan")) != "nan")
-    widens = int(constant(routine.name, "precision", precision, ("double", "input")) == "double")
-    number = routine.value
+    assert record.routine is not None
+    raises = "errors" not in record.choices or constant(record, "errors", errors) == "raise"
+    widens = int(
+        "precision" in record.choices and constant(record, "precision", precision) == "double"
+    )
+    report, number = reporter(record.name, raises), record.routine.value
 
     def compute(fits: bool, m: int, n: int, k: int, flag: int, inputs: Any, results: Any) -> None:
         status = run((number, m, n, k, flag, widens), inputs + results) if fits else 0
@@ -57,19 +60,15 @@ def square_checker(name: str) -> Any:
 
 @compiles(pyblasops.matmul)
 def matmul(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -> Any:
-    swap_a = constant("matmul", "transpose_a", transpose_a, BOOLEANS)
-    swap_b = constant("matmul", "transpose_b", transpose_b, BOOLEANS)
-    dtype = np.result_type(
-        array_dtype("matmul", "a", a, 1 + swap_a), array_dtype("matmul", "b", b, 1 + swap_b)
-    )
-    if dtype.kind not in "fc":
-        raise TypingError("matmul: under Numba, a or b must be floating; convert one with astype")
+    swap_a = constant(products.matmul, "transpose_a", transpose_a)
+    swap_b = constant(products.matmul, "transpose_b", transpose_b)
+    dtype = operation_dtype(products.matmul, a, b, transpose_a=swap_a, transpose_b=swap_b)
     read_a, read_b, element = converter(a, dtype), converter(b, dtype), dtype.type
     left = row if a.ndim == 1 else swapped if swap_a else same
     right = column if b.ndim == 1 else swapped if swap_b else same
     pair = broadcaster("matmul", a.ndim, b.ndim)
     check = checker(ValueError, "matmul: the inner axes of a and b differ in length")
-    has_rows, has_columns, compute = a.ndim > 1, b.ndim > 1, runner(Routine.matmul)
+    has_rows, has_columns, compute = a.ndim > 1, b.ndim > 1, runner(products.matmul)
 
     def code(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -> Any:
         x, y, fits = pair(left(read_a(a)), right(read_b(b)))
@@ -84,10 +83,12 @@ def matmul(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -
     return code
 
 
-def square_result(routine: Routine, a: Any, precision: Any, errors: Any, turn: Any = same) -> Any:
-    dtype = floating_dtype(routine.name, "a", a)
-    read, check, element = converter(a, dtype), square_checker(routine.name), dtype.type
-    compute = runner(routine, precision, errors)
+def square_result(
+    record: Operation[...], a: Any, precision: Any, errors: Any, turn: Any = same
+) -> Any:
+    dtype = operation_dtype(record, a)
+    read, check, element = converter(a, dtype), square_checker(record.name), dtype.type
+    compute = runner(record, precision, errors)
 
     def code(a: Any) -> Any:
         fits = check(a.shape[-1] == a.shape[-2])
@@ -100,24 +101,24 @@ def square_result(routine: Routine, a: Any, precision: Any, errors: Any, turn: A
 
 @compiles(pyblasops.inv)
 def inv(a: Any, errors: Any = "raise", precision: Any = "double") -> Any:
-    code = square_result(Routine.inv, a, precision, errors)
+    code = square_result(solvers.inv, a, precision, errors)
     return lambda a, errors="raise", precision="double": code(a)
 
 
 @compiles(pyblasops.cholesky)
 def cholesky(a: Any, upper: Any = False, errors: Any = "raise", precision: Any = "double") -> Any:
-    turn = swapped if constant("cholesky", "upper", upper, BOOLEANS) else same
-    code = square_result(Routine.cholesky, a, precision, errors, turn)
+    turn = swapped if constant(solvers.cholesky, "upper", upper) else same
+    code = square_result(solvers.cholesky, a, precision, errors, turn)
     return lambda a, upper=False, errors="raise", precision="double": code(a)
 
 
 @compiles(pyblasops.solve)
 def solve(a: Any, b: Any, errors: Any = "raise", precision: Any = "double") -> Any:
-    dtype = np.result_type(floating_dtype("solve", "a", a), floating_dtype("solve", "b", b, 1))
+    dtype = operation_dtype(solvers.solve, a, b)
     read_a, read_b, element = converter(a, dtype), converter(b, dtype), dtype.type
     pair, check_square = broadcaster("solve", a.ndim, b.ndim), square_checker("solve")
     check_rows = checker(ValueError, "solve: b must have as many rows as a")
-    is_vector, compute = b.ndim == 1, runner(Routine.solve, precision, errors)
+    is_vector, compute = b.ndim == 1, runner(solvers.solve, precision, errors)
     right = column if is_vector else same
 
     def code(a: Any, b: Any, errors: Any = "raise", precision: Any = "double") -> Any:
@@ -133,9 +134,9 @@ def solve(a: Any, b: Any, errors: Any = "raise", precision: Any = "double") -> A
 
 @compiles(pyblasops.det)
 def det(a: Any, precision: Any = "double") -> Any:
-    dtype = floating_dtype("det", "a", a)
+    dtype = operation_dtype(solvers.det, a)
     read, check, element = converter(a, dtype), square_checker("det"), dtype.type
-    compute, unwrap = runner(Routine.det, precision), scalar if a.ndim == 2 else same
+    compute, unwrap = runner(solvers.det, precision), scalar if a.ndim == 2 else same
 
     def code(a: Any, precision: Any = "double") -> Any:
         fits = check(a.shape[-1] == a.shape[-2])
@@ -148,11 +149,11 @@ def det(a: Any, precision: Any = "double") -> Any:
 
 @compiles(pyblasops.eigh)
 def eigh(a: Any, UPLO: Any = "L", errors: Any = "raise", precision: Any = "double") -> Any:
-    dtype = floating_dtype("eigh", "a", a)
+    dtype = operation_dtype(decompositions.eigh, a)
     read, check = converter(a, dtype), square_checker("eigh")
-    compute = runner(Routine.eigh, precision, errors)
-    element, real = dtype.type, np.finfo(dtype).dtype.type
-    turn = same if constant("eigh", "UPLO", UPLO, tuple("LUlu")) in "Ll" else adjoint
+    compute = runner(decompositions.eigh, precision, errors)
+    element, real = dtype.type, real_type(dtype).type
+    turn = same if constant(decompositions.eigh, "UPLO", UPLO) in "Ll" else adjoint
 
     def code(a: Any, UPLO: Any = "L", errors: Any = "raise", precision: Any = "double") -> Any:
         fits = check(a.shape[-1] == a.shape[-2])
@@ -171,10 +172,10 @@ def svd(
     errors: Any = "raise",
     precision: Any = "double",
 ) -> Any:
-    dtype = floating_dtype("svd", "a", a)
-    read, compute = converter(a, dtype), runner(Routine.svd, precision, errors)
-    element, real = dtype.type, np.finfo(dtype).dtype.type
-    has_vectors = constant("svd", "compute_uv", compute_uv, BOOLEANS)
+    dtype = operation_dtype(decompositions.svd, a)
+    read, compute = converter(a, dtype), runner(decompositions.svd, precision, errors)
+    element, real = dtype.type, real_type(dtype).type
+    has_vectors = constant(decompositions.svd, "compute_uv", compute_uv)
 
     def code(
         a: Any,

@@ -11,20 +11,24 @@ from numba.extending import register_jitable
 from numba.np.numpy_support import as_dtype
 from numpy.lib.stride_tricks import as_strided
 
+from pyblasops._operations.dtypes import operation_type
+from pyblasops._operations.record import Operation
+
 from .calling import checker
 
 
-def constant(operation: str, name: str, value: Any, choices: tuple[Any, ...]) -> Any:
+def constant(record: Operation[...], name: str, value: Any) -> Any:
     """The value of a keyword that selects the code to compile."""
+    choices = record.choices.get(name, (False, True))
     if isinstance(value, types.Omitted):
         value = value.value
     value = getattr(value, "literal_value", value)
     if value not in choices:
-        raise TypingError(f"{operation}: {name} must be one of the constants {choices}")
+        raise TypingError(f"{record.name}: {name} must be one of the constants {choices}")
     return value
 
 
-def array_dtype(operation: str, name: str, array: Any, least_axes: int) -> np.dtype[Any]:
+def _array_dtype(operation: str, name: str, array: Any, least_axes: int) -> np.dtype[Any]:
     if not isinstance(array, types.Array) or array.ndim < least_axes:
         raise TypingError(f"{operation}: {name} must be an array of {least_axes} or more axes")
     if not isinstance(array.dtype, types.Number | types.Boolean):
@@ -33,10 +37,20 @@ def array_dtype(operation: str, name: str, array: Any, least_axes: int) -> np.dt
     return dtype
 
 
-def floating_dtype(operation: str, name: str, array: Any, least_axes: int = 2) -> np.dtype[Any]:
-    """Integers and bool count as float64."""
-    dtype = array_dtype(operation, name, array, least_axes)
-    return dtype if dtype.kind in "fc" else np.dtype(float)
+def operation_dtype(record: Operation[...], *arrays: Any, **keywords: Any) -> np.dtype[Any]:
+    """The type to compute in. The arrays must have the axes of the record's core signature."""
+    core = record.core(**keywords)
+    dtypes = [
+        _array_dtype(record.name, operand.name, array, operand.least_axes)
+        for operand, array in zip(core.inputs, arrays, strict=True)
+    ]
+    dtype = operation_type(record, core, dtypes)
+    if dtype.kind not in "fc":
+        names = " or ".join(operand.name for operand in core.inputs)
+        raise TypingError(
+            f"{record.name}: under Numba, {names} must be floating; convert one with astype"
+        )
+    return dtype
 
 
 def converter(array: Any, dtype: np.dtype[Any]) -> Any:
@@ -90,7 +104,7 @@ def broadcaster(operation: str, a_ndim: int, b_ndim: int) -> Any:
     """A compiled function that gives two stacks the same batch axes, and says if it could."""
     if max(a_ndim, b_ndim) <= 2:
         return plain_pair
-    check = checker(ValueError, f"{operation}: the batch axes of a and b do not broadcast")
+    check = checker(ValueError, f"{operation}: the batch axes do not broadcast")
     shared_ndim, ones = min(a_ndim, b_ndim), (1,) * (b_ndim - 2)
 
     def pair(a: Any, b: Any) -> Any:

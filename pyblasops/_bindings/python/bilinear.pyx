@@ -6,7 +6,15 @@ cimport numpy as cnp
 from libc.string cimport memset
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._bindings.python.call cimport NO_AXIS, ROW, Call, begin, code_of, dtype_code, refuse
+from pyblasops._bindings.python.call cimport (
+    NO_AXIS,
+    ROW,
+    HostCall,
+    begin,
+    code_of,
+    dtype_code,
+    refuse,
+)
 from pyblasops._bindings.python.dispatch cimport are_foreign, forward
 from pyblasops._bindings.python.explanation cimport describe_elsewhere
 from pyblasops._bindings.python.multiplying cimport deliver, is_floating, readable, type_of_sums
@@ -18,7 +26,6 @@ from pyblasops._core.view cimport (
     NO_DTYPE,
     DType,
     Index,
-    Scalar,
     View,
     absent,
     block,
@@ -27,7 +34,9 @@ from pyblasops._core.view cimport (
     strided,
     transposed,
 )
+from pyblasops._products.operands cimport A, ADDEND, B, RESULT
 from pyblasops._products.plan cimport plan_product
+from pyblasops._simd.table cimport PRODUCT, options_for
 from pyblasops._tasks.task cimport Axis, Task
 
 cnp.import_array()
@@ -44,17 +53,18 @@ cdef struct Forms:
     View values
 
 
-cdef int multiply_stack(Call outer, Index count, View a, View b, View addend, View c) except -1:
+cdef int multiply_stack(HostCall outer, Index count, View a, View b, View addend, View c) except -1:
     cdef Task task
-    cdef Call call = begin(&task, outer.name, ("x or y", "weight", "bias", "out"))
+    cdef HostCall call = begin(&task, outer.name, ("x or y", "weight", "bias", "out"))
     cdef int i
     call.copies = outer.copies
-    task.views[0], task.views[1], task.views[2], task.views[3] = a, b, addend, c
-    task.operands, task.outputs, task.ndim, task.dtype = 4, 8, 1, type_of_sums(c.dtype)
-    task.options.product.alpha = task.options.product.beta = Scalar(1, 0)
+    task.views[A], task.views[B], task.views[ADDEND], task.views[RESULT] = a, b, addend, c
+    task.operands, task.outputs = RESULT + 1, 1 << RESULT
+    task.ndim, task.dtype = 1, type_of_sums(c.dtype)
+    task.options = options_for(PRODUCT)
     memset(task.axes, 0, sizeof(Axis))
     task.axes[0].length = count
-    for i in range(4):
+    for i in range(task.operands):
         task.axes[0].strides[i], task.views[i].step = task.views[i].step, 0
     call.run(plan_product)
 
@@ -64,7 +74,7 @@ cdef inline View each_row(View view) noexcept:
     return view
 
 
-cdef int evaluate_block(Call call, Forms f, char* memory) except -1:
+cdef int evaluate_block(HostCall call, Forms f, char* memory) except -1:
     """For several samples, the longer of the intermediate's two short axes is contiguous."""
     cdef Index size = itemsize(f.values.dtype), outputs = f.values.columns, width = f.x.columns
     cdef Index rows = f.y.rows if f.y.row_stride else min(f.y.rows, 1)
@@ -84,7 +94,7 @@ cdef int evaluate_block(Call call, Forms f, char* memory) except -1:
     )
 
 
-cdef int evaluate_forms(Call call, Forms whole) except -1:
+cdef int evaluate_forms(HostCall call, Forms whole) except -1:
     if whole.y.row_stride and (not whole.x.row_stride or whole.x.columns > whole.y.columns):
         whole.x, whole.y, whole.weight = whole.y, whole.x, transposed(whole.weight)
     cdef Index count = whole.values.rows, outputs = whole.values.columns, top, left = 0
@@ -119,7 +129,7 @@ cdef inline View last_axes(ndarray array, Index rows) noexcept:
     )
 
 
-cdef int evaluate_stack(Call call, ndarray x, ndarray y, Forms f, ndarray values) except -1:
+cdef int evaluate_stack(HostCall call, ndarray x, ndarray y, Forms f, ndarray values) except -1:
     """Several batch axes are flattened, a block at a time because that may copy."""
     cdef Index count = cnp.PyArray_MultiplyList(values.shape, values.ndim - 1), top, step
     cdef Index x_size = x.shape[x.ndim - 1], y_size = y.shape[y.ndim - 1]
@@ -154,15 +164,10 @@ cdef inline bint are_plain(ndarray x, ndarray y, ndarray weight, ndarray bias) n
 
 
 def bilinear(x, y, weight, bias=None, *, out=None):
-    """bilinear(x, y, weight, bias=None, *, out=None)\n--\n
-    `out[..., o] = x[..., :] @ weight[o] @ y[..., :] + bias[o]`.
-
-    `weight` is `(O, X, Y)`, and `bias` is `(O,)` or `(1, O)`.
-    """
     if are_foreign("bilinear", x, y, weight) or are_foreign("bilinear", bias, out, None):
-        return forward("bilinear", (x, y, weight), {"bias": bias, "out": out})
+        return forward("bilinear", (x, y, weight, bias, out))
     cdef Task task
-    cdef Call call = begin(&task, "bilinear", ("x", "y", "weight"))
+    cdef HostCall call = begin(&task, "bilinear", ("x", "y", "weight"))
     cdef ndarray left = call.array(x, "x"), right = call.array(y, "y"), target = None
     cdef ndarray weights = call.array(weight, "weight"), values
     cdef ndarray offsets = None if bias is None else call.array(bias, "bias")
@@ -182,7 +187,7 @@ def bilinear(x, y, weight, bias=None, *, out=None):
         call.guard(offsets)
         target = call.write_to(out, descr, NO_AXIS, weights.shape[0])
     if target is None:
-        refuse("bilinear", (left, right, weights, offsets), {"out": out})
+        refuse("bilinear", (left, right, weights, offsets, out))
     cdef bint in_place = sums is descr and cnp.PyArray_IS_C_CONTIGUOUS(target)
     cdef Forms f
     if code_of(sums.type_num) == NO_DTYPE:

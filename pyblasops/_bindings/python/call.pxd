@@ -16,10 +16,11 @@ cdef enum Core:
 
 cdef enum:
     NO_AXIS = -1  # in place of a size: the array lacks this axis of its matrices
+    MAX_SIZES = 4  # in a core signature
 
 
 @cython.final
-cdef class Call:
+cdef class HostCall:
     cdef Task* task
     cdef str name
     cdef bint raises
@@ -30,6 +31,7 @@ cdef class Call:
     cdef PyObject* arrays[<int>MAX_OPERANDS]  # owned; what the task's views point into
     cdef int held
     cdef int batch_ndim
+    cdef Index sizes[<int>MAX_SIZES]  # the values of the letters of a `Form`
     cdef ndarray follows  # the operand whose order in memory a new result takes, if any
     cdef object out
     cdef bint out_overlaps
@@ -41,7 +43,6 @@ cdef class Call:
     cdef void guard(self, ndarray array) noexcept
     cdef void skip(self) noexcept
     cdef void drop(self, int operand) noexcept
-    cdef ndarray write(self, Descr descr, Index rows, Index columns)
     cdef ndarray write_to(self, out, Descr descr, Index rows, Index columns, int alias=*)
     cdef int run(self, Planner planner) except -1
     cdef object result(self, ndarray array)
@@ -49,9 +50,9 @@ cdef class Call:
     cdef int _execute(self) except -1
     cdef int _report(self) except -1
 
-cdef Call begin(Task* task, str name, tuple operand_names)
-cdef bint takes_errors(Call call, errors) except -1
-cdef bint takes_precision(Call call, precision) except -1
+cdef HostCall begin(Task* task, str name, tuple operand_names)
+cdef bint takes_errors(HostCall call, errors) except -1
+cdef bint takes_precision(HostCall call, precision) except -1
 cdef DType dtype_code(ndarray array) noexcept
 cdef DType code_of(int type_number) noexcept
-cdef object refuse(str name, tuple operands, dict keywords)
+cdef object refuse(str name, tuple values)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pyblasops._operations.failures import ending, report
 from pyblasops._bindings.python import arguments
+from pyblasops._operations import OPERATIONS
+from pyblasops._operations.failures import ending, report
 
 cimport cython
 cimport numpy as cnp
@@ -48,8 +49,13 @@ cnp.import_array()
 cdef double KEEP_GIL_NS = 8000  # winning the GIL back from another thread can take far longer
 cdef double RANGE_NS = 1e7  # between checks for Ctrl-C
 
-cdef DType CODES[24]  # by NumPy's type number
-for number in range(24):
+cdef enum:
+    TYPE_NUMBERS = 24  # NumPy's own
+    MAX_LANES = 16
+    MAX_RESULT_AXES = 66  # NumPy's limit for the batch, and a matrix
+
+cdef DType CODES[TYPE_NUMBERS]
+for number in range(TYPE_NUMBERS):
     CODES[number] = NO_DTYPE
 for character, code in zip("fdFDe?", (FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, FLOAT16, BOOL)):
     CODES[np.dtype(character).num] = code
@@ -59,7 +65,7 @@ for character in np.typecodes["AllInteger"]:
 
 
 cdef DType code_of(int type_number) noexcept:
-    return CODES[type_number] if 0 <= type_number < 24 else NO_DTYPE
+    return CODES[type_number] if 0 <= type_number < TYPE_NUMBERS else NO_DTYPE
 
 
 cdef DType dtype_code(ndarray array) noexcept:
@@ -67,16 +73,17 @@ cdef DType dtype_code(ndarray array) noexcept:
     return code_of(cnp.PyArray_TYPE(array)) if cnp.PyArray_ISBEHAVED_RO(array) else NO_DTYPE
 
 
-cdef object refuse(str name, tuple operands, dict keywords):
-    """Raise the error that the operation's shape rule has for these arguments."""
+cdef object refuse(str name, tuple values):
+    """Raise the error that the operation's rule has. `values` are all the arguments, in order."""
     from pyblasops import shapes
 
+    operands, keywords = OPERATIONS[name].split(values)
     getattr(shapes, name)(*operands, **keywords)
     raise ValueError(f"{name}: the arguments changed while they were being read")
 
 
-cdef Call begin(Task* task, str name, tuple operand_names):
-    cdef Call call = Call.__new__(Call)
+cdef HostCall begin(Task* task, str name, tuple operand_names):
+    cdef HostCall call = HostCall.__new__(HostCall)
     start_task(task)
     call.task, call.name, call.operand_names, call.raises = task, name, operand_names, True
     if take_request():
@@ -84,14 +91,14 @@ cdef Call begin(Task* task, str name, tuple operand_names):
     return call
 
 
-cdef bint takes_errors(Call call, errors) except -1:
+cdef bint takes_errors(HostCall call, errors) except -1:
     if not isinstance(errors, str):
         return False
     call.raises = errors == "raise"
     return call.raises or errors == "nan"
 
 
-cdef bint takes_precision(Call call, precision) except -1:
+cdef bint takes_precision(HostCall call, precision) except -1:
     if not isinstance(precision, str):
         return False
     call.widens = is_double(precision) or precision == "double"
@@ -100,8 +107,8 @@ cdef bint takes_precision(Call call, precision) except -1:
 
 @cython.no_gc
 @cython.freelist(8)
-cdef class Call:
-    """Operands join the task in the order of the `read`, `skip` and `write` calls.
+cdef class HostCall:
+    """Operands join the task in the order of the `read`, `skip` and `write_to` calls.
 
     Those that check something return False or None; the caller then has `refuse` word the error.
     """
@@ -129,7 +136,7 @@ cdef class Call:
         return <ndarray>cast_array(array, descr)
 
     cdef void guard(self, ndarray array) noexcept:
-        """Keep an operand alive, and safe from `out`."""
+        """Count an operand, keep it alive, and remember it for the test of overlap with `out`."""
         if array is not None:
             Py_INCREF(array)
             self.arrays[self.held] = <PyObject*>array
@@ -213,17 +220,13 @@ cdef class Call:
         for axis in range(self.task.ndim):
             self.task.axes[axis].strides[operand] = 0
 
-    cdef ndarray write(self, Descr descr, Index rows, Index columns):
-        """Add a new array as a result."""
-        return self.write_to(None, descr, rows, columns)
-
     cdef ndarray write_to(self, out, Descr descr, Index rows, Index columns, int alias=-1):
-        """Add `out` as the result, or a stand-in if it cannot be written as it lies.
+        """Add a result: `out`, or a new array if there is none or it cannot be written as it lies.
 
         `out` may be the very same view as the operand numbered `alias`.
         """
         cdef Task* task = self.task
-        cdef cnp.npy_intp shape[66]
+        cdef cnp.npy_intp shape[MAX_RESULT_AXES]
         cdef ndarray target = None
         cdef int ndim = task.ndim, i
         for i in range(ndim):
@@ -271,7 +274,8 @@ cdef class Call:
         cdef Parts parts = first_part(task)
         cdef Index start = 0, stop
         cdef Index length = <Index>(RANGE_NS / task.cost)
-        length = task.threads * (length + 16 & -16 if task.kernel and length else length + 1)
+        cdef Index unit = MAX_LANES if task.kernel and length else 1  # so that no lane is idle
+        length = task.threads * (length // unit + 1) * unit
         while start < task.count and not task.failure:
             stop = min(start + length, task.count)
             with nogil:
@@ -319,7 +323,7 @@ cdef class Call:
                 release(task)
 
     cdef object result(self, ndarray array):
-        """What to return for an array from `write` or `write_to`."""
+        """What to return for an array from `write_to`."""
         if self.out is not None:
             if cnp.PyArray_DATA(array) != cnp.PyArray_DATA(<ndarray>self.out):
                 cnp.PyArray_CopyInto(<ndarray>self.out, array)

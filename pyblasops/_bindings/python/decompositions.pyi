@@ -1,9 +1,9 @@
 from typing import Any, Literal, TypeAlias, overload
 
-from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 from numpy.typing import ArrayLike, NDArray
 
 from pyblasops._operations.failures import Errors
+from pyblasops._operations.namesakes import EighResult, QRResult, SVDResult
 
 _Array: TypeAlias = NDArray[Any]
 _Precision: TypeAlias = Literal["double", "input"]

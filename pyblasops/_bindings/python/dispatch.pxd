@@ -5,7 +5,7 @@ from pyblasops._bindings.python.items cimport is_plain
 cdef object DOUBLE
 
 cdef bint any_foreign(str name, tuple arguments) except -1
-cdef object forward(str name, tuple operands, dict keywords)
+cdef object forward(str name, tuple values)
 
 
 cdef inline bint is_double(precision) noexcept:

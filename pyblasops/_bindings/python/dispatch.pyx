@@ -1,4 +1,4 @@
-"""The way out of a public function for the arrays that its own code must not convert."""
+"""Passes a call on to `autograd`, `gpu` or NumPy if one of its arrays belongs there."""
 
 from pyblasops._bindings.python import foreign
 
@@ -19,10 +19,10 @@ cdef bint any_foreign(str name, tuple arguments) except -1:
     return False
 
 
-cdef object forward(str name, tuple operands, dict keywords):
-    """Make the call elsewhere. `keywords` has all the arguments that have a default."""
+cdef object forward(str name, tuple values):
+    """Make the call elsewhere. `values` are all the arguments, in order."""
     cdef bint is_explained = take_request()
-    route, call = foreign.prepare(name, operands, keywords)
+    route, call = foreign.prepare(name, values)
     if is_explained:
         describe_elsewhere(name, route, {})
     return call()

@@ -4,6 +4,7 @@ from pyblasops._bindings.python.plan import Plan
 
 from pyblasops._core.layout cimport leading_dimension
 from pyblasops._core.view cimport View, transposed
+from pyblasops._products.operands cimport A, B, RESULT
 from pyblasops._products.plan cimport product_of, settle
 from pyblasops._products.problem cimport Product
 from pyblasops._products.routes cimport packed_operands
@@ -48,22 +49,23 @@ cdef tuple describe_product(Task* task, tuple names, dict copies):
     cdef Route route = task.route
     cdef unsigned packed = 0
     cdef int i
-    for i in range(4):  # rearranging a few numbers in cache is part of a kernel's work
-        packed |= task.converted & (task.views[i].dtype != task.dtype) << i
+    for i in range(RESULT + 1):  # a kernel's own rearranging is not listed, only conversions
+        if task.views[i].dtype != task.dtype:
+            packed |= task.converted & (1 << i)
     if not task.kernel:
         route = settle(&product, route)
         packed = packed_operands(&product, route)
-    cdef View views[4]
+    cdef View views[RESULT + 1]
     views[:] = [product.a, product.b, product.addend, product.c]
     if product.transposed != task.swapped:
-        names = (names[1], names[0], *names[2:])
-    for i in range(4):
+        names = (names[B], names[A], *names[B + 1:])
+    for i in range(RESULT + 1):
         if packed >> i & 1:
             copies.setdefault(names[i], reason_to_pack(views[i], &product))
     if route != GEMM and route != GEMV and route != SYRK:
         return route, ()
     flags = []
-    for i in (1, 0) if product.transposed != task.swapped else (0, 1):
+    for i in (B, A) if product.transposed != task.swapped else (A, B):
         if product.transposed != task.swapped:
             views[i] = transposed(views[i])
         flags.append(
@@ -87,9 +89,31 @@ cdef int describe_elsewhere(str name, str route, dict copies) except -1:
 
 def explain(function, /, *args, **kwargs):
     """explain(function, /, *args, **kwargs)\n--\n
-    What `function(*args, **kwargs)` would do, without doing it.
+    What a call would do, without doing it.
 
-    Returns a `Plan`, or raises what the call would raise for its arguments.
+    Parameters
+    ----------
+    function : callable
+        An array function of `pyblasops`.
+    *args, **kwargs
+        Its arguments.
+
+    Returns
+    -------
+    Plan
+        The route, the threads, and the operands that would be converted or packed.
+
+    Raises
+    ------
+    TypeError
+        If `function` is not an array function of `pyblasops`.
+    Exception
+        Whatever the call would raise for the shapes, types and keywords.
+
+    Examples
+    --------
+    >>> la.explain(la.inv, [[2, 0], [0, 4]]).copies
+    {'a': 'it is a list, not an array'}
     """
     global requests, requested_here
     if function is explain or not str(getattr(function, "__module__", "")).startswith(__package__):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -11,14 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyblasops._operations import OPERATIONS
 from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
+from pyblasops._operations.record import Types
 
 from .arguments import check_convertible
 from .items import unusual_items
 
 # Our keywords that the namesakes lack. Those in numpy.linalg also lack `out`.
 _OWN_KEYWORDS = {"errors", "precision", "transpose_a", "transpose_b", "broadcast"}
-_NUMPY_TAKES_OUT = {"dot", "matmul", "matvec", "vecdot"}
 _NOT_DIFFERENTIATED = {"out", "rcond", "rtol"}
 
 
@@ -63,18 +63,8 @@ def route_of(operation: str, item: Any) -> str | None:
     return None
 
 
-def _read_defaults(operation: str) -> dict[str, Any]:
-    """By parameter, in their order."""
-    signature = inspect.signature(getattr(import_module("pyblasops"), operation))
-    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
-    return defaults | {"rtol": vars(np)["_NoValue"]}  # which a signature's text cannot spell
-
-
-_defaults: Callable[[str], dict[str, Any]] = functools.cache(_read_defaults)
-
-
 def _is_default(operation: str, name: str, value: Any) -> bool:
-    default = _defaults(operation)[name]
+    default = OPERATIONS[operation].defaults[name]
     if isinstance(value, str):
         return bool(value == default)
     return value is default or (type(value) is type(default) and bool(value == default))
@@ -83,18 +73,18 @@ def _is_default(operation: str, name: str, value: Any) -> bool:
 def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> None:
     if operation not in NAMESAKES:
         raise refusal(operation, *found, f"NumPy has no {operation}")
+    takes_out = OPERATIONS[operation].types is Types.PRODUCT
     for name in given:
-        if name in _OWN_KEYWORDS or (name == "out" and operation not in _NUMPY_TAKES_OUT):
+        if name in _OWN_KEYWORDS or (name == "out" and not takes_out):
             raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
 
 
-def prepare(
-    operation: str, operands: tuple[Any, ...], keywords: dict[str, Any]
-) -> tuple[str, Callable[[], Any]]:
+def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], Any]]:
     """The route of a call for which `route_of` has found one, and the call, ready to be made."""
-    arguments = dict(zip(_defaults(operation), operands, strict=False)) | keywords
+    record = OPERATIONS[operation]
+    operands, keywords = record.split(values)
     found: dict[str | None, list[_Found]] = {}
-    for name, value in arguments.items():
+    for name, value in zip(record.defaults, values, strict=True):
         for item in unusual_items(value):
             found.setdefault(route_of(operation, item), []).append(_Found(name, item))
     route = next(route for route in ("autograd", "gpu", "numpy") if route in found)

@@ -70,7 +70,10 @@ cdef inline bint any_matrix(
     if ndim == 1:
         view.step = axes.strides[operand]
         return test(view, axes.length)
-    for _ in range(axes.length if axes.strides[operand] else min(axes.length, 1)):
+    cdef Index length = axes.length
+    if not axes.strides[operand]:
+        length = min(length, 1)  # the operand is broadcast along this axis
+    for _ in range(length):
         if any_matrix(test, view, operand, axes + 1, ndim - 1):
             return True
         view.data += axes.strides[operand]
@@ -160,7 +163,9 @@ cdef inline bint has_upper_entries(View a, Index count) noexcept nogil:
 
 cdef inline bint is_only_upper(View a, Index count) noexcept nogil:
     cdef Index _
-    for _ in range(count if a.rows > 1 else 0):
+    if a.rows < 2:
+        return False
+    for _ in range(count):
         # The first element below the diagonal settles it for most factors.
         if size_at(a, 1, 0) == 0 and is_zero_above(transposed(a), 1) and has_upper_entries(a, 1):
             return True

@@ -1,16 +1,16 @@
 from numpy cimport dtype as Descr, ndarray
 
-from pyblasops._bindings.python.call cimport Call, Core
+from pyblasops._bindings.python.call cimport HostCall, Core
 from pyblasops._core.view cimport DType
 
 cdef bint is_floating(Descr descr) noexcept
 cdef Descr product_type(ndarray a, ndarray b, dtype)
 cdef DType type_of_sums(DType result) noexcept
-cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand)
+cdef ndarray readable(HostCall call, ndarray factor, Descr descr, int operand)
 cdef bint read_factors(
-    Call call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
+    HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
 ) except -1
 cdef object multiply(
-    Call call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=*
+    HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=*
 )
-cdef object deliver(Call call, ndarray target, ndarray values, bint checks_range)
+cdef object deliver(HostCall call, ndarray target, ndarray values, bint checks_range)

@@ -27,10 +27,11 @@ from pyblasops._core.view cimport (
     INT64,
     NO_DTYPE,
     Index,
-    Scalar,
     is_complex,
 )
+from pyblasops._products.operands cimport A, B
 from pyblasops._products.plan cimport plan_product
+from pyblasops._simd.table cimport PRODUCT, options_for
 from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
@@ -74,8 +75,11 @@ cdef DType type_of_sums(DType result) noexcept:
     return FLOAT32 if result == FLOAT16 else INT32
 
 
-cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand):
-    """The drivers convert types as they go. They read unsigned integers as signed, which wraps."""
+cdef ndarray readable(HostCall call, ndarray factor, Descr descr, int operand):
+    """The factor, converted now only if the drivers cannot convert it as they read it.
+
+    They read unsigned integers as signed, which is right only if the result wraps as well.
+    """
     if dtype_code(factor) != NO_DTYPE and (
         not cnp.PyArray_ISUNSIGNED(factor)
         or cnp.PyTypeNum_ISINTEGER(descr.type_num) and factor.itemsize >= descr.itemsize
@@ -85,17 +89,17 @@ cdef ndarray readable(Call call, ndarray factor, Descr descr, int operand):
 
 
 cdef bint read_factors(
-    Call call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
+    HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
 ) except -1:
     cdef Task* task = call.task
     cdef DType code = code_of(descr.type_num)
     if code != NO_DTYPE:
-        a, b = readable(call, a, descr, 0), readable(call, b, descr, 1)
+        a, b = readable(call, a, descr, A), readable(call, b, descr, B)
     task.dtype = type_of_sums(code)
-    task.options.product.alpha = task.options.product.beta = Scalar(1, 0)
+    task.options = options_for(PRODUCT)
     return (
         call.read(a, a_core) and call.read(b, b_core)
-        and task.views[0].columns == task.views[1].rows
+        and task.views[A].columns == task.views[B].rows
     )
 
 
@@ -109,7 +113,7 @@ cdef object as_matrices(array, Core core):
     return array[..., None] if core == COLUMN else array[..., None, None]
 
 
-cdef object deliver(Call call, ndarray target, ndarray values, bint checks_range):
+cdef object deliver(HostCall call, ndarray target, ndarray values, bint checks_range):
     """Return values that were computed apart, as `target`."""
     if checks_range:
         arguments.check_range(call.name, values, target.dtype)
@@ -118,17 +122,17 @@ cdef object deliver(Call call, ndarray target, ndarray values, bint checks_range
 
 
 cdef object multiply(
-    Call call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=False
+    HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=False
 ):
     """a @ b, or a @ conj(b). Returns `call` itself if the arguments are to be refused."""
     cdef Task* task = call.task
     cdef Task wide_task
-    cdef Call wide
+    cdef HostCall wide
     cdef Descr descr = product_type(a, b, dtype)
     if descr is None or not read_factors(call, a, a_core, b, b_core, descr):
         return call
-    cdef Index rows = task.views[0].rows if a_core <= TRANSPOSED else NO_AXIS
-    cdef Index columns = task.views[1].columns if b_core <= TRANSPOSED else NO_AXIS
+    cdef Index rows = task.views[A].rows if a_core <= TRANSPOSED else NO_AXIS
+    cdef Index columns = task.views[B].columns if b_core <= TRANSPOSED else NO_AXIS
     call.skip()
     cdef ndarray target = call.write_to(out, descr, rows, columns)
     if target is None:
@@ -136,7 +140,7 @@ cdef object multiply(
     if task.dtype == NO_DTYPE:
         if call.copies is not None:
             describe_elsewhere(call.name, "numpy", call.copies)
-        if conjugates:  # objects need not commute, and there b is the left factor
+        if conjugates:  # the caller swapped the factors, and objects need not commute
             np.vecdot(b, a, target, dtype=descr)
         else:
             core = COLUMN if columns == NO_AXIS else MATRIX
@@ -147,13 +151,14 @@ cdef object multiply(
                 dtype=descr,
             )
         return call.result(target)
+    # A product of two int8 is at most 2^14, so only sums as long as this can overflow.
     if task.dtype == INT32 and are_int8(a, b) and (
-        task.views[0].columns >= 2.0 ** (8 * descr.itemsize - 15)
+        task.views[A].columns >= 2.0 ** (8 * descr.itemsize - 15)
     ):
         wide = begin(&wide_task, call.name, call.operand_names)
         wide.copies = call.copies
         sums = multiply(wide, a, a_core, b, b_core, INT64_DESCR, None)
         return deliver(call, target, np.asarray(sums), True)
-    task.views[1].conjugate = conjugates and is_complex(task.views[1].dtype)
+    task.views[B].conjugate = conjugates and is_complex(task.views[B].dtype)
     call.run(plan_product)
     return call.result(target)

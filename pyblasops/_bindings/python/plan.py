@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+from pyblasops._operations import OPERATIONS
+from pyblasops._operations.record import Types
+
+_NOT_COMPUTED_HERE = ("empty", "fill", "numpy", "autograd", "gpu")
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -22,4 +27,10 @@ class Plan:
         if self.transposed:
             lines.append("  flags: " + "".join("NT"[flag] for flag in self.transposed))
         lines += [f"  {name} is copied: {reason}" for name, reason in self.copies.items()]
-        return "\n".join(lines if self.copies else [*lines, "  no operand is copied"])
+        if self.route in _NOT_COMPUTED_HERE:
+            return "\n".join(lines)
+        if OPERATIONS[self.operation].types is Types.FLOATING:
+            lines.append("  it may take a working copy of each matrix")
+        elif not self.copies:
+            lines.append("  no operand is copied")
+        return "\n".join(lines)

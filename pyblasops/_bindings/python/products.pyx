@@ -1,4 +1,4 @@
-"""Products."""
+"""Products. Their docstrings are in their records."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pyblasops._bindings.python.call cimport (
     ROW,
     SCALAR,
     TRANSPOSED,
-    Call,
+    HostCall,
     Core,
     begin,
     dtype_code,
@@ -31,7 +31,9 @@ from pyblasops._bindings.python.multiplying cimport (
 )
 from pyblasops._bindings.python.shortcuts cimport quick_product
 from pyblasops._core.view cimport NO_DTYPE, Index, Scalar
+from pyblasops._products.operands cimport A, ADDEND, B
 from pyblasops._products.plan cimport plan_product
+from pyblasops._simd.table cimport product_options
 from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
@@ -45,12 +47,9 @@ cdef inline object matrix_product(
     str name, a, b, out, bint transpose_a, bint transpose_b, dtype, bint strict
 ):
     if are_foreign(name, a, b, out):
-        return forward(
-            name, (a, b),
-            {"out": out, "transpose_a": transpose_a, "transpose_b": transpose_b, "dtype": dtype},
-        )
+        return forward(name, (a, b, out, transpose_a, transpose_b, dtype))
     cdef Task task
-    cdef Call call = begin(&task, name, ("a", "b", "", "out"))
+    cdef HostCall call = begin(&task, name, ("a", "b", "", "out"))
     cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
     cdef int ndim = cnp.PyArray_NDIM(left)
     if not strict or 3 <= ndim == cnp.PyArray_NDIM(right) and cnp.PyArray_CompareLists(
@@ -62,18 +61,10 @@ cdef inline object matrix_product(
         )
         if result is not call:
             return result
-    refuse(
-        name, (left, right, out),
-        {"transpose_a": transpose_a, "transpose_b": transpose_b, "dtype": dtype},
-    )
+    refuse(name, (left, right, out, transpose_a, transpose_b, dtype))
 
 
 def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None):
-    """matmul(a, b, /, out=None, *, transpose_a=False, transpose_b=False, dtype=None)\n--\n
-    The matrix product, with NumPy's broadcasting and its rules for vectors.
-
-    The flags swap the last two axes. `dtype` is the result's type; int8 factors give int32.
-    """
     if out is None and dtype is None and not (transpose_a or transpose_b):
         if (result := quick_product(a, b, True)) is not None:
             return result
@@ -83,9 +74,6 @@ def matmul(a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False,
 def batched_matmul(
     a, b, /, out=None, *, bint transpose_a=False, bint transpose_b=False, dtype=None
 ):
-    """batched_matmul(a, b, /, out=None, *, transpose_a=False, transpose_b=False, dtype=None)\n--\n
-    As `matmul`, for operands of equal rank, 3 or more, whose batch axes are equal.
-    """
     return matrix_product("batched_matmul", a, b, out, transpose_a, transpose_b, dtype, True)
 
 
@@ -102,17 +90,12 @@ cdef ndarray with_unit_axes(ndarray array, int count):
 
 
 def dot(a, b, out=None, *, bint broadcast=False):
-    """dot(a, b, out=None, *, broadcast=False)\n--\n
-    NumPy's dot: the sum over the last axis of `a` and the last but one, or only one, of `b`.
-
-    With `broadcast`, a vector of length 1 broadcasts against the other vector.
-    """
     if out is None and (result := quick_product(a, b, False)) is not None:
         return result
     if are_foreign("dot", a, b, out):
-        return forward("dot", (a, b), {"out": out, "broadcast": broadcast})
+        return forward("dot", (a, b, out, broadcast))
     cdef Task task
-    cdef Call call = begin(&task, "dot", ("a", "b", "", "out"))
+    cdef HostCall call = begin(&task, "dot", ("a", "b", "", "out"))
     cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
     cdef int left_ndim = cnp.PyArray_NDIM(left), right_ndim = cnp.PyArray_NDIM(right)
     cdef Core left_core = core_of(left, False, ROW), right_core = core_of(right, False, COLUMN)
@@ -128,23 +111,20 @@ def dot(a, b, out=None, *, bint broadcast=False):
     if result is not call:
         return result
     if "m" not in a.dtype.kind + b.dtype.kind:
-        refuse("dot", (a, b, out), {"broadcast": broadcast})
+        refuse("dot", (a, b, out, broadcast))
     if call.copies is not None:
         describe_elsewhere("dot", "numpy", call.copies)
     return np.dot(a, b, out)
 
 
 def matvec(x1, x2, /, out=None, *, dtype=None):
-    """matvec(x1, x2, /, out=None, *, dtype=None)\n--\n
-    Matrices times vectors: `(..., M, N), (..., N) -> (..., M)`.
-    """
     if are_foreign("matvec", x1, x2, out):
-        return forward("matvec", (x1, x2), {"out": out, "dtype": dtype})
+        return forward("matvec", (x1, x2, out, dtype))
     cdef Task task
-    cdef Call call = begin(&task, "matvec", ("x1", "x2", "", "out"))
+    cdef HostCall call = begin(&task, "matvec", ("x1", "x2", "", "out"))
     cdef ndarray matrix = call.array(x1, "x1"), vector = call.array(x2, "x2")
     result = multiply(call, matrix, MATRIX, vector, COLUMN, dtype, out)
-    return refuse("matvec", (matrix, vector, out), {"dtype": dtype}) if result is call else result
+    return refuse("matvec", (matrix, vector, out, dtype)) if result is call else result
 
 
 cdef ndarray with_last(ndarray array, axis):
@@ -158,13 +138,10 @@ cdef ndarray with_last(ndarray array, axis):
 
 
 def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):
-    """vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None)\n--\n
-    The sum over `axis` of `conj(x1) * x2`. The other axes broadcast.
-    """
     if are_foreign("vecdot", x1, x2, out):
-        return forward("vecdot", (x1, x2), {"out": out, "axis": axis, "dtype": dtype})
+        return forward("vecdot", (x1, x2, out, axis, dtype))
     cdef Task task
-    cdef Call call = begin(&task, "vecdot", ("x2", "x1", "", "out"))
+    cdef HostCall call = begin(&task, "vecdot", ("x2", "x1", "", "out"))
     cdef ndarray first = call.array(x1, "x1"), second = call.array(x2, "x2")
     x1, x2 = first, second
     if type(axis) is not int or axis != -1:
@@ -173,7 +150,7 @@ def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):
         result = multiply(call, second, ROW, first, COLUMN, dtype, out, True)
         if result is not call:
             return result
-    refuse("vecdot", (x1, x2, out), {"axis": axis, "dtype": dtype})
+    refuse("vecdot", (x1, x2, out, axis, dtype))
 
 
 cdef inline bint is_real_number(value) noexcept:
@@ -185,10 +162,10 @@ cdef inline Scalar as_scalar(value) except *:
     return Scalar(number.real, number.imag)
 
 
-cdef object add_unfused(Call call, ndarray target, addend, ndarray x, ndarray y, beta, alpha):
+cdef object add_unfused(HostCall call, ndarray target, addend, ndarray x, ndarray y, beta, alpha):
     """For the types whose arithmetic is NumPy's: integers, objects and long doubles."""
     cdef Task task
-    cdef Call product = begin(&task, call.name, call.operand_names)
+    cdef HostCall product = begin(&task, call.name, call.operand_names)
     cdef ndarray total = np.zeros_like(target)
     product.copies = call.copies
     if alpha != 0 or call.copies is not None:
@@ -202,15 +179,10 @@ cdef object add_unfused(Call call, ndarray target, addend, ndarray x, ndarray y,
 
 
 def addmm(input, x, y, *, beta=1, alpha=1, out=None):
-    """addmm(input, x, y, *, beta=1, alpha=1, out=None)\n--\n
-    `beta * input + alpha * x @ y`, where `input` broadcasts to the product.
-
-    `out=input` accumulates in place. A term whose factor is zero is never read.
-    """
     if are_foreign("addmm", input, x, y) or are_foreign("addmm", beta, alpha, out):
-        return forward("addmm", (input, x, y), {"beta": beta, "alpha": alpha, "out": out})
+        return forward("addmm", (input, x, y, beta, alpha, out))
     cdef Task task
-    cdef Call call = begin(&task, "addmm", ("x", "y", "input", "out"))
+    cdef HostCall call = begin(&task, "addmm", ("x", "y", "input", "out"))
     cdef ndarray addend = call.array(input, "input")
     cdef ndarray left = call.array(x, "x"), right = call.array(y, "y")
     cdef Descr product = product_type(left, right, None), descr = product
@@ -234,19 +206,19 @@ def addmm(input, x, y, *, beta=1, alpha=1, out=None):
         call, left, core_of(left, False, ROW), right, core_of(right, False, COLUMN),
         descr if fuses else product,
     ):
-        rows = task.views[0].rows if cnp.PyArray_NDIM(left) > 1 else NO_AXIS
-        columns = task.views[1].columns if cnp.PyArray_NDIM(right) > 1 else NO_AXIS
+        rows = task.views[A].rows if cnp.PyArray_NDIM(left) > 1 else NO_AXIS
+        columns = task.views[B].columns if cnp.PyArray_NDIM(right) > 1 else NO_AXIS
         if call.read_like_result(addend, rows, columns):
-            target = call.write_to(out, descr, rows, columns, 2)
+            target = call.write_to(out, descr, rows, columns, ADDEND)
     if target is None:
-        refuse("addmm", (input, left, right), {"beta": beta, "alpha": alpha, "out": out})
+        refuse("addmm", (input, left, right, beta, alpha, out))
     if not fuses:
         input = addend if addend.ndim else input  # a Python number promotes weakly
         return add_unfused(call, target, input, left, right, beta, alpha)
-    task.options.product.alpha, task.options.product.beta = as_scalar(alpha), as_scalar(beta)
+    task.options = product_options(as_scalar(alpha), as_scalar(beta))
     if not (task.options.product.alpha.real or task.options.product.alpha.imag):
-        task.views[0].columns = task.views[1].rows = 0
+        task.views[A].columns = task.views[B].rows = 0
     if not (task.options.product.beta.real or task.options.product.beta.imag):
-        call.drop(2)
+        call.drop(ADDEND)
     call.run(plan_product)
     return call.result(target)

@@ -1,4 +1,4 @@
-# The commonest calls, on small plain arrays of one floating type, without a Call or a plan.
+# The commonest calls, on small plain arrays of one floating type, without a HostCall or a plan.
 # Each returns None for any other arguments, or if the matrix needs the careful route.
 
 cimport numpy as cnp
@@ -8,16 +8,22 @@ from pyblasops._bindings.python.dispatch cimport is_double
 from pyblasops._bindings.python.explanation cimport requests
 from pyblasops._bindings.python.numpy_api cimport new_array, new_scalar
 from pyblasops._core.view cimport DType, Index, Scalar, View, absent, in_double, itemsize, strided
+from pyblasops._linalg.cholesky.operands cimport FACTOR
+from pyblasops._linalg.lu.operands cimport LOGARITHM, VALUE
+from pyblasops._linalg.solve.operands cimport PIVOTS, X
 from pyblasops._products.gram cimport multiply_alone
+from pyblasops._products.operands cimport A, ADDEND, B, RESULT
 from pyblasops._products.problem cimport is_quick_product
 from pyblasops._simd.table cimport (
     DETERMINANT,
     LU_FAMILY,
+    PRODUCT,
     SOLVE,
     SOLVE_FAMILY,
     Family,
     Operation,
     Options,
+    options_for,
 )
 from pyblasops._tasks.staging cimport widening
 from pyblasops._tasks.unplanned cimport are_small, factor_alone
@@ -59,10 +65,10 @@ cdef inline object new_like(array, const View* its_view, View* view):
 
 
 cdef inline object quick_product(a, b, bint takes_stacks):
-    cdef View views[4]
+    cdef View views[RESULT + 1]
     cdef Options options
     cdef Scalar value
-    cdef int a_axes = read_plain(a, &views[0], True), b_axes = read_plain(b, &views[1], False)
+    cdef int a_axes = read_plain(a, &views[A], True), b_axes = read_plain(b, &views[B], False)
     cdef cnp.npy_intp shape[3]
     cdef Index count = 1, size
     if a_axes == 3 or b_axes == 3:
@@ -70,21 +76,21 @@ cdef inline object quick_product(a, b, bint takes_stacks):
         if not (count and count == cnp.PyArray_DIM(<ndarray>b, 0)):
             return None
     if not (
-        a_axes and b_axes and views[0].dtype == views[1].dtype
-        and views[0].columns == views[1].rows and is_quick_product(&views[0], &views[1], count)
+        a_axes and b_axes and views[A].dtype == views[B].dtype
+        and views[A].columns == views[B].rows and is_quick_product(&views[A], &views[B], count)
     ):
         return None
-    options.product.alpha = options.product.beta = Scalar(1, 0)
-    size, shape[:] = itemsize(views[0].dtype), [count, views[0].rows, views[1].columns]
-    views[2], result = absent(), None
-    views[3] = strided(&value, shape[1], shape[2], shape[2] * size, size, views[0].dtype)
-    views[3].step = shape[1] * views[3].row_stride
+    options = options_for(PRODUCT)
+    size, shape[:] = itemsize(views[A].dtype), [count, views[A].rows, views[B].columns]
+    views[ADDEND], result = absent(), None
+    views[RESULT] = strided(&value, shape[1], shape[2], shape[2] * size, size, views[A].dtype)
+    views[RESULT].step = shape[1] * views[RESULT].row_stride
     if a_axes + b_axes > 2:
         result = new_array(
             <Descr>cnp.PyArray_DESCR(<ndarray>a), min(a_axes, b_axes),
             shape + (0 if a_axes == 3 else 3 - a_axes),
         )
-        views[3].data = cnp.PyArray_BYTES(<ndarray>result)
+        views[RESULT].data = cnp.PyArray_BYTES(<ndarray>result)
     if multiply_alone(views, count, &options):
         return new_scalar(&value, <ndarray>a) if result is None else result
 
@@ -98,7 +104,7 @@ cdef inline bint read_square(a, View* view) noexcept:
 cdef inline bint factor_quickly(
     Family family, View* views, int operands, int result, const Options* options, precision
 ) noexcept:
-    cdef DType dtype = views[0].dtype
+    cdef DType dtype = views[A].dtype
     if is_double(precision):
         dtype = in_double(dtype)
     elif precision is not "input":  # equal literals are one object
@@ -107,37 +113,37 @@ cdef inline bint factor_quickly(
 
 
 cdef inline object quick_square(Family family, Operation operation, a, precision):
-    """For an operation whose result is shaped like the matrix."""
-    cdef View views[2]
+    """For `cholesky` and for `inv`, whose result has the same shape and place as the factor."""
+    cdef View views[FACTOR + 1]
     cdef Options options
-    if read_square(a, &views[0]):
-        options.operation = operation
-        result = new_like(a, &views[0], &views[1])
-        if factor_quickly(family, views, 2, 1, &options, precision):
+    if read_square(a, &views[A]):
+        options = options_for(operation)
+        result = new_like(a, &views[A], &views[FACTOR])
+        if factor_quickly(family, views, FACTOR + 1, FACTOR, &options, precision):
             return result
 
 
 cdef inline object quick_determinant(a, precision):
-    cdef View views[3]
+    cdef View views[LOGARITHM + 1]
     cdef Options options
     cdef Scalar value
-    if read_square(a, &views[0]):
-        options.operation = DETERMINANT
-        views[1], views[2] = strided(&value, 1, 1, 0, 0, views[0].dtype), absent()
-        if factor_quickly(LU_FAMILY, views, 3, 1, &options, precision):
+    if read_square(a, &views[A]):
+        options = options_for(DETERMINANT)
+        views[VALUE], views[LOGARITHM] = strided(&value, 1, 1, 0, 0, views[A].dtype), absent()
+        if factor_quickly(LU_FAMILY, views, LOGARITHM + 1, VALUE, &options, precision):
             return new_scalar(&value, <ndarray>a)
 
 
 cdef inline object quick_solution(a, b, precision):
-    cdef View views[4]
+    cdef View views[X + 1]
     cdef Options options
-    cdef int b_axes = read_plain(b, &views[1], False)
+    cdef int b_axes = read_plain(b, &views[B], False)
     if (
-        0 < b_axes < 3 and read_square(a, &views[0]) and views[0].dtype == views[1].dtype
-        and views[0].rows == views[1].rows and are_small(views[1].columns, 1, 1)
+        0 < b_axes < 3 and read_square(a, &views[A]) and views[A].dtype == views[B].dtype
+        and views[A].rows == views[B].rows and are_small(views[B].columns, 1, 1)
     ):
-        options.operation, options.solve.transposed, options.solve.unit_diagonal = SOLVE, False, False
-        result = new_like(b, &views[1], &views[3])
-        views[2] = absent()
-        if factor_quickly(SOLVE_FAMILY, views, 4, 3, &options, precision):
+        options = options_for(SOLVE)
+        result = new_like(b, &views[B], &views[X])
+        views[PIVOTS] = absent()
+        if factor_quickly(SOLVE_FAMILY, views, X + 1, X, &options, precision):
             return result

@@ -1,9 +1,9 @@
 from typing import Any, Literal, TypeAlias
 
-from numpy.linalg._linalg import SlogdetResult
 from numpy.typing import ArrayLike, NDArray
 
 from pyblasops._operations.failures import Errors
+from pyblasops._operations.namesakes import SlogdetResult
 
 _Array: TypeAlias = NDArray[Any]
 _Precision: TypeAlias = Literal["double", "input"]

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
+from .namesakes import NAMESAKES, is_foreign_dtype, refusal
+from .record import Operation, Types
+from .signatures import Core, Operand
 
 _INT32 = np.dtype(np.int32)
 _FLOAT32 = np.dtype(np.float32)
@@ -104,6 +106,30 @@ def factorisation_type(operation: str, /, **operands: np.dtype[Any]) -> np.dtype
 def real_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type of singular values and eigenvalues, for a factorisation's type."""
     return _FLOAT32 if dtype.char in "fF" else _FLOAT64
+
+
+def operation_type(
+    record: Operation[...], core: Core, inputs: list[np.dtype[Any]], dtype: DTypeLike | None = None
+) -> np.dtype[Any]:
+    """The type that the record's policy gives, for the types of the core signature's inputs."""
+    numbers = {}
+    for operand, given in zip(core.inputs, inputs, strict=True):
+        if operand.kind != "integer":
+            numbers[operand.name] = given
+        elif given.kind not in "iu":
+            raise TypeError(
+                f"{record.name}: {operand.name} must hold integers, but has type {given}"
+            )
+    if record.types is Types.PRODUCT:
+        return product_type(record.name, dtype, **numbers)
+    return factorisation_type(record.name, **numbers)
+
+
+def result_type(result: Operand, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of one result, for the operation's type."""
+    if result.kind == "integer":
+        return _INT32
+    return real_type(dtype) if result.kind == "real" else dtype
 
 
 def is_weak(operand: object) -> bool:
