@@ -17,7 +17,7 @@ from ._bindings.python.bilinear import bilinear
 from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
 from ._bindings.python.explanation import explain
 from ._bindings.python.plan import Plan
-from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._bindings.python.solvers import (
     cho_solve,
     cholesky,
@@ -65,6 +65,7 @@ __all__ = [
     "svd",
     "svdvals",
     "vecdot",
+    "vecmat",
 ]
 
 for _record in _OPERATIONS.values():

@@ -20,7 +20,9 @@ import pyblasops
 
 FACTORISATIONS = "inv solve det slogdet cholesky qr eigh eigvalsh svd svdvals pinv lstsq"
 PRODUCTS = {
-    name: vars(np)[name] for name in ("matmul", "dot", "matvec", "vecdot") if name in vars(np)
+    name: vars(np)[name]
+    for name in ("matmul", "dot", "matvec", "vecdot", "vecmat")
+    if name in vars(np)
 }
 
 # NumPy's test modules, and what to take from each.
@@ -34,7 +36,11 @@ SELECTED = {
         "TestMethods::test_matmul*",
         "test_matmul_axes",
     ],
-    "_core/tests/test_ufunc.py": ["TestUfunc::test_*vecdot*", "TestUfunc::test_*matvec*"],
+    "_core/tests/test_ufunc.py": [
+        "TestUfunc::test_*vecdot*",
+        "TestUfunc::test_*matvec*",
+        "TestUfunc::test_*vecmat*",
+    ],
 }
 # By the row of "Differences from NumPy" in docs/api.md that causes them.
 EXCLUDED = {

@@ -186,6 +186,7 @@ OPERATIONS = [
     row("dot-scalar", ("a", ""), ("b", "*mn")),
     row("dot-broadcast", ("a", "1"), ("b", "k"), broadcast=True),
     row("matvec", ("x1", "*mk"), ("x2", "*k")),
+    row("vecmat", ("x1", "*k"), ("x2", "*kn")),
     row("vecdot", ("x1", "*k"), ("x2", "*k")),
     row("addmm", ("input", "*mn"), *FACTORS),
     row("addmm-bias", ("input", "n"), *FACTORS, beta=0.5, alpha=-2),

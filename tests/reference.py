@@ -34,6 +34,10 @@ def matvec(x1, x2):
     return (x1 @ x2[..., None])[..., 0][()]
 
 
+def vecmat(x1, x2):
+    return (x1.conj()[..., None, :] @ x2)[..., 0, :]
+
+
 def addmm(input, x, y, *, beta=1, alpha=1):
     product = x @ y
     dtype = np.result_type(input, product, beta, alpha)

@@ -64,6 +64,7 @@ def product(formula):
 matmul = batched_matmul = product(reference.matmul)
 dot = product(reference.dot)
 matvec = product(reference.matvec)
+vecmat = product(reference.vecmat)
 vecdot = product(reference.vecdot)
 addmm = product(reference.addmm)
 bilinear = product(reference.bilinear)

@@ -21,6 +21,7 @@ CALLS = {
     "matmul-vector": lambda a, b: la.matmul(a, b),
     "matmul-row": lambda a, b: la.matmul(a, b),
     "matmul-inner": lambda a, b: la.matmul(a, b),
+    "vecmat": lambda x, a: la.vecmat(x, a),
     "inv": lambda a: la.inv(a),
     "solve": lambda a, b: la.solve(a, b),
     "solve-vector": lambda a, b: la.solve(a, b),

@@ -117,6 +117,24 @@ def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
     return "x1(m,n), x2(n) -> y(m)"
 
 
+@operation(Types.PRODUCT, routine=Routine.GEMM)
+def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
+    """Conjugated vectors times matrices.
+
+    Returns
+    -------
+    y : (..., N) ndarray
+        The sum over `i` of `conj(x1[..., i]) * x2[..., i, j]`.
+
+    Examples
+    --------
+    >>> a = np.array([[1, 2], [3, 4]])
+    >>> print(la.vecmat(np.array([1, 1j]), a))
+    [1.-3.j 2.-4.j]
+    """
+    return "x1(m), x2(m,n) -> y(n)"
+
+
 @operation(Types.PRODUCT, routine=Routine.DOT)
 def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1, dtype: Any = None) -> str:
     """The inner products of vectors, of which the first is conjugated.

@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 from ._device import is_available
 from ._factorisations import cholesky, eigh, eigvalsh, qr, svd, svdvals
 from ._least_squares import lstsq, pinv
-from ._products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot
+from ._products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot, vecmat
 from ._solvers import cho_solve, det, inv, lu_factor, lu_solve, slogdet, solve, solve_triangular
 
 __all__ = [
@@ -38,4 +38,5 @@ __all__ = [
     "svd",
     "svdvals",
     "vecdot",
+    "vecmat",
 ]

@@ -112,6 +112,16 @@ def matvec(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | Non
         return call.deliver(c)
 
 
+@documented(products.vecmat)
+def vecmat(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | None = None) -> Array:
+    call = DeviceCall("vecmat", out, x1=x1, x2=x2)
+    spec = call.infer(shapes.vecmat, dtype=_dtype(dtype))
+    with call as (x1, x2):
+        c = call.target(spec)
+        multiply("vecmat", x1[..., None, :], x2, c[..., None, :], conjugate=True)
+        return call.deliver(c)
+
+
 @documented(products.vecdot)
 def vecdot(
     x1: Array, x2: Array, /, out: Array = None, *, axis: int = -1, dtype: DTypeLike | None = None

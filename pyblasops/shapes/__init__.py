@@ -59,7 +59,7 @@ from ._factorisations import (
     svd,
     svdvals,
 )
-from ._products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot
+from ._products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot, vecmat
 from ._rearranging import (
     astype,
     broadcast_to,
@@ -138,5 +138,6 @@ __all__ = [
     "trace",
     "transpose",
     "vecdot",
+    "vecmat",
     "where",
 ]

@@ -83,6 +83,25 @@ def matmul(a: Any, b: Any, transpose_a: Any = False, transpose_b: Any = False) -
     return code
 
 
+@compiles(pyblasops.vecmat)
+def vecmat(x1: Any, x2: Any) -> Any:
+    dtype = operation_dtype(products.vecmat, x1, x2)
+    read_x1, read_x2, element = converter(x1, dtype), converter(x2, dtype), dtype.type
+    pair, compute = broadcaster("vecmat", x1.ndim + 1, x2.ndim), runner(products.vecmat)
+    check = checker(ValueError, "vecmat: the inner axes of x1 and x2 differ in length")
+    left = adjoint if dtype.kind == "c" else swapped
+
+    def code(x1: Any, x2: Any) -> Any:
+        rows, matrices, fits = pair(left(column(read_x1(x1))), read_x2(x2))
+        m, n = matrices.shape[-2:]
+        fits &= check(m == rows.shape[-1])
+        y = np.empty(matrices.shape[:-2] + (n,), element)
+        compute(fits, 1, n, m, 0, (rows, matrices), (row(y),))
+        return y
+
+    return code
+
+
 def square_result(
     record: Operation[...], a: Any, precision: Any, errors: Any, turn: Any = same
 ) -> Any:

@@ -141,6 +141,8 @@ cdef object multiply(
         if call.copies is not None:
             describe_elsewhere(call.name, "numpy", call.copies)
         if conjugates:  # the caller swapped the factors, and objects need not commute
+            if a_core == TRANSPOSED:
+                a, b = a.mT, b[..., None, :]
             np.vecdot(b, a, target, dtype=descr)
         else:
             core = COLUMN if columns == NO_AXIS else MATRIX

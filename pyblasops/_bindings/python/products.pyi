@@ -34,6 +34,14 @@ def matvec(
     *,
     dtype: DTypeLike | None = None,
 ) -> NDArray[Any]: ...
+def vecmat(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    out: NDArray[Any] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> NDArray[Any]: ...
 def vecdot(
     x1: ArrayLike,
     x2: ArrayLike,

@@ -127,6 +127,17 @@ def matvec(x1, x2, /, out=None, *, dtype=None):
     return refuse("matvec", (matrix, vector, out, dtype)) if result is call else result
 
 
+def vecmat(x1, x2, /, out=None, *, dtype=None):
+    if are_foreign("vecmat", x1, x2, out):
+        return forward("vecmat", (x1, x2, out, dtype))
+    cdef Task task
+    cdef HostCall call = begin(&task, "vecmat", ("x2", "x1", "", "out"))
+    cdef ndarray vector = call.array(x1, "x1"), matrix = call.array(x2, "x2")
+    # As x2^T conj(x1), since only the second factor can be conjugated.
+    result = multiply(call, matrix, TRANSPOSED, vector, COLUMN, dtype, out, True)
+    return refuse("vecmat", (vector, matrix, out, dtype)) if result is call else result
+
+
 cdef ndarray with_last(ndarray array, axis):
     """The array with `axis` moved to the end, or None if it has no such axis."""
     cdef int ndim = cnp.PyArray_NDIM(array)
