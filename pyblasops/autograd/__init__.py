@@ -39,7 +39,7 @@ from ._elementwise import (
 )
 from ._least_squares import lstsq, pinv
 from ._magnitudes import abs
-from ._products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._rearranging import (
     astype,
     broadcast_to,
@@ -124,6 +124,7 @@ __all__ = [
     "transpose",
     "value_and_grad",
     "vecdot",
+    "vecmat",
     "vjp",
     "where",
 ]

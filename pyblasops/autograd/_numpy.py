@@ -27,7 +27,7 @@ from ._engine import Function, plain
 
 
 def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
-    # NumPy has matvec only from 2.2 on.
+    # NumPy has matvec and vecmat only from 2.2 on.
     return {getattr(library, n): getattr(module, n) for n in names.split() if hasattr(library, n)}
 
 
@@ -71,7 +71,7 @@ OVERRIDES: dict[Any, Function] = {
         """add conj cos divide exp expm1 imag linspace log log1p maximum minimum multiply
         negative power real sin sqrt square subtract tanh where""",
     ),
-    **_namesakes(np, _products, "dot matmul matvec vecdot"),
+    **_namesakes(np, _products, "dot matmul matvec vecdot vecmat"),
     **_namesakes(
         np, _rearranging, "broadcast_to concatenate diagonal stack trace transpose tril triu"
     ),

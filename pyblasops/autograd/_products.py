@@ -108,6 +108,15 @@ def _matvec_rule(sources: Sources, result: Any, x1: Any, x2: Any, **_: Any) -> B
     return backward
 
 
+def _vecmat_rule(sources: Sources, result: Any, x1: Any, x2: Any, **_: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any, Any]:
+        rows = x1.conjugate()[..., None, :]
+        to_rows, to_x2 = _factor_cotangents(sources, g[..., None, :], rows, x2)
+        return sources[0] and to_rows[..., 0, :].conjugate(), to_x2
+
+    return backward
+
+
 def _vecdot_rule(sources: Sources, result: Any, x1: Any, x2: Any, axis: int, **_: Any) -> Backward:
     def backward(g: Any) -> tuple[Any, Any]:
         rows = move_axis(x1, axis, -1).conjugate()[..., None, :]
@@ -158,6 +167,7 @@ _dot = primitive("dot", linalg("dot"), _dot_rule)
 product = primitive("matmul", linalg("matmul"), _matmul_rule)
 _matvec = primitive("matvec", linalg("matvec"), _matvec_rule)
 _vecdot = primitive("vecdot", linalg("vecdot"), _vecdot_rule)
+_vecmat = primitive("vecmat", linalg("vecmat"), _vecmat_rule)
 
 
 def matmul(
@@ -198,6 +208,11 @@ def dot(a: Any, b: Any, out: Any = None, *, broadcast: bool = False) -> Any:
 def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     """`pyblasops.matvec`, differentiable in both factors."""
     return _matvec(x1, x2, out=out, dtype=dtype)
+
+
+def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
+    """`pyblasops.vecmat`, differentiable in both factors."""
+    return _vecmat(x1, x2, out=out, dtype=dtype)
 
 
 def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1, dtype: Any = None) -> Any:

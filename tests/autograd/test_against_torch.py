@@ -76,6 +76,7 @@ SPELLINGS = SimpleNamespace(
     | {
         "batched_matmul": matmul,
         "matvec": lambda a, x: (a @ x[..., None])[..., 0],
+        "vecmat": lambda x, a: (x.conj()[..., None, :] @ a)[..., 0, :],
         "addmm": lambda c, x, y, beta=1, alpha=1: beta * c + alpha * x @ y,
     }
 )
