@@ -4,6 +4,7 @@ import inspect
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from operations import PLAIN, RECORDS
 
@@ -77,3 +78,9 @@ def test_routines_are_numbered_alike():
     assert {routine.name: routine.value for routine in Routine} == header
     assert names_in_cython("capi.pxd", "Routine") == list(header)
     assert {record.routine for record in RECORDS.values()} == {*Routine, None}
+
+
+def test_a_plan_mentions_the_working_copy_of_a_factorisation():
+    a = np.eye(3)
+    assert str(pyblasops.explain(pyblasops.matmul, a, a)).endswith("no operand is copied")
+    assert str(pyblasops.explain(pyblasops.qr, a)).endswith("a working copy of each matrix")

@@ -8,12 +8,14 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from pyblasops._operations.docstrings import render, sections_of
 from pyblasops._operations.namesakes import NO_VALUE
 from pyblasops._operations.record import Operation, P
 
 from ..shapes._rules import infer
-from ._call import DeviceCall
+from ._call import SCALARS, DeviceCall, check_supported
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,6 +47,7 @@ def implements(
 
     The body runs on the operands' device once the arguments have been checked. It gets the
     `DeviceCall`, the Specs of the results, and those of the arguments that it names.
+    `optional_arrays` are the keywords that take a device array or a scalar.
     """
 
     def decorate(body: Callable[..., Any]) -> Callable[P, Any]:
@@ -57,6 +60,9 @@ def implements(
             names += [name for name in optional_arrays if arguments[name] is not NO_VALUE]
             call = DeviceCall(record.name, arguments.get("out"), **{x: arguments[x] for x in names})
             arguments.update(zip(names, call.inputs, strict=True), out=call.out)
+            for name in optional_arrays:
+                if isinstance(arguments[name], SCALARS):
+                    check_supported(record.name, name, np.asarray(arguments[name]).dtype)
             specs = infer(record, arguments, core)
             with call as inputs:
                 arguments.update(zip(names, inputs, strict=True))

@@ -37,23 +37,21 @@ class Inference(Operands):
     def match(self) -> Shape:
         """Find the size of each letter, and return the batch shape."""
         places: dict[str, list[tuple[str, int]]] = {}
+        is_floating = self.record.types is Types.FLOATING
         for operand in self.core.inputs:
-            name = operand.name
-            is_factored = self.record.types is Types.FLOATING and not places
-            kind = LinAlgError if is_factored else self.record.mismatch_error
+            name, shape = operand.name, self.operands[operand.name].shape
+            kind = LinAlgError if is_floating and not places else self.record.mismatch_error
             self.need_axes(name, operand.least_axes, kind)
             letters = operand.axes
-            if self.operands[name].ndim < len(letters):
+            if len(shape) < len(letters):
                 letters = tuple(x for x in letters if x not in operand.optional)
             for axis, letter in enumerate(letters, -len(letters)):
                 places.setdefault(letter, []).append((name, axis))
-                if letter in self.sizes:
+                if self.sizes.setdefault(letter, shape[axis]) != shape[axis]:
                     cause = self._mismatch(operand)
                     self.sizes[letter] = self.agree(cause, *places[letter], kind=kind)
-                else:
-                    self.sizes[letter] = self.operands[name].shape[axis]
-        if self.record.types is Types.FLOATING:
-            self.sizes["p"] = smaller(*(self.sizes[x] for x in self.core.inputs[0].axes))
+        if is_floating:
+            self.sizes["p"] = smaller(*map(self.sizes.__getitem__, self.core.inputs[0].axes))
         return self.broadcast(**{x.name: len(x.axes) for x in self.core.inputs})
 
     def _mismatch(self, operand: Operand) -> str:

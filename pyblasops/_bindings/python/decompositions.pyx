@@ -1,7 +1,5 @@
 """QR, eigenvalues, singular values and least squares. Their docstrings are in their records."""
 
-from itertools import product
-
 import numpy as np
 
 from pyblasops._operations import decompositions as records, namesakes
@@ -32,12 +30,13 @@ cdef Form EIGH_FORM = Form("eigh"), EIGVALSH_FORM = Form("eigvalsh")
 cdef Form SVDVALS_FORM = Form("svdvals"), LSTSQ_FORM = Form("lstsq")
 cdef Form PINV_FORM = Form("pinv"), HERMITIAN_PINV_FORM = Form("pinv", hermitian=True)
 cdef dict QR_FORMS = {mode: Form("qr", mode=mode) for mode in records.qr.choices["mode"]}
-cdef dict SVD_FORMS = {
-    (full, vectors, hermitian): Form(
-        "svd", full_matrices=full, compute_uv=vectors, hermitian=hermitian
-    )
-    for full, vectors, hermitian in product((False, True), repeat=3)
-}
+cdef list SVD_FORMS = [  # by each flag in turn
+    [
+        [Form("svd", full_matrices=full, compute_uv=uv, hermitian=flag) for flag in (False, True)]
+        for uv in (False, True)
+    ]
+    for full in (False, True)
+]
 
 
 def qr(a, mode="reduced", *, precision=DOUBLE):
@@ -95,7 +94,7 @@ cdef object singular_triplets(Form form, a, tuple flags, bint hermitian, errors,
         return forward(form.name, (a, *flags, errors, precision))
     cdef Task task
     cdef HostCall call = form.start(&task)
-    cdef ndarray matrices = call.array(a, form.floating_inputs[0])
+    cdef ndarray matrices = call.array(a, form.first_input.name)
     if not form.read_first(call, matrices, errors, precision):
         refuse(form.name, (matrices, *flags, errors, precision))
     values, u, vh = form.write(call, "S"), form.write(call, "U"), form.write(call, "Vh")
@@ -108,8 +107,9 @@ def svd(
     a, bint full_matrices=True, bint compute_uv=True, bint hermitian=False, *, errors="raise",
     precision=DOUBLE,
 ):
+    cdef Form form = SVD_FORMS[<int>full_matrices][<int>compute_uv][<int>hermitian]
     cdef tuple flags = (full_matrices, compute_uv, hermitian)
-    return singular_triplets(SVD_FORMS[flags], a, flags, hermitian, errors, precision)
+    return singular_triplets(form, a, flags, hermitian, errors, precision)
 
 
 def svdvals(x, /, *, errors="raise", precision=DOUBLE):

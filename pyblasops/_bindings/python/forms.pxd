@@ -7,10 +7,24 @@ from pyblasops._tasks.task cimport Task
 
 
 @cython.final
+cdef class Term:
+    cdef str name
+    cdef int rows
+    cdef int columns
+    cdef bint may_be_vector
+    cdef bint is_real
+    cdef bint is_integer
+    cdef Term following  # in the signature, or None
+
+    cdef Descr descr(self, DType dtype)
+
+
+@cython.final
 cdef class Form:
     cdef str name
     cdef tuple floating_inputs
-    cdef dict operands  # inputs and results, by name
+    cdef Term first_input
+    cdef Term first_result
     cdef type result_class
 
     cdef HostCall start(self, Task* task)

@@ -1,9 +1,10 @@
 """Reads the operands of a factorisation or solver, and makes its results, as its record says."""
 
+import sys
+
 from pyblasops._operations import OPERATIONS
 from pyblasops._operations.signatures import SIZE_NAMES
 
-cimport cython
 cimport numpy as cnp
 
 from pyblasops._bindings.python.call cimport (
@@ -64,23 +65,24 @@ cdef Descr descr_of(DType dtype):
     return cnp.PyArray_DescrFromType(cnp.NPY_FLOAT if is_single(dtype) else cnp.NPY_DOUBLE)
 
 
-@cython.final
 cdef class Term:
     """An operand of a core signature. Its axes are places among a call's sizes, or NO_AXIS."""
 
-    cdef int rows
-    cdef int columns
-    cdef bint may_be_vector
-    cdef bint is_real
-    cdef bint is_integer
-
-    def __init__(self, operand):
+    def __init__(self, operand, *others):
+        self.name, self.following = sys.intern(operand.name), Term(*others) if others else None
         self.rows, self.columns = [*map(SIZE_NAMES.index, operand.axes), NO_AXIS, NO_AXIS][:2]
         self.may_be_vector = bool(operand.optional)
         self.is_real, self.is_integer = operand.kind == "real", operand.kind == "integer"
 
     cdef Descr descr(self, DType dtype):
         return descr_of(INT32 if self.is_integer else real_type(dtype) if self.is_real else dtype)
+
+
+cdef inline Term find(Term term, str name):
+    """The first of that name, from this one on, or None. A dict would slow small calls by 20%."""
+    while term is not None and term.name is not name:  # equal literals are one object
+        term = term.following
+    return term
 
 
 cdef inline bint agrees(Index* known, Index size) noexcept:
@@ -100,7 +102,7 @@ cdef class Form:
         core = OPERATIONS[name].core(**keywords)
         self.name, self.result_class = name, core.result_class
         self.floating_inputs = tuple([x.name for x in core.inputs if x.kind != "integer"])
-        self.operands = {x.name: Term(x) for x in core.inputs + core.results}
+        self.first_input, self.first_result = Term(*core.inputs), Term(*core.results)
 
     cdef HostCall start(self, Task* task):
         cdef HostCall call = begin(task, self.name, self.floating_inputs)
@@ -120,7 +122,7 @@ cdef class Form:
             task.dtype = common_type(task.dtype, floating_type(b))
         if not (
             takes_errors(call, errors) and takes_precision(call, precision)
-            and task.dtype != NO_DTYPE and self.read(call, <str>self.floating_inputs[0], a)
+            and task.dtype != NO_DTYPE and self.read(call, self.first_input.name, a)
         ):
             return False
         call.sizes[SHORTER_SIDE] = min(view.rows, view.columns)
@@ -128,7 +130,7 @@ cdef class Form:
 
     cdef bint read(self, HostCall call, str name, ndarray array) except -1:
         """Add an input, whose sizes must agree with those so far."""
-        cdef Term term = <Term>self.operands[name]
+        cdef Term term = find(self.first_input, name)
         cdef View* view = &call.task.views[call.task.operands]
         cdef bint is_vector = (
             term.columns == NO_AXIS or term.may_be_vector and cnp.PyArray_NDIM(array) == 1
@@ -143,7 +145,7 @@ cdef class Form:
 
     cdef ndarray write(self, HostCall call, str name, out=None):
         """Add a result. One that this form lacks is absent from the task, and None."""
-        cdef Term term = <Term>self.operands.get(name)
+        cdef Term term = find(self.first_result, name)
         if term is None:
             call.skip()
             return None
