@@ -2,6 +2,7 @@
 
 import os
 
+from numpy.lib import add_docstring as _add_docstring
 from numpy.linalg import LinAlgError
 
 try:
@@ -16,7 +17,7 @@ from ._bindings.python.bilinear import bilinear
 from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
 from ._bindings.python.explanation import explain
 from ._bindings.python.plan import Plan
-from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._bindings.python.solvers import (
     cho_solve,
     cholesky,
@@ -28,8 +29,9 @@ from ._bindings.python.solvers import (
     solve,
     solve_triangular,
 )
-from ._config import get_include, show_config
-from ._platform.threads import get_num_threads, set_num_threads
+from ._config import get_include, get_num_threads, set_num_threads, show_config
+from ._operations import OPERATIONS as _OPERATIONS
+from ._operations import docstrings as _docstrings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -63,6 +65,9 @@ __all__ = [
     "svd",
     "svdvals",
     "vecdot",
+    "vecmat",
 ]
 
+for _record in _OPERATIONS.values():
+    _add_docstring(globals()[_record.name], _docstrings.for_compiled(_record))
 use_default_isa()

@@ -44,7 +44,7 @@ from ._rules.linalg.least_squares import lstsq, pinv
 from ._rules.linalg.solvers import cho_solve, inv, lu_solve, solve, solve_triangular
 from ._rules.linalg.spectral.eigh_svd import eigh, eigvalsh, svd, svdvals
 from ._rules.magnitudes import abs
-from ._rules.products import addmm, batched_matmul, dot, matmul, matvec, vecdot
+from ._rules.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._rules.rearranging import (
     astype,
     broadcast_to,
@@ -126,6 +126,7 @@ __all__ = [
     "transpose",
     "value_and_grad",
     "vecdot",
+    "vecmat",
     "vjp",
     "where",
 ]

@@ -110,6 +110,15 @@ def _matvec_rule(sources: Sources, result: Any, x1: Any, x2: Any, **_: Any) -> B
     return backward
 
 
+def _vecmat_rule(sources: Sources, result: Any, x1: Any, x2: Any, **_: Any) -> Backward:
+    def backward(g: Any) -> tuple[Any, Any]:
+        rows = x1.conjugate()[..., None, :]
+        to_rows, to_x2 = _factor_cotangents(sources, g[..., None, :], rows, x2)
+        return sources[0] and to_rows[..., 0, :].conjugate(), to_x2
+
+    return backward
+
+
 def _vecdot_rule(sources: Sources, result: Any, x1: Any, x2: Any, axis: int, **_: Any) -> Backward:
     def backward(g: Any) -> tuple[Any, Any]:
         rows = move_axis(x1, axis, -1).conjugate()[..., None, :]
@@ -160,6 +169,7 @@ _dot = primitive("dot", linalg("dot"), _dot_rule)
 product = primitive("matmul", linalg("matmul"), _matmul_rule)
 _matvec = primitive("matvec", linalg("matvec"), _matvec_rule)
 _vecdot = primitive("vecdot", linalg("vecdot"), _vecdot_rule)
+_vecmat = primitive("vecmat", linalg("vecmat"), _vecmat_rule)
 
 
 @documented_linalg()
@@ -233,6 +243,19 @@ def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     array([4., 6.])
     """
     return _matvec(x1, x2, out=out, dtype=dtype)
+
+
+@documented_linalg()
+def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
+    """`pyblasops.vecmat`, differentiable in both factors.
+
+    Examples
+    --------
+    >>> a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    >>> ag.grad(lambda x: ag.vecmat(x, a).sum())(np.ones(2))
+    array([3., 7.])
+    """
+    return _vecmat(x1, x2, out=out, dtype=dtype)
 
 
 @documented_linalg()
