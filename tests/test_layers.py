@@ -37,8 +37,9 @@ LAYERS = [
 ]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 
-# Exceptions to both rules. Each is inside a function, so it runs after the package has loaded.
+# Exceptions to both rules. Each runs only after the package has loaded.
 DELIBERATE = {
+    ("pyblasops._bindings.numba.functions", "pyblasops"): "Numba loads it for the public names",
     ("pyblasops._config", "pyblasops"): "show_config reports the version",
     ("pyblasops._platform.blas_library", "pyblasops"): "threadpoolctl asks for the version",
     ("pyblasops._bindings.python.foreign", "pyblasops"): "it reads the public signatures",

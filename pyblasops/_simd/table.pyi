@@ -1,6 +1,12 @@
-MODULES: tuple[str, ...]
+from pathlib import Path
+
+ISAS: tuple[str, ...]
+PACKAGE: Path
+SUFFIX: str
+KERNELS: dict[str, list[str]]
 AVAILABLE: tuple[str, ...]
 
+def find_kernels() -> dict[str, list[str]]: ...
 def use_isa(name: str) -> None: ...
 def use_default_isa() -> None: ...
 def active_isa() -> str: ...

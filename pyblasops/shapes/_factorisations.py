@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops._operations import decompositions, solvers
-from pyblasops._operations.namesakes import NO_VALUE as NO_VALUE
-from pyblasops._operations.solvers import refuse_scipy_pair as refuse_scipy_pair
+from pyblasops._operations.namesakes import NO_VALUE
 
 from ._rules import Inference, rule
 from ._spec import Spec, between, bounds, describe

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pyblasops._operations.namesakes import NO_VALUE
 from pyblasops.autograd._engine.tape import Function, plain
 from pyblasops.autograd._rules import elementwise, magnitudes, products, rearranging, reductions
 from pyblasops.autograd._rules.linalg import determinants, factorisations, least_squares, solvers
 from pyblasops.autograd._rules.linalg.spectral import eigh_svd
-from pyblasops.shapes._factorisations import NO_VALUE
 
 from . import composites
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from pyblasops import shapes
 from pyblasops._operations.cutoffs import lstsq_cutoff
+from pyblasops._operations.namesakes import NO_VALUE
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
@@ -40,7 +41,6 @@ from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
 from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to, from_lower, hermitian_part
-from pyblasops.shapes._factorisations import NO_VALUE
 
 from .refusals import largest, refuse_or_nan, rounding_level, tolerances
 from .spectral.bases import Singular

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
+from pyblasops._operations.solvers import refuse_scipy_pair
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
@@ -35,7 +36,6 @@ from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
 from pyblasops.autograd._rules.rearranging import adjoint, lower_mask, tril, triu
-from pyblasops.shapes._factorisations import refuse_scipy_pair
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96
