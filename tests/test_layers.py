@@ -42,7 +42,6 @@ DELIBERATE = {
     ("pyblasops._bindings.numba.functions", "pyblasops"): "Numba loads it for the public names",
     ("pyblasops._config", "pyblasops"): "show_config reports the version",
     ("pyblasops._platform.blas_library", "pyblasops"): "threadpoolctl asks for the version",
-    ("pyblasops._bindings.python.foreign", "pyblasops"): "it reads the public signatures",
 }
 
 STRINGS_AND_COMMENTS = re.compile(r'"""(?s:.*?)"""|#.*')
