@@ -14,18 +14,51 @@ from pyblasops._core.view cimport (
     itemsize,
     rows_of,
 )
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.problem cimport has_rows, kernel_of, leans_to_rows, transpose_product
-from pyblasops._products.routes cimport ADDEND, A, B, C, choose_route, packed_operands
+from pyblasops._products.routes cimport (
+    PACKS_A,
+    PACKS_ADDEND,
+    PACKS_B,
+    PACKS_FACTORS,
+    PACKS_RESULT,
+    choose_route,
+    packed_operands,
+)
 from pyblasops._products.strips cimport multiply_in_strips, suits_own_gemm
 from pyblasops._products.symmetry cimport SYMMETRIC, mirror_lower
 from pyblasops._simd.dense cimport copy, fill
-from pyblasops._simd.table cimport Options, Run, active
+from pyblasops._simd.rows cimport TILE_ROWS
+from pyblasops._simd.table cimport Options, Run, active, product_options
 from pyblasops._tasks.task cimport DOTS, GEMM, GEMV, INT8_TILES, STRIDED_DOTS, SYRK, TILES
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
     BAND = 64  # the fewest rows that a kernel is given at a time
+    BAND_ELEMENTS = 4096  # in a band of a and of c together, where their rows are short
+    INT8_BAND = 256  # rows; that kernel packs b again for each band
     CACHE_BYTES = 512 << 10
+    DEPTH_UNIT = 16
+
+cdef enum:  # the blocks of packed operands, on any route
+    PACKED_SIDE = 1024
+    PACKED_DEPTH = 512
+    THIN_SIDE = 64  # a result with a side no longer than this has blocks of fewer rows
+    THIN_ROWS = 128
+
+cdef enum:  # the blocks of the tiles
+    TILES_ROW_BYTES = 4096  # in a row of a block of b that is used again
+    TILES_REUSED_DEPTH = 256
+    TILES_DEPTH = 1024
+    STREAMED_ROW_BYTES = 1024  # longer rows of a large b are streamed from memory
+    STREAMED_DEPTH = 32  # the prefetcher can follow only so many rows
+    STACK_PANEL_BYTES = 2048  # in a column of registers of a packed panel, which fits on the stack
+
+cdef enum:  # the blocks of the dots, where b and a packed a stay in the nearest caches
+    DOTS_COLUMNS = 48
+    DOTS_A_BYTES = 32 << 10
+    DOTS_B_BYTES = 16 << 10
+    DOTS_LINE_BYTES = 2048  # the least in a line of a block
 
 cdef struct Blocks:
     Index rows
@@ -33,23 +66,28 @@ cdef struct Blocks:
     Index depth
 
 
+cdef inline Index whole_tiles(Index rows, Index fewest) noexcept nogil:
+    """Round down to the rows of whole tiles."""
+    return max(rows - rows % TILE_ROWS, fewest)
+
+
 cdef void run_kernel(Route route, Product* p, Scratch* scratch) noexcept nogil:
     """In bands of rows, so that a stays in cache while the kernel goes along b."""
-    cdef View views[4]
-    cdef Options options
+    cdef View views[<int>OPERANDS]
+    cdef Options options = product_options(p.alpha, p.beta)
     cdef Run run
     cdef Mark mark = scratch.used
-    cdef Index top = 0, band = max(<Index>BAND, 4096 // (p.a.columns + p.c.columns) & -4)
+    cdef Index top = 0, band = whole_tiles(BAND_ELEMENTS // (p.a.columns + p.c.columns), BAND)
     if route == INT8_TILES:
-        band = 256
+        band = INT8_BAND
     elif route == DOTS or route == STRIDED_DOTS:
         band = p.c.rows
-    options.product.alpha, options.product.beta = p.alpha, p.beta
     run.views, run.count, run.options, run.scratch = views, 1, &options, scratch
     while top < p.c.rows:
         band = min(band, p.c.rows - top)
-        views[0], views[1] = rows_of(p.a, top, top + band), p.b
-        views[2], views[3] = rows_of(p.addend, top, top + band), rows_of(p.c, top, top + band)
+        views[A], views[B] = rows_of(p.a, top, top + band), p.b
+        views[ADDEND] = rows_of(p.addend, top, top + band)
+        views[RESULT] = rows_of(p.c, top, top + band)
         kernel_of(route, p.dtype)(&run, NULL)
         scratch.used = mark
         top += band
@@ -70,14 +108,16 @@ cdef void run_block(Route route, Product* p, Scratch* scratch) noexcept nogil:
     if route != GEMM and route != GEMV:
         run_kernel(route, p, scratch)
         return
+    # A BLAS that skips zero weights would lose the NaN of 0 * inf.
     if skips_zeros and add_lines_in_tiles(p[0], scratch):
         return
     if not p.addend.data:
-        p.beta = Scalar(route == GEMV, 0)
-        if route == GEMV:
-            fill(p.c, 0, 0)  # some versions of OpenBLAS scale by a zero beta, and keep a NaN
+        p.beta = Scalar(0, 0)
+        if route == GEMV:  # some versions of OpenBLAS multiply by a zero beta, which keeps a NaN
+            fill(p.c, 0, 0)
+            p.beta = Scalar(1, 0)
     elif p.addend.data != p.c.data or is_complex(p.dtype) and (p.beta.real != 1 or p.beta.imag):
-        addition = p[0]
+        addition = p[0]  # c = beta addend, as a product with no terms
         addition.a.columns = addition.b.rows = 0
         addition.alpha = Scalar(1, 0)
         run_kernel(choose_route(&addition), &addition, scratch)
@@ -88,7 +128,7 @@ cdef void run_block(Route route, Product* p, Scratch* scratch) noexcept nogil:
         gemm(p.alpha, p.a, p.b, p.beta, p.c)
 
 
-cdef inline View through(View panel, View part, bint packs) noexcept nogil:
+cdef inline View packed_if(bint packs, View panel, View part) noexcept nogil:
     if not packs:
         return part
     panel.rows, panel.columns = part.rows, part.columns
@@ -98,27 +138,29 @@ cdef inline View through(View panel, View part, bint packs) noexcept nogil:
 
 cdef inline Blocks blocks_for(Route route, const Product* p, unsigned packed) noexcept nogil:
     cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, size = itemsize(p.dtype)
-    cdef Index rows = (1024 if min(m, n) > 64 else 128) if packed & ~B else BLAS_LIMIT
-    cdef Index columns = 1024 if packed else BLAS_LIMIT
-    cdef Index depth = 512 if packed & (A | B) or route == INT8_TILES else BLAS_LIMIT
+    cdef Index rows = BLAS_LIMIT, columns = PACKED_SIDE if packed else BLAS_LIMIT
+    cdef Index depth = PACKED_DEPTH if packed & PACKS_FACTORS or route == INT8_TILES else BLAS_LIMIT
+    cdef bint is_dots = route == DOTS or route == STRIDED_DOTS
+    if packed & ~PACKS_B:
+        rows = PACKED_SIDE if is_dots or min(m, n) > THIN_SIDE else THIN_ROWS
     if route == TILES:
+        depth = TILES_REUSED_DEPTH if m > BAND or packed else TILES_DEPTH
         if m > BAND:  # b is used again by the next band
-            columns = 4096 // size
-        depth = 256 if m > BAND or packed else 1024
-        if m <= BAND and n * size > 1024 and <double>k * n * size > CACHE_BYTES and has_rows(p.c):
-            depth = 16 if m <= 4 else 32  # the prefetcher can follow only so many rows of b
-        if p.b.conjugate or not has_rows(p.b):  # its packed panels fit on the stack
-            depth = 2048 // active.bytes
-    elif route == DOTS or route == STRIDED_DOTS:
-        rows, columns = 1024 if packed & ~B else rows, 48
-        if packed & (A | B) or n > 1 and m > 4:  # b, and a packed a, stay in the nearest caches
-            depth = max(16384 // min(n, columns), 2048) // size
-        if packed & A:
-            rows = max(32768 // (size * min(k, depth)) & -4, 4)
+            columns = TILES_ROW_BYTES // size
+        elif n * size > STREAMED_ROW_BYTES and <double>k * n * size > CACHE_BYTES and has_rows(p.c):
+            depth = STREAMED_DEPTH // 2 if m <= TILE_ROWS else STREAMED_DEPTH
+        if p.b.conjugate or not has_rows(p.b):
+            depth = STACK_PANEL_BYTES // active.bytes
+    elif is_dots:
+        columns = DOTS_COLUMNS
+        if packed & PACKS_FACTORS or n > 1 and m > TILE_ROWS:
+            depth = max(DOTS_B_BYTES // min(n, columns), <Index>DOTS_LINE_BYTES) // size
+        if packed & PACKS_A:
+            rows = whole_tiles(DOTS_A_BYTES // (size * min(k, depth)), TILE_ROWS)
     depth = block_size(depth)
     return Blocks(
         min(block_size(rows), m), min(block_size(columns), n),
-        min(even_part(k, depth, block_size(16)), depth) if k > depth else k,
+        min(even_part(k, depth, block_size(DEPTH_UNIT)), depth) if k > depth else k,
     )
 
 
@@ -126,42 +168,44 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
     cdef unsigned packed = packed_operands(whole, route)
     cdef bint in_strips = route == GEMM and suits_own_gemm(whole)
     if in_strips:
-        packed &= ~(A | B)
+        packed &= ~PACKS_FACTORS
     cdef Blocks blocks = blocks_for(route, whole, packed)
     cdef Index m = whole.c.rows, n = whole.c.columns, k = whole.a.columns, i, j, p
     cdef Index rows = blocks.rows, columns = blocks.columns, depth = blocks.depth
-    cdef Product part = whole[0], panels = whole[0]
+    cdef Product part = whole[A], panels = whole[A]
     cdef Mark mark = scratch.used
     cdef View target
     cdef DType dtype = whole.dtype
-    if packed & A:
+    if packed & PACKS_A:
         panels.a = take_panel(scratch, rows, depth, dtype, route == DOTS or leans_to_rows(part.a))
-    if packed & B:
+    if packed & PACKS_B:
         panels.b = take_panel(
             scratch, depth, columns, dtype,
             route == TILES or route != DOTS and leans_to_rows(part.b),
         )
-    if packed & ADDEND:
+    if packed & PACKS_ADDEND:
         panels.addend = take_panel(scratch, rows, columns, dtype, True)
-    if packed & C:
+    if packed & PACKS_RESULT:
         panels.c = take_panel(scratch, rows, columns, dtype, True)
     j = 0
     while j < n and not scratch.failed:
         i = 0
         while i < m:
             target = block(whole.c, i, j, min(rows, m - i), min(columns, n - j))
-            part.c = block(panels.c, 0, 0, target.rows, target.columns) if packed & C else target
+            part.c = target
+            if packed & PACKS_RESULT:
+                part.c = block(panels.c, 0, 0, target.rows, target.columns)
             part.addend, part.beta = whole.addend, whole.beta
             if whole.addend.data:
                 part.addend = block(whole.addend, i, j, target.rows, target.columns)
-                part.addend = through(panels.addend, part.addend, packed & ADDEND)
+                part.addend = packed_if(packed & PACKS_ADDEND, panels.addend, part.addend)
             p = 0
             while True:
                 part.a = block(whole.a, i, p, target.rows, min(depth, k - p))
                 if i == 0 or depth < k:
                     part.b = block(whole.b, p, j, part.a.columns, target.columns)
-                    part.b = through(panels.b, part.b, packed & B)
-                part.a = through(panels.a, part.a, packed & A)
+                    part.b = packed_if(packed & PACKS_B, panels.b, part.b)
+                part.a = packed_if(packed & PACKS_A, panels.a, part.a)
                 if in_strips:
                     multiply_in_strips(&part, scratch)
                 else:
@@ -170,7 +214,7 @@ cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch)
                 p += depth
                 if p >= k:
                     break
-            if packed & C:
+            if packed & PACKS_RESULT:
                 copy(target, part.c)
             i += rows
         j += columns

@@ -1,4 +1,5 @@
 from pyblasops._core.view cimport DType, Index, View, is_complex
+from pyblasops._products.operands cimport A, B
 from pyblasops._products.symmetry cimport Symmetry, any_begin_alike
 from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
 from pyblasops._tasks.task cimport Route
@@ -14,9 +15,12 @@ cdef bint multiply_gram_alone(View* views, Index count, const Options* options) 
 
 
 cdef inline bint may_be_gram(const View* views) noexcept nogil:
-    """By the shapes and strides. A complex factor's conjugate is a copy, and may lie any way."""
-    cdef const View* a = &views[0]
-    cdef const View* b = &views[1]
+    """Whether the shapes and strides allow b to be the transpose of a.
+
+    Complex factors may have any strides, because NumPy's conjugate of an array is a copy.
+    """
+    cdef const View* a = &views[A]
+    cdef const View* b = &views[B]
     return a.rows == b.columns and (
         is_complex(a.dtype)
         or a.row_stride == b.column_stride and a.rows > 1
@@ -26,6 +30,6 @@ cdef inline bint may_be_gram(const View* views) noexcept nogil:
 
 cdef inline bint multiply_alone(View* views, Index count, const Options* options) noexcept nogil:
     """Small products without a plan, as `run_alone` runs them."""
-    if may_be_gram(views) and any_begin_alike(&views[0], &views[1], count):
+    if may_be_gram(views) and any_begin_alike(&views[A], &views[B], count):
         return multiply_gram_alone(views, count, options)
     return run_alone(TILE_PRODUCT_FAMILY, views, count, options)

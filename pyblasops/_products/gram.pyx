@@ -11,10 +11,11 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from pyblasops._core.view cimport COMPLEX128, adjoint, transposed
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.problem cimport kernel_of
 from pyblasops._products.symmetry cimport GENERAL, HERMITIAN, SYMMETRIC, are_equal, mirror_lower
 from pyblasops._simd.rows cimport CHAINED_DEPTH
-from pyblasops._simd.table cimport MAX_RUN, Run
+from pyblasops._simd.table cimport MAX_RUN, ProductOptions, Run
 from pyblasops._tasks.task cimport DOTS, LANES, SYRK, TILES
 
 
@@ -22,23 +23,25 @@ cdef bint needs_mirroring(
     const View* views, const Options* options, DType dtype, Route route
 ) noexcept nogil:
     """Whether these may be Gram products, on a route that could round their halves differently."""
-    cdef Index depth = views[0].columns
-    if not (may_be_gram(views) and views[0].dtype == views[1].dtype and depth):
+    cdef Index depth = views[A].columns
+    if not (may_be_gram(views) and views[A].dtype == views[B].dtype and depth):
         return False
     if dtype > COMPLEX128 or route == SYRK:  # sums of integers are exact, and syrk is mirrored
         return False
     cdef bint adds_in_order = route == LANES or route == TILES and depth < CHAINED_DEPTH
     # The compiler may fuse either product of alpha * sum + beta * addend with the addition.
-    cdef bint scales_alike = not views[2].data or fabs(options.product.alpha.real) == 1
+    cdef bint scales_alike = not views[ADDEND].data or fabs(options.product.alpha.real) == 1
     return is_complex(dtype) or not (adds_in_order and scales_alike)
 
 
 cdef Symmetry symmetry_of(const View* views, Index count, const Options* options) noexcept nogil:
-    """That which the exact results of all these problems have, if `needs_mirroring` holds."""
-    cdef View a = views[0], b = views[1], addend = views[2]
-    cdef bint has_real_weights = not (options.product.alpha.imag or addend.data and options.product.beta.imag)
-    if is_complex(views[3].dtype) and has_real_weights and are_equal(a, adjoint(b), count) and (
-        not addend.data or are_equal(addend, adjoint(addend), count)
+    """The symmetry that all these problems' exact results share. Check `needs_mirroring` first."""
+    cdef View a = views[A], b = views[B], addend = views[ADDEND]
+    cdef ProductOptions weights = options.product
+    cdef bint has_real_weights = not (weights.alpha.imag or addend.data and weights.beta.imag)
+    if (
+        is_complex(views[RESULT].dtype) and has_real_weights and are_equal(a, adjoint(b), count)
+        and (not addend.data or are_equal(addend, adjoint(addend), count))
     ):
         return HERMITIAN
     if are_equal(a, transposed(b), count) and (
@@ -51,27 +54,28 @@ cdef Symmetry symmetry_of(const View* views, Index count, const Options* options
 cdef bint find_symmetries(
     uint8_t* found, const View* views, Index count, const Options* options
 ) noexcept nogil:
-    """One for each problem. False, with nothing written, if it is clear that none has any."""
-    cdef View one[4]
+    """Write each problem's symmetry to `found`. False, with nothing written, if none has any."""
+    cdef View one[<int>OPERANDS]
     cdef Index problem
     cdef int i
-    cdef bint is_square = views[3].rows == views[3].columns  # a part of a product may not be
-    if not (is_square and any_begin_alike(&views[0], &views[1], count)):
+    # One part of a Gram product that has been cut need not be square.
+    cdef bint is_square = views[RESULT].rows == views[RESULT].columns
+    if not (is_square and any_begin_alike(&views[A], &views[B], count)):
         return False
     cdef Symmetry shared = symmetry_of(views, count, options)
     memset(found, shared, count)
     if shared == GENERAL and count > 1:
         for problem in range(count):
-            for i in range(4):
+            for i in range(OPERANDS):
                 one[i] = views[i]
                 one[i].data += problem * views[i].step
-            if any_begin_alike(&one[0], &one[1], 1):
+            if any_begin_alike(&one[A], &one[B], 1):
                 found[problem] = symmetry_of(one, 1, options)
     return True
 
 
 cdef void mirror_found(const uint8_t* found, View c, Index count) noexcept nogil:
-    """Neighbours of the same symmetry go together."""
+    """Mirror each run of problems that have the same symmetry in one call."""
     cdef Index start = 0, stop
     for stop in range(1, count + 1):
         if stop == count or found[stop] != found[start]:
@@ -83,9 +87,9 @@ cdef void mirror_found(const uint8_t* found, View c, Index count) noexcept nogil
 cdef void run_and_mirror(Route route, Run* run) noexcept nogil:
     cdef uint8_t found[<int>MAX_RUN]
     cdef bint has_gram = find_symmetries(found, run.views, run.count, run.options)
-    kernel_of(route, run.views[3].dtype)(run, NULL)
+    kernel_of(route, run.views[RESULT].dtype)(run, NULL)
     if has_gram and not run.scratch.failed:
-        mirror_found(found, run.views[3], run.count)
+        mirror_found(found, run.views[RESULT], run.count)
 
 
 cdef void gram_in_lanes(Run* run, void* tag) noexcept nogil:
@@ -109,10 +113,10 @@ cdef Kernel gram_kernel_of(Route route) noexcept nogil:
 
 cdef bint multiply_gram_alone(View* views, Index count, const Options* options) noexcept nogil:
     cdef uint8_t found[<int>MAX_RUN]
-    cdef bint has_gram = needs_mirroring(views, options, views[3].dtype, TILES) and (
+    cdef bint has_gram = needs_mirroring(views, options, views[RESULT].dtype, TILES) and (
         find_symmetries(found, views, count, options)
     )
     cdef bint is_done = run_alone(TILE_PRODUCT_FAMILY, views, count, options)
     if has_gram and is_done:
-        mirror_found(found, views[3], count)
+        mirror_found(found, views[RESULT], count)
     return is_done

@@ -5,3 +5,4 @@ cdef enum:
     B
     ADDEND  # may be absent
     RESULT
+    OPERANDS  # their number

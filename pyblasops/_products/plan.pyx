@@ -1,5 +1,8 @@
 """Plans stacks of products. The operands are a, b, an addend or an absent view, and the result."""
 
+from libc.float cimport DBL_MANT_DIG, FLT_MANT_DIG
+from libc.stdint cimport INT8_MIN, INT16_MIN
+
 from pyblasops._core.view cimport (
     BOOL,
     COMPLEX128,
@@ -17,8 +20,16 @@ from pyblasops._core.view cimport (
     transpose,
 )
 from pyblasops._products.gram cimport gram_kernel_of, needs_mirroring, symmetry_of
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.problem cimport kernel_of, leans_to_rows
-from pyblasops._products.routes cimport A, B, choose_route, has_int8_route, packed_operands
+from pyblasops._products.routes cimport (
+    PACKS_A,
+    PACKS_B,
+    PACKS_FACTORS,
+    choose_route,
+    has_int8_route,
+    packed_operands,
+)
 from pyblasops._products.sharing cimport multiply_on
 from pyblasops._products.symmetry cimport GENERAL, Symmetry, mirror_lower
 from pyblasops._simd.dense cimport measure
@@ -39,13 +50,17 @@ from pyblasops._tuning.settings cimport tuning
 
 cdef enum:
     SMALL_ELEMENTS = 16384  # larger operands need the blocks and panels of the general route
+    FLOATING_SIDE = 32  # of an integer result, from which summing in floating point is faster
+    LOGICAL_NS = 3  # to begin a product of booleans
+    LOGICAL_TERMS_PER_NS = 64
 
 
 cdef inline Product make_product(
     const View* views, const Options* options, DType dtype
 ) noexcept nogil:
     return Product(
-        views[0], views[1], views[2], views[3], options.product.alpha, options.product.beta, dtype, False, 1, 0
+        views[A], views[B], views[ADDEND], views[RESULT],
+        options.product.alpha, options.product.beta, dtype, False, 1, 0
     )
 
 
@@ -56,23 +71,26 @@ cdef Product product_of(const Task* task) noexcept nogil:
 cdef double largest_in(View view) noexcept nogil:
     if view.dtype == BOOL:
         return 1
-    return 128 if view.dtype == INT8 else 32768 if view.dtype == INT16 else measure(view).largest
+    if view.dtype == INT8:
+        return -<double>INT8_MIN
+    return -<double>INT16_MIN if view.dtype == INT16 else measure(view).largest
 
 
 cdef DType sum_type(const Product* p) noexcept nogil:
-    """Large integer products use floating point, exact while no sum can pass its digits."""
-    if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < 32 or has_int8_route(p):
+    """Large integer products use floating point, where no sum can be too large to be exact."""
+    if p.dtype <= COMPLEX128 or min(p.c.rows, p.c.columns) < FLOATING_SIDE or has_int8_route(p):
         return p.dtype
     cdef double bound = p.a.columns * max(largest_in(p.a), 1) * max(largest_in(p.b), 1)
-    if bound <= 2.0 ** 24:
+    if bound <= 2.0 ** FLT_MANT_DIG:
         return FLOAT32
-    return FLOAT64 if bound < 2.0 ** 53 else p.dtype
+    return FLOAT64 if bound < 2.0 ** DBL_MANT_DIG else p.dtype
 
 
 cdef Route settle(Product* p, Route planned) noexcept nogil:
     """The route for one problem, whose values may allow a faster type than was planned."""
     cdef DType dtype = sum_type(p)
-    if dtype == p.dtype:  # the factors may have been the same array in the first problem alone
+    if dtype == p.dtype:
+        # The plan saw only the first problem, whose factors may be the only ones to coincide.
         return GEMM if planned == SYRK and p.a.data != p.b.data else planned
     p.dtype = dtype
     return choose_route(p)
@@ -86,7 +104,7 @@ cdef Status multiply_one(Problem* problem) noexcept nogil:
     if needs_mirroring(problem.views, problem.options, problem.dtype, route):
         symmetry = symmetry_of(problem.views, 1, problem.options)
     multiply_on(route, &product, problem.scratch, problem.threads)
-    mirror_lower(problem.views[3], 1, symmetry)
+    mirror_lower(problem.views[RESULT], 1, symmetry)
     return OK
 
 
@@ -96,13 +114,13 @@ cdef inline void swap_factors(Task* task) noexcept nogil:
     task.swapped = not task.swapped
     for axis in range(task.ndim):
         strides = task.axes[axis].strides
-        strides[0], strides[1] = strides[1], strides[0]
+        strides[A], strides[B] = strides[B], strides[A]
 
 
 cdef void transpose_task(Task* task) noexcept nogil:
     cdef int i
-    task.views[0], task.views[1] = task.views[1], task.views[0]
-    for i in range(4):
+    task.views[A], task.views[B] = task.views[B], task.views[A]
+    for i in range(OPERANDS):
         transpose(&task.views[i])
     swap_factors(task)
 
@@ -114,17 +132,17 @@ cdef void fold_into_rows(Task* task) noexcept nogil:
     cdef Index rows
     cdef int index, i
     for index in range(task.ndim - 1, -1, -1):
-        axis, rows = &task.axes[index], views[3].rows
-        if not axis.strides[0] and rows == views[3].columns:
+        axis, rows = &task.axes[index], views[RESULT].rows
+        if not axis.strides[A] and rows == views[RESULT].columns:
             continue  # it may repeat a Gram product, which must stay square to be recognised
-        if axis.strides[1] or rows > 1 and not (
-            axis.strides[0] == rows * views[0].row_stride
-            and axis.strides[2] == rows * views[2].row_stride
-            and axis.strides[3] == rows * views[3].row_stride
+        if axis.strides[B] or rows > 1 and not (
+            axis.strides[A] == rows * views[A].row_stride
+            and axis.strides[ADDEND] == rows * views[ADDEND].row_stride
+            and axis.strides[RESULT] == rows * views[RESULT].row_stride
         ):
             continue
-        for i in range(4):
-            if i != 1:
+        for i in range(OPERANDS):
+            if i != B:
                 views[i].row_stride = axis.strides[i] if rows == 1 else views[i].row_stride
                 views[i].rows = rows * axis.length
         task.ndim -= 1
@@ -133,20 +151,21 @@ cdef void fold_into_rows(Task* task) noexcept nogil:
 
 
 cdef void sort_axes(Task* task) noexcept nogil:
-    """By the result's strides, so that it is written in order."""
+    """Sort the stack's axes by the result's strides, so that it is written in order."""
     cdef Axis* axes = task.axes
     cdef int axis, i
     for axis in range(1, task.ndim):
         i = axis
-        while i and magnitude(axes[i - 1].strides[3]) < magnitude(axes[i].strides[3]):
+        while i and magnitude(axes[i - 1].strides[RESULT]) < magnitude(axes[i].strides[RESULT]):
             axes[i - 1], axes[i] = axes[i], axes[i - 1]
             i -= 1
 
 
 cdef void fold(Task* task) noexcept nogil:
+    """Merge what axes of the stack it can into the rows of a, and then into the columns of b."""
     sort_axes(task)
     fold_into_rows(task)
-    if task.ndim and not task.axes[task.ndim - 1].strides[0] or task.ndim > 1:
+    if task.ndim and not task.axes[task.ndim - 1].strides[A] or task.ndim > 1:
         transpose_task(task)
         fold_into_rows(task)
         transpose_task(task)
@@ -158,22 +177,23 @@ cdef inline bint suits_kernel(const Task* task, const Product* p) noexcept nogil
     return task.route == LANES or (
         task.route <= STRIDED_DOTS and max(m * k, k * n, m * n) <= SMALL_ELEMENTS
         and not p.a.conjugate and (task.ndim or task.cost < tuning.parallel_ns)
-        and (task.dtype <= COMPLEX128 or min(m, n) < 32)
+        and (task.dtype <= COMPLEX128 or min(m, n) < FLOATING_SIDE)
     )
 
 
 cdef void hand_to_kernel(Task* task, const Product* p) noexcept nogil:
     cdef View* views = task.views
     cdef int i
-    for i in range(4):
+    for i in range(OPERANDS):
         if views[i].dtype != task.dtype and views[i].data:
             task.converted |= 1 << i
-            task.by_columns |= (not leans_to_rows(views[i])) << i
+            if not leans_to_rows(views[i]):
+                task.by_columns |= 1 << i
     if task.route == DOTS:
-        task.converted |= packed_operands(p, DOTS) & (A | B)
-        task.by_columns = task.by_columns & ~A | B
-    # A stack is searched only if it begins with a Gram product. Even a glance at each problem
-    # would add a fifth to the time of other small products.
+        task.converted |= packed_operands(p, DOTS) & PACKS_FACTORS
+        task.by_columns = task.by_columns & ~PACKS_A | PACKS_B
+    # A stack is searched for Gram products only if its first problem is one. Checking every
+    # problem would add a fifth to the time of other small products.
     if needs_mirroring(views, &task.options, task.dtype, task.route) and (
         not task.ndim or symmetry_of(views, 1, &task.options) != GENERAL
     ):
@@ -185,25 +205,28 @@ cdef void hand_to_kernel(Task* task, const Product* p) noexcept nogil:
 cdef void plan_product(Task* task) noexcept nogil:
     cdef View* views = task.views
     cdef Index count = 1
+    cdef double sum_ns
     task.options.operation = PRODUCT
-    if not (views[3].rows and views[3].columns):
+    if not (views[RESULT].rows and views[RESULT].columns):
         task.route, task.cost = EMPTY, 0
         return
-    if not views[0].columns:
+    if not views[A].columns:
         task.options.product.alpha = Scalar(1, 0)
     if task.ndim:
         fold(task)
     if task.ndim:
         count = choose_inner_axis(task, True)
-    if views[0].dtype == views[1].dtype == views[3].dtype == BOOL:
+    if views[A].dtype == views[B].dtype == views[RESULT].dtype == BOOL:
         task.route, task.kernel = LOGICAL, active.kernels[<int>LOGICAL_FAMILY][0][0]
-        task.cost = 3 + views[3].rows * (1 + views[0].columns / 64.0) * views[3].columns
+        sum_ns = 1 + <double>views[A].columns / <double>LOGICAL_TERMS_PER_NS
+        task.cost = LOGICAL_NS + sum_ns * views[RESULT].rows * views[RESULT].columns
         return
     cdef Product product = product_of(task)
     product.count = count
     task.route = choose_route(&product)
     task.cost = product.cost
-    views[0], views[1], views[2], views[3] = product.a, product.b, product.addend, product.c
+    views[A], views[B] = product.a, product.b
+    views[ADDEND], views[RESULT] = product.addend, product.c
     if product.transposed:
         swap_factors(task)
     if suits_kernel(task, &product):

@@ -1,6 +1,15 @@
 # One product, as every route sees it.
 
-from pyblasops._core.view cimport DType, Index, Scalar, View, itemsize, magnitude, transposed
+from pyblasops._core.view cimport (
+    DType,
+    Index,
+    Scalar,
+    View,
+    ceiling_divide,
+    itemsize,
+    magnitude,
+    transposed,
+)
 from pyblasops._simd.table cimport (
     INNER_PRODUCT_FAMILY,
     LANE_PRODUCT_FAMILY,
@@ -14,8 +23,17 @@ from pyblasops._tasks.unplanned cimport are_small
 from pyblasops._tuning.settings cimport NEVER, tuning
 
 
-cdef enum:
-    QUICK_SIDE = 48
+cdef enum:  # the bounds of `is_quick_product`
+    QUICK_LONGEST_SIDE = 512
+    QUICK_COUNT = 64  # of the problems in a stack
+    QUICK_STRIDED_TERMS = 64  # in all the problems, where the rows of b must be packed
+    QUICK_STACK_ROW_BYTES = 32  # in a row of b
+    QUICK_STACK_BYTES = 8192  # in all of a
+    QUICK_TILE_STEPS = 100  # the terms of a sum, times the tiles
+    QUICK_SIDE = 48  # of a product that fills whole tiles
+    QUICK_ITEMSIZE = 8  # of its numbers
+    QUICK_TILE_ROWS = 4  # the tile that these bounds count in, on any CPU
+    QUICK_TILE_BYTES = 64
 
 # c = alpha a b + beta addend, summed in `dtype`. The addend may be absent, or be c itself.
 cdef struct Product:
@@ -50,6 +68,7 @@ cdef inline bint has_rows(View view) noexcept nogil:
 
 
 cdef inline bint leans_to_rows(View view) noexcept nogil:
+    """Whether it is read faster row by row than column by column."""
     if view.rows == 1 or view.columns == 1:
         return view.rows == 1
     return magnitude(view.column_stride) <= magnitude(view.row_stride)
@@ -62,12 +81,17 @@ cdef inline bint is_quick_product(const View* a, const View* b, Index count) noe
         return False
     if count == 1 and are_small(m, n, k):
         return True
-    if min(m, n, k) < 1 or max(m, n, k) > 512 or count > 64 or a.conjugate:
+    if min(m, n, k) < 1 or max(m, n, k) > QUICK_LONGEST_SIDE or count > QUICK_COUNT or a.conjugate:
         return False
     if b.column_stride != size and n > 1:
-        return count * m * k * n <= 64
+        return count * m * k * n <= QUICK_STRIDED_TERMS
     if count > 1:
-        return 1 < n and n * size <= 32 and count * m * k * size <= 8192
-    return (m + 3) // 4 * k * (n * size // 64 + 1) <= 100 or (
-        max(m, n, k) <= QUICK_SIDE and m >= 4 and n * size >= 64 and size <= 8
+        return (
+            n > 1 and n * size <= QUICK_STACK_ROW_BYTES
+            and count * m * k * size <= QUICK_STACK_BYTES
+        )
+    cdef Index tiles = ceiling_divide(m, QUICK_TILE_ROWS) * (n * size // QUICK_TILE_BYTES + 1)
+    return tiles * k <= QUICK_TILE_STEPS or (
+        max(m, n, k) <= QUICK_SIDE and size <= QUICK_ITEMSIZE
+        and m >= QUICK_TILE_ROWS and n * size >= QUICK_TILE_BYTES
     )

@@ -17,7 +17,7 @@ from pyblasops._core.view cimport (
     strided,
     transposed,
 )
-from pyblasops._products.costs cimport duration, estimate
+from pyblasops._products.costs cimport duration, estimate, note_forced
 from pyblasops._products.problem cimport (
     Product,
     has_rows,
@@ -25,9 +25,11 @@ from pyblasops._products.problem cimport (
     leans_to_rows,
     transpose_product,
 )
+from pyblasops._simd.rows cimport TILE_ROWS
 from pyblasops._simd.table cimport active
 from pyblasops._tasks.task cimport (
     DOTS,
+    EMPTY,
     FILL,
     GEMM,
     GEMV,
@@ -41,9 +43,21 @@ from pyblasops._tasks.task cimport (
 from pyblasops._tuning.settings cimport ALWAYS, NEVER, tuning
 
 cdef enum:
+    # The BLAS takes a product unasked if its shortest side is this long,
     LARGE_SIDE = 128
+    # or is longer than this, with very many terms or as a Gram product,
     MIDDLE_SIDE = 32
-    LONG_SUM = 1 << 19
+    MANY_TERMS = 10000000
+    # or is longer than this, with many complex terms or on the narrowest registers.
+    SHORT_SIDE = 8
+    MANY_COMPLEX_TERMS = 4000000
+    NARROWEST_BYTES = 16  # in a register
+    # It takes a product with a vector if the matrix is this large and its columns this long.
+    GEMV_BYTES = 256 << 10
+    GEMV_COLUMN_BYTES = 256
+    TINY_TERMS = 512  # take less time than a call of the BLAS
+    INT8_SIDE = 8  # the shortest that repays packing int8 factors into words
+    LONG_SUM = 1 << 19  # terms, beyond which a sum in single precision loses too many digits
     LANE_ELEMENTS = 2048  # in the matrices of one problem, for a group of them to stay in cache
 
 cdef struct Choice:
@@ -65,7 +79,7 @@ cdef inline bint is_gram(const Product* p) noexcept nogil:
 cdef bint has_int8_route(const Product* p) noexcept nogil:
     return p.a.dtype == p.b.dtype == INT8 and p.dtype == INT32 and tuning.kernels != NEVER and (
         tuning.kernels == ALWAYS
-        or active.bytes > 16 and min(p.c.rows, p.c.columns, p.a.columns) >= 8
+        or active.bytes > NARROWEST_BYTES and min(p.c.rows, p.c.columns, p.a.columns) >= INT8_SIDE
     )
 
 
@@ -73,13 +87,14 @@ cdef inline void consider(Choice* best, Route route, const Product* p) noexcept 
     cdef double cost = estimate(route, p)
     best.candidates += 1
     if best.candidates == tuning.candidate:
+        note_forced(route, p)
         cost = 0
     if cost < best.cost:
         best.route, best.transposed, best.cost = route, p.transposed, cost
 
 
 cdef inline void conjugate_for_dots(Product* p) noexcept nogil:
-    """They conjugate b and c as they go, but not a."""
+    """The dot kernels can conjugate b and c, but not a, so conjugate the whole equation."""
     if p.a.conjugate and not p.addend.data:
         p.a, p.b, p.c = conjugated(p.a), conjugated(p.b), conjugated(p.c)
 
@@ -87,11 +102,13 @@ cdef inline void conjugate_for_dots(Product* p) noexcept nogil:
 cdef inline void consider_kernels(Choice* best, Product p) noexcept nogil:
     if p.c.columns > 1 or p.c.rows == 1 == p.a.columns:
         consider(best, TILES, &p)
-    if p.c.rows < min(p.c.columns, 4):  # the dots take four rows at a time, so its transpose wins
+    # The dot kernels take several rows at a time, so they do better on this one's transpose.
+    if p.c.rows < p.c.columns and p.c.rows < TILE_ROWS:
         return
     conjugate_for_dots(&p)
     cdef bint are_lines = has_rows(p.a) and has_rows(transposed(p.b))
-    # Packed blocks would be added up in single precision; an unbroken sum moves on to double.
+    # The kernel adds a long sum in double precision, but the sums of packed blocks would be added
+    # to each other in single precision. So such a sum must not be packed.
     cdef bint stays_whole = is_single(p.dtype) and p.c.columns == 1 and p.a.columns > LONG_SUM
     if p.a.columns > 1 and (are_lines or not stays_whole):
         consider(best, DOTS, &p)
@@ -114,14 +131,18 @@ cdef inline bint is_large(const Product* p) noexcept nogil:
     cdef Index side = min(p.c.rows, p.c.columns, p.a.columns)
     cdef double terms = <double>p.c.rows * p.c.columns * p.a.columns
     cdef View matrix = p.a if p.c.columns == 1 else transposed(p.b)
-    if side == 1 < p.a.columns:  # gemv streams long columns, which tiles would cross
-        return terms * itemsize(p.dtype) > 262144 and matrix.rows * itemsize(p.dtype) >= 256 and (
-            has_rows(transposed(matrix)) and suits_blas(matrix)
+    if side == 1 and p.a.columns > 1:  # gemv streams long columns, which tiles would cross
+        return (
+            terms * itemsize(p.dtype) > GEMV_BYTES
+            and matrix.rows * itemsize(p.dtype) >= GEMV_COLUMN_BYTES
+            and has_rows(transposed(matrix)) and suits_blas(matrix)
         )
     # The estimates were not fitted to the narrowest registers, so there the BLAS is trusted.
-    if side > 8 and (active.bytes == 16 or is_complex(p.dtype) and terms > 4e6):
+    if side > SHORT_SIDE and (
+        active.bytes == NARROWEST_BYTES or is_complex(p.dtype) and terms > MANY_COMPLEX_TERMS
+    ):
         return True
-    return side >= LARGE_SIDE or side > MIDDLE_SIDE and (terms > 1e7 or is_gram(p))
+    return side >= LARGE_SIDE or side > MIDDLE_SIDE and (terms > MANY_TERMS or is_gram(p))
 
 
 cdef inline bint fits_lanes(const Product* p) noexcept nogil:
@@ -143,7 +164,7 @@ cdef inline View as_staged(View view, DType dtype) noexcept nogil:
 
 cdef Choice cheapest_route(Product p) noexcept nogil:
     cdef Choice best = Choice(TILES, p.transposed, INFINITY, 0)
-    cdef bint is_tiny = <double>p.c.rows * p.c.columns * p.a.columns <= 512
+    cdef bint is_tiny = <double>p.c.rows * p.c.columns * p.a.columns <= TINY_TERMS
     p.a, p.b, p.c = as_staged(p.a, p.dtype), as_staged(p.b, p.dtype), as_staged(p.c, p.dtype)
     if p.dtype <= COMPLEX128 and (
         tuning.kernels == NEVER or tuning.kernels != ALWAYS and not is_tiny
@@ -153,7 +174,7 @@ cdef Choice cheapest_route(Product p) noexcept nogil:
         return best
     if tuning.kernels != NEVER and fits_lanes(&p):
         consider(&best, LANES, &p)
-        if tuning.kernels == ALWAYS and p.count % 2:
+        if tuning.kernels == ALWAYS and p.count % 2:  # so tests reach the lanes and the rest
             return best
     consider_kernels(&best, p)
     transpose_product(&p)
@@ -161,20 +182,27 @@ cdef Choice cheapest_route(Product p) noexcept nogil:
     return best
 
 
+cdef inline Route obvious_route(const Product* p) noexcept nogil:
+    """The route of a product that needs no estimates, or else EMPTY."""
+    if p.a.columns == 0:
+        return FILL
+    if has_int8_route(p):
+        return INT8_TILES
+    if has_rows(p.c) and is_quick_product(&p.a, &p.b, p.count):
+        return TILES
+    return EMPTY
+
+
 cdef Route choose_route(Product* p) noexcept nogil:
     """It sets the cost, and may transpose the product to suit the route."""
     if not leans_to_rows(p.c):
         transpose_product(p)
-    p.cost = duration(p, 0)
-    if p.a.columns == 0:
-        return FILL
-    if has_int8_route(p):
-        p.cost *= 0.3
-        return INT8_TILES
-    if has_rows(p.c) and is_quick_product(&p.a, &p.b, p.count):
-        return TILES
+    cdef Route route = obvious_route(p)
+    if route != EMPTY:
+        p.cost = duration(p, route, 0)
+        return route
     cdef Choice best = cheapest_route(p[0])
-    p.cost = duration(p, best.cost)
+    p.cost = duration(p, best.route, best.cost)
     if best.transposed != p.transposed:
         transpose_product(p)
     if best.route == DOTS or best.route == STRIDED_DOTS:
@@ -184,24 +212,32 @@ cdef Route choose_route(Product* p) noexcept nogil:
 
 cdef unsigned packed_operands(const Product* p, Route route) noexcept nogil:
     """A bit for each of a, b, the addend and c that goes through scratch memory."""
-    cdef unsigned packed = (
-        A * (p.a.dtype != p.dtype) | B * (p.b.dtype != p.dtype)
-        | ADDEND * (p.addend.data != NULL and p.addend.dtype != p.dtype)
-        | C * (p.c.dtype != p.dtype or p.c.conjugate)
-    )
+    cdef unsigned packed = 0
+    cdef View result
+    if p.a.dtype != p.dtype:
+        packed |= PACKS_A
+    if p.b.dtype != p.dtype:
+        packed |= PACKS_B
+    if p.addend.data and p.addend.dtype != p.dtype:
+        packed |= PACKS_ADDEND
+    if p.c.dtype != p.dtype or p.c.conjugate:
+        packed |= PACKS_RESULT
     if route == GEMM or route == GEMV:
         if not suits_blas(p.c):
-            packed |= C
-        if not takes_as_factor(p.a, result_layout(p, route, packed & C)):
-            packed |= A
-        if not takes_as_factor(p.b, result_layout(p, route, packed & C)):
-            packed |= B
+            packed |= PACKS_RESULT
+        result = result_layout(p, route, packed & PACKS_RESULT)
+        if not takes_as_factor(p.a, result):
+            packed |= PACKS_A
+        if not takes_as_factor(p.b, result):
+            packed |= PACKS_B
         return packed
-    if route == INT8_TILES:
-        return packed & ~(A | B)
-    if route == DOTS:
-        packed |= A * (not has_rows(p.a)) | B * (not has_rows(transposed(p.b)))
-    return packed | A * p.a.conjugate
+    if route == INT8_TILES:  # its kernel packs the factors itself
+        return packed & ~PACKS_FACTORS
+    if p.a.conjugate or route == DOTS and not has_rows(p.a):
+        packed |= PACKS_A
+    if route == DOTS and not has_rows(transposed(p.b)):
+        packed |= PACKS_B
+    return packed
 
 
 cdef inline View result_layout(const Product* p, Route route, bint packed) noexcept nogil:

@@ -23,6 +23,15 @@ from pyblasops._tuning.settings cimport block_size, threads_for, tuning
 
 cdef enum:
     TIME_SLICE_NS = 2000000  # a shorter tile usually ends before the scheduler interrupts it
+    TILE_UNIT = 8  # a tile's sides are multiples of this
+    ROWS_PER_THREAD = 32  # with fewer, a wide result is cut into columns
+    TILES_PER_THREAD = 4  # where nothing is packed again, smaller tiles balance the threads
+
+cdef enum:  # when the sums are cut into slices, and not the result into tiles
+    SLICED_ELEMENTS = 65536  # the most in the result
+    SLICED_DEPTH_PER_SIDE = 8  # the sums are more than so many times as long as its sides
+    GEMV_TERMS_PER_THREAD = 16
+    DOTS_ROWS_PER_THREAD = 8  # with so many, the dots are shared by rows
 
 cdef struct Job:
     Product* product
@@ -31,12 +40,12 @@ cdef struct Job:
     Index rows  # of a tile
     Index columns
     Index depth
-    Index pairs  # of tiles, if each is cut in two; else 0
+    Index cut_tiles  # how many tiles are cut in two: all or none
     View partial  # the sums of each slice of the inner axis, side by side
 
 
 cdef bint cut_unevenly(Product* p, bint is_remainder) noexcept nogil:
-    """Keep two thirds, or the rest. False if that is nothing.
+    """Narrow a tile to its first two thirds, or to the remainder. False if that part is empty.
 
     A worker that shares its core with a spinning thread of NumPy's runs at half speed, and then
     leaves its remainder to the caller.
@@ -44,7 +53,7 @@ cdef bint cut_unevenly(Product* p, bint is_remainder) noexcept nogil:
     cdef bint by_rows = p.c.rows >= p.c.columns
     if by_rows:
         transpose_product(p)
-    cdef Index cut = p.c.columns // 12 * 8
+    cdef Index cut = p.c.columns // (3 * TILE_UNIT // 2) * TILE_UNIT
     cdef Index left = cut if is_remainder else 0, right = p.c.columns if is_remainder else cut
     p.b, p.c = columns_of(p.b, left, right), columns_of(p.c, left, right)
     p.addend = columns_of(p.addend, left, right)
@@ -56,8 +65,12 @@ cdef bint cut_unevenly(Product* p, bint is_remainder) noexcept nogil:
 cdef void multiply_tile(void* context, Index tile, Index _, Scratch* scratch) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Product p = job.product[0]
-    cdef bint is_remainder = 0 < tile <= job.pairs
-    tile -= 1 if is_remainder else job.pairs if tile else 0
+    cdef bint is_remainder = 0 < tile <= job.cut_tiles
+    # Cut tiles are numbered: the first one's larger part, all remainders, the other larger parts.
+    if is_remainder:
+        tile -= 1
+    elif tile:
+        tile -= job.cut_tiles
     cdef Index across = ceiling_divide(p.c.columns, job.columns), start = tile * job.depth
     cdef Index i = tile // across * job.rows, j = tile % across * job.columns
     if job.partial.data:
@@ -67,13 +80,15 @@ cdef void multiply_tile(void* context, Index tile, Index _, Scratch* scratch) no
         p.addend, p.alpha = absent(), Scalar(1, 0)
     else:
         if job.route == SYRK:  # the lower blocks, and then the cheaper ones on the diagonal
-            i, j = triangle_row(tile, across), 0
-            j = tile - i * (i - 1) // 2 if i < across else tile - across * (across - 1) // 2
-            i, j = (i if i < across else j) * job.rows, j * job.rows
+            i = triangle_row(tile, across)
+            j = tile - i * (i - 1) // 2
+            if i == across:
+                i = j
+            i, j = i * job.rows, j * job.rows
         p.c = block(p.c, i, j, min(job.rows, p.c.rows - i), min(job.columns, p.c.columns - j))
         p.a, p.b = rows_of(p.a, i, i + p.c.rows), columns_of(p.b, j, j + p.c.columns)
         p.addend = block(p.addend, i, j, p.c.rows, p.c.columns)
-        if job.pairs and not cut_unevenly(&p, is_remainder):
+        if job.cut_tiles and not cut_unevenly(&p, is_remainder):
             return
     multiply_part(job.route, &p, scratch)
     if job.route == SYRK and i != j and not job.partial.data:
@@ -133,26 +148,35 @@ cdef void choose_tiles(Job* job, int threads) noexcept nogil:
                 m // parts + n * parts // threads <= m // down + n // across
             ):
                 down, across = parts, threads // parts
-    elif m >= 32 * threads or m >= n:
-        down = threads * (1 if n == 1 or job.route == INT8_TILES else 4)
+    elif m >= ROWS_PER_THREAD * threads or m >= n:
+        down = threads * (1 if n == 1 or job.route == INT8_TILES else TILES_PER_THREAD)
     else:
         across = threads
-    cdef Index unit = block_size(8)
+    cdef Index unit = block_size(TILE_UNIT)
     job.rows = ceiling_divide(m, down * unit) * unit
     job.columns = ceiling_divide(n, across * unit) * unit
 
 
+cdef inline bint suits_slices(Route route, const Product* p, int threads) noexcept nogil:
+    cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns
+    if m * n > SLICED_ELEMENTS:
+        return False
+    if route == GEMV:
+        return k > GEMV_TERMS_PER_THREAD * threads
+    if (route == DOTS or route == STRIDED_DOTS) and m >= DOTS_ROWS_PER_THREAD * threads:
+        return False
+    return k > SLICED_DEPTH_PER_SIDE * max(m, n)
+
+
 cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) noexcept nogil:
     cdef Job job = Job(p, route, scratch, 1, 1, 0, 0, absent())
-    cdef Index m = p.c.rows, n = p.c.columns, k = p.a.columns, tiles
+    cdef Index m = p.c.rows, n = p.c.columns, tiles
     if threads > 1 and tuning.parallel_ns:
         threads = <int>min(threads, 1 + p.cost / tuning.parallel_ns)
     if threads <= 1:
         multiply_part(route, p, scratch)
         return
-    if m * n <= 65536 and k > (16 * threads if route == GEMV else 8 * max(m, n)) and (
-        route != DOTS and route != STRIDED_DOTS or m < 8 * threads
-    ):
+    if suits_slices(route, p, threads):
         multiply_in_slices(&job, threads)
     else:
         choose_tiles(&job, threads)
@@ -162,5 +186,5 @@ cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) no
         else:
             tiles *= ceiling_divide(n, job.columns)
         if route == GEMM and (tuning.block or p.cost > threads * TIME_SLICE_NS):
-            job.pairs = tiles
-        share_tiles(&job, tiles + job.pairs, threads)
+            job.cut_tiles = tiles
+        share_tiles(&job, tiles + job.cut_tiles, threads)

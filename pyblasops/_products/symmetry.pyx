@@ -1,5 +1,6 @@
 """Compares matrices exactly, and makes them symmetric, for any strides and floating type."""
 
+from libc.math cimport isnan
 from libc.stdint cimport uint16_t
 
 from pyblasops._core.view cimport (
@@ -27,7 +28,10 @@ cdef enum:
 
 cdef inline bint differ(Part x, Part y) noexcept nogil:
     """Two NaNs count as equal, so that one missing value does not spoil a symmetry."""
-    return x != y and (x == x or y == y)
+    if Part is uint16_t:
+        return x != y
+    else:
+        return x != y and not (isnan(x) and isnan(y))
 
 
 cdef inline bint rows_are_equal(View x, View y, Part* tag) noexcept nogil:
@@ -120,7 +124,7 @@ cdef void mirror_lower(View c, Index count, Symmetry symmetry) noexcept nogil:
     cdef View upper, lower
     if symmetry == GENERAL:
         return
-    if c.dtype == FLOAT16:  # which `copy` only converts
+    if c.dtype == FLOAT16:  # `copy` can convert this type, but not move it
         mirror_numbers(c, count, False, <uint16_t*>NULL)
     elif c.rows > SMALL_SIDE:
         upper, lower = block(c, 0, half, half, rest), transposed(block(c, half, 0, rest, half))

@@ -1,8 +1,16 @@
 from pyblasops._core.view cimport Index, View
 from pyblasops._tasks.task cimport Task
 
+# The places of the operands in a product and in a solution. This layer knows neither family.
+cdef enum:
+    A
+    B
+    ADDEND  # of a product
+    RESULT
+    OPERANDS
+
 cdef struct Parts:
-    View whole[4]  # the operands of the uncut problem
+    View whole[<int>OPERANDS]  # of the uncut problem
     Index rows  # of a part; 0 if the task is not cut
     Index columns
     Index top  # of the current part

@@ -16,18 +16,18 @@ cdef enum:
     SIDE_UNIT = 8  # a whole number of vectors
 
 
-cdef void aim(Parts* parts, Task* task) noexcept nogil:
+cdef void narrow_to_part(Parts* parts, Task* task) noexcept nogil:
     cdef const View* whole = parts.whole
-    cdef Index top = parts.top, rows = min(parts.rows, whole[3].rows - top)
-    cdef Index left = parts.left, columns = min(parts.columns, whole[3].columns - left)
+    cdef Index top = parts.top, rows = min(parts.rows, whole[RESULT].rows - top)
+    cdef Index left = parts.left, columns = min(parts.columns, whole[RESULT].columns - left)
     if task.options.operation == PRODUCT:
-        task.views[0] = rows_of(whole[0], top, top + rows)
-        task.views[2] = block(whole[2], top, left, rows, columns)
-    task.views[1] = columns_of(whole[1], left, left + columns)
-    task.views[3] = block(whole[3], top, left, rows, columns)
+        task.views[A] = rows_of(whole[A], top, top + rows)
+        task.views[ADDEND] = block(whole[ADDEND], top, left, rows, columns)
+    task.views[B] = columns_of(whole[B], left, left + columns)
+    task.views[RESULT] = block(whole[RESULT], top, left, rows, columns)
 
 
-cdef inline Index part_of(Index length, Index across, double area) noexcept nogil:
+cdef inline Index side_of_part(Index length, Index across, double area) noexcept nogil:
     """One side of a part with about this area, where the result's other side is `across`."""
     cdef Index most = <Index>max(sqrt(area), area / across, 1)
     return min(even_part(length, most, block_size(SIDE_UNIT)), length)
@@ -43,17 +43,19 @@ cdef Parts first_part(Task* task) noexcept nogil:
     cdef bint is_folded = task.count < task.positions if is_product else task.shares_status
     if not (is_folded and (task.cost > allowed_ns or tuning.block)):
         return parts
-    cdef Index m = task.views[3].rows, n = task.views[3].columns
-    cdef double area = (SIDE_UNIT * tuning.block) ** 2 or allowed_ns / task.cost * m * n
-    for i in range(4):
+    cdef Index m = task.views[RESULT].rows, n = task.views[RESULT].columns
+    cdef double area = allowed_ns / task.cost * m * n
+    if tuning.block:
+        area = (SIDE_UNIT * tuning.block) ** 2
+    for i in range(OPERANDS):
         parts.whole[i] = task.views[i]
-    parts.rows, parts.columns = part_of(m, n, area), part_of(n, m, area)
+    parts.rows, parts.columns = side_of_part(m, n, area), side_of_part(n, m, area)
     if not is_product:
         parts.rows = m
         parts.columns = min(even_part(n, <Index>max(area / m, 1), block_size(SIDE_UNIT)), n)
     task.is_cut = True
     task.cost *= <double>parts.rows / m * parts.columns / n
-    aim(&parts, task)
+    narrow_to_part(&parts, task)
     return parts
 
 
@@ -62,9 +64,9 @@ cdef bint next_part(Parts* parts, Task* task) noexcept nogil:
     if not parts.rows:
         return False
     parts.top += parts.rows
-    if parts.top >= parts.whole[3].rows:
+    if parts.top >= parts.whole[RESULT].rows:
         parts.top, parts.left = 0, parts.left + parts.columns
-    if parts.left >= parts.whole[3].columns:
+    if parts.left >= parts.whole[RESULT].columns:
         return False
-    aim(parts, task)
+    narrow_to_part(parts, task)
     return True

@@ -17,6 +17,7 @@ from pyblasops._simd.table cimport (
 )
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tuning.settings cimport ALWAYS, NEVER, tuning
+from pyblasops._tuning.sides cimport MAX_KERNEL_SIDE, Limits, Nanoseconds, sides
 
 cdef enum:
     MAX_AXES = 65  # NumPy's limit, and one that a planner may add
@@ -114,26 +115,30 @@ cdef inline Index lane_count(DType dtype) noexcept nogil:
     return active.bytes // itemsize(real_type(dtype))
 
 
-cdef inline void choose_kernel(
-    Task* task, Family family, Solver solver, Index side, Index lane_side, Index single_side,
-    double operations,
-) noexcept nogil:
-    """Route a factorisation that needs about so many multiply-adds.
+cdef inline double time_for(Nanoseconds rates, double work) noexcept nogil:
+    return rates.problem + rates.multiply_add * work
 
-    Stacks run in lanes up to `lane_side`, and lone matrices in the kernel up to `single_side`.
-    """
+
+cdef inline void choose_kernel(
+    Task* task, Family family, Solver solver, Index side, Limits limits, double work
+) noexcept nogil:
+    """Route a factorisation whose `work` is about so many multiply-adds."""
+    cdef const View* matrix = task.views  # every factorisation's first operand
     cdef Index count = problem_count(task), lanes = lane_count(task.dtype)
     task.solver, task.route = solver, LAPACK
-    operations *= 4 if is_complex(task.dtype) else 1
-    task.cost = 300 + operations * (0.1 if side < 128 else 0.04)
+    if is_complex(task.dtype):
+        work *= 4  # real multiply-adds in a complex one
+    task.cost = time_for(sides.in_blocks if side < sides.large else sides.in_large_blocks, work)
     if tuning.kernels == ALWAYS:
-        lane_side = single_side = 64
-    if tuning.kernels == NEVER or not (task.views[0].rows and task.views[0].columns):
+        limits.lanes = limits.kernel = MAX_KERNEL_SIDE
+    if tuning.kernels == NEVER or not (matrix.rows and matrix.columns):
         return
-    if side <= lane_side and 2 * count >= lanes + (2 if side <= single_side else 0):
-        task.route, task.cost = LANES, 2 + 0.4 * operations / lanes
-    elif side <= single_side:
-        task.route, task.cost = KERNEL, 20 + 0.3 * operations
+    # Half of the lanes must be filled to beat the blocked form, and one more to beat the kernel.
+    cdef bint suits_kernel = side <= limits.kernel
+    if side <= limits.lanes and 2 * (count - 1 if suits_kernel else count) >= lanes:
+        task.route, task.cost = LANES, time_for(sides.in_lanes, work / lanes)
+    elif suits_kernel:
+        task.route, task.cost = KERNEL, time_for(sides.in_kernel, work)
     else:
         return
     task.kernel = active.kernels[<int>family][<int>task.dtype][task.route == LANES]

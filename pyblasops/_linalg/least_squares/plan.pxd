@@ -2,10 +2,14 @@
 
 from pyblasops._core.view cimport Index
 from pyblasops._linalg.least_squares.blocked cimport lstsq_blocked, pinv_blocked
+from pyblasops._linalg.least_squares.operands cimport A, B
 from pyblasops._linalg.spectral.crossovers cimport pays_to_reduce
 from pyblasops._linalg.svd.plan cimport is_long, plan_on_svd
 from pyblasops._simd.table cimport LEAST_SQUARES, PSEUDO_INVERSE
 from pyblasops._tasks.task cimport Task
+
+cdef enum:
+    TOO_MANY_COLUMNS = 1 << 30  # for the kernel, which needs a right-hand side
 
 
 cdef inline void plan_pseudo_inverse(Task* task) noexcept nogil:
@@ -14,7 +18,7 @@ cdef inline void plan_pseudo_inverse(Task* task) noexcept nogil:
 
 
 cdef inline void plan_least_squares(Task* task) noexcept nogil:
-    cdef Index m = task.views[0].rows, n = task.views[0].columns, k = task.views[2].columns
+    cdef Index m = task.views[A].rows, n = task.views[A].columns, k = task.views[B].columns
     task.options.operation = LEAST_SQUARES
     cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
-    plan_on_svd(task, lstsq_blocked, k - 1 if k else 1e12, reduces)
+    plan_on_svd(task, lstsq_blocked, k - 1 if k else TOO_MANY_COLUMNS, reduces)

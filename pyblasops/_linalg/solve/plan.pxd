@@ -1,16 +1,30 @@
 # Routes inverses and solutions.
 
-from pyblasops._core.view cimport Index, is_complex
+from pyblasops._core.view cimport DType, Index, is_complex
 from pyblasops._linalg.solve.blocked cimport invert_blocked, solve_blocked
+from pyblasops._linalg.solve.operands cimport A, B, PIVOTS, X
 from pyblasops._simd.table cimport INVERSE, LU_SOLVE, SOLVE, SOLVE_FAMILY
 from pyblasops._tasks.task cimport POSITION, Axis, Task, choose_kernel, lane_count
 from pyblasops._tuning.settings cimport NEVER, tuning
+from pyblasops._tuning.sides cimport sides
+
+cdef enum:
+    KERNEL_COLUMNS = 128  # the most right-hand sides that the kernel takes with one matrix
+    TOO_LARGE_SIDE = 1 << 20  # for any kernel
+    POOL_COLUMNS = 64  # more right-hand sides are worth sharing among threads
+    COLUMN_WORK = 4  # the overhead of each element of a right-hand side, in multiply-adds
+    # Many right-hand sides of a small matrix become a stack.
+    STACKING_SIDE = 16
+    STACKING_COLUMNS = 32
+    STACKING_COLUMNS_PER_ROW = 4
+    JOINING_SIDE = 32  # above it, vectors that share a matrix become one right-hand side
 
 
 cdef inline void plan_inverse(Task* task) noexcept nogil:
-    cdef double n = task.views[0].rows
-    task.options.operation, task.uses_pool = INVERSE, n > 48
-    choose_kernel(task, SOLVE_FAMILY, invert_blocked, <Index>n, 64, 20, n * n * (6 + n * 4 / 3))
+    cdef double n = task.views[A].rows
+    cdef double work = n * n * (sides.solve.element_work + n * 4 / 3)
+    task.options.operation, task.uses_pool = INVERSE, n >= sides.solve.pool
+    choose_kernel(task, SOLVE_FAMILY, invert_blocked, <Index>n, sides.solve, work)
 
 
 cdef inline void columns_to_stack(Task* task) noexcept nogil:
@@ -18,40 +32,44 @@ cdef inline void columns_to_stack(Task* task) noexcept nogil:
     cdef Axis* axis = &task.axes[task.ndim]
     cdef int i
     task.ndim += 1
-    axis.length = task.views[1].columns
+    axis.length = task.views[B].columns
     for i in range(POSITION + 1):
-        axis.strides[i] = task.views[i].column_stride if i == 1 or i == 3 else 0
-    task.views[1].columns = task.views[3].columns = 1
+        axis.strides[i] = task.views[i].column_stride if i == B or i == X else 0
+    task.views[B].columns = task.views[X].columns = 1
 
 
 cdef inline void stack_to_columns(Task* task) noexcept nogil:
     """Make vectors that share a matrix the columns of one right-hand side."""
     task.ndim = 0
-    task.views[1].columns = task.views[3].columns = task.axes[0].length
-    task.views[1].column_stride = task.axes[0].strides[1]
-    task.views[3].column_stride = task.axes[0].strides[3]
+    task.views[B].columns = task.views[X].columns = task.axes[0].length
+    task.views[B].column_stride = task.axes[0].strides[B]
+    task.views[X].column_stride = task.axes[0].strides[X]
     task.shares_status = True
+
+
+cdef inline bint columns_suit_lanes(Index n, Index columns, DType dtype) noexcept nogil:
+    cdef Index side = STACKING_SIDE
+    # With so many columns the rival is the blocked form, which only enough lanes can beat.
+    if columns > KERNEL_COLUMNS:
+        side = min(side, (lane_count(dtype) + 1) * (2 if is_complex(dtype) else 1))
+    return n <= side and columns >= STACKING_COLUMNS and columns >= STACKING_COLUMNS_PER_ROW * n
 
 
 cdef inline void plan_solve(Task* task) noexcept nogil:
     """For any of the solving operations, which the caller has set."""
-    cdef Index n = task.views[0].rows, columns = task.views[1].columns
-    cdef bint factors = task.options.operation == SOLVE
-    cdef bint shared = task.ndim == 1 and task.axes[0].strides[0] == 0 and (
-        task.options.operation != LU_SOLVE or task.axes[0].strides[2] == 0
+    cdef Index n = task.views[A].rows, columns = task.views[B].columns
+    cdef bint shared = task.ndim == 1 and task.axes[0].strides[A] == 0 and (
+        task.options.operation != LU_SOLVE or task.axes[0].strides[PIVOTS] == 0
     )
-    # A lane waits for each term of its sums, so wide registers must make up for long ones.
-    cdef Index side = 16 if columns <= 128 else min(
-        (lane_count(task.dtype) + 1) * (1 + is_complex(task.dtype)), 16
-    )
-    if n <= side and columns >= max(32, 4 * n) and tuning.kernels != NEVER:
+    if columns_suit_lanes(n, columns, task.dtype) and tuning.kernels != NEVER:
         columns_to_stack(task)
         shared, columns = True, 1
-    elif n > 32 and columns == 1 and shared:
+    elif n > JOINING_SIDE and columns == 1 and shared:
         stack_to_columns(task)
-        shared, columns = False, task.views[1].columns
-    task.reuses_first, task.uses_pool = True, n > 48 or columns > 64
-    choose_kernel(
-        task, SOLVE_FAMILY, solve_blocked, n if 0 < columns <= 128 else 1 << 20, 64, 20,
-        <double>n * ((n + 4.0) * columns + (n * (6 + n / 3.0) if factors and not shared else 0)),
-    )
+        shared, columns = False, task.views[B].columns
+    task.reuses_first, task.uses_pool = True, n >= sides.solve.pool or columns > POOL_COLUMNS
+    cdef double work = <double>n * (n + COLUMN_WORK) * columns
+    if task.options.operation == SOLVE and not shared:  # each problem factors its own matrix
+        work += <double>n * n * (sides.solve.element_work + n / 3.0)
+    cdef Index side = n if 0 < columns <= KERNEL_COLUMNS else TOO_LARGE_SIDE
+    choose_kernel(task, SOLVE_FAMILY, solve_blocked, side, sides.solve, work)

@@ -1,32 +1,49 @@
 # Routes singular values, and the operations that rest on them.
 
 from pyblasops._core.view cimport Index
-from pyblasops._linalg.spectral.crossovers cimport BLAS_THREADS_SIDE, kernel_side, pays_to_reduce
+from pyblasops._linalg.spectral.crossovers cimport pays_to_reduce
 from pyblasops._linalg.svd.blocked cimport svd_blocked
+from pyblasops._linalg.svd.operands cimport A, U, VALUES, VH
 from pyblasops._simd.table cimport SVD, SVD_FAMILY
 from pyblasops._tasks.task cimport Solver, Task, choose_kernel, side_for
+from pyblasops._tuning.sides cimport Limits, sides
+
+cdef enum:  # multiply-adds, for an m by n matrix with m >= n
+    SWEEP_WORK = 8  # times n^3, to diagonalise
+    LOAD_WORK = 8  # times m n
+    REDUCTION_WORK = 4  # times m n^2, to reduce it to a square
+    COLUMN_WORK = 2  # times m n, for each further column
 
 
-cdef inline void plan_on_svd(Task* task, Solver solver, double more_columns, bint reduces) noexcept nogil:
-    """`more_columns` counts those of a full U or of a right-hand side."""
-    cdef double m = max(task.views[0].rows, task.views[0].columns)
-    cdef double n = min(task.views[0].rows, task.views[0].columns)
-    task.uses_blas_threads = not reduces and n >= BLAS_THREADS_SIDE
-    task.uses_pool = reduces or n > 64 and not task.uses_blas_threads
-    choose_kernel(
-        task, SVD_FAMILY, solver, side_for(m, n + more_columns), 64,
-        0 if reduces else kernel_side(task.views[2].data != NULL) // (1 + task.options.svd.hermitian),
-        n * (n * (300 + 8 * n) + m * (8 + 4 * n + 2 * more_columns)),
-    )
+cdef inline void plan_on_svd(
+    Task* task, Solver solver, double more_columns, bint reduces
+) noexcept nogil:
+    """`more_columns` counts those of a full U or of a right-hand side.
+
+    `reduces` says that the blocked form will begin with a QR factorisation.
+    """
+    cdef double m = max(task.views[A].rows, task.views[A].columns)
+    cdef double n = min(task.views[A].rows, task.views[A].columns)
+    # The operations that rest on the SVD need its vectors, and have an operand in U's place.
+    cdef Limits limits = sides.svd if task.views[U].data else sides.svdvals
+    if reduces:
+        limits.kernel = 0
+    elif task.options.svd.hermitian:  # the blocked form is then the cheaper eigh
+        limits.kernel //= 2
+    task.uses_blas_threads = not reduces and n >= sides.blas_threads
+    task.uses_pool = reduces or n >= limits.pool and not task.uses_blas_threads
+    cdef double work = n * n * (limits.element_work + SWEEP_WORK * n)
+    work += m * n * (LOAD_WORK + REDUCTION_WORK * n + COLUMN_WORK * more_columns)
+    choose_kernel(task, SVD_FAMILY, solver, side_for(m, n + more_columns), limits, work)
 
 
 cdef inline bint is_long(const Task* task) noexcept nogil:
-    cdef Index m = task.views[0].rows, n = task.views[0].columns
+    cdef Index m = task.views[A].rows, n = task.views[A].columns
     return pays_to_reduce(max(m, n), min(m, n), task.dtype)
 
 
 cdef inline void plan_svd(Task* task) noexcept nogil:
-    cdef Index more = max(task.views[2].columns, task.views[3].rows, task.views[1].rows)
-    more -= task.views[1].rows
+    cdef Index more = max(task.views[U].columns, task.views[VH].rows, task.views[VALUES].rows)
+    more -= task.views[VALUES].rows
     task.options.operation = SVD
     plan_on_svd(task, svd_blocked, more, not more and is_long(task))

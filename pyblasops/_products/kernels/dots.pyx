@@ -1,12 +1,13 @@
-"""Products as sums along the rows of a and the columns of b. Only b and c may be conjugated.
+"""Products as sums along the rows of a and the columns of b.
 
 Long contiguous lines are summed in vectors, many short ones side by side, and all others one
-number at a time.
+number at a time. b and c may be marked as conjugated, but a must not be.
 """
 
 from pyblasops._core.view cimport Index, Scalar, View, at
 from pyblasops._products.kernels.layouts cimport are_short_sums, is_weighted_sum, lanes_hold_rows
 from pyblasops._products.kernels.short_sums cimport Series, sum_series
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._simd.rows cimport MAX_VECTORS, TILE_ROWS, T
 from pyblasops._simd.table cimport INNER_PRODUCT_FAMILY, Options, Run
 from pyblasops._simd.vectors cimport (
@@ -42,6 +43,7 @@ ctypedef fused S:
 
 cdef enum:
     MAX_SUMS = 16
+    VECTOR_LENGTH = 6  # a shorter line is summed faster one number at a time
     CHAINS = 4  # of a lone sum, to hide the latency of an addition
     BLOCK_VECTORS = 64  # a single-precision sum moves on to double after this many terms per lane
 
@@ -122,10 +124,10 @@ cdef inline void sum_range(
 cdef void finish(
     Scalar* totals, Index rows, Index columns, char* to, char* added, const Run* run, S* tag
 ) noexcept nogil:
-    """Store alpha * totals + beta * addend. Each total begins with a number of the type."""
+    """Store alpha * totals + beta * addend. Each total is held at the start of a Scalar."""
     cdef const Options* options = run.options
-    cdef const View* addend = &run.views[2]
-    cdef const View* c = &run.views[3]
+    cdef const View* addend = &run.views[ADDEND]
+    cdef const View* c = &run.views[RESULT]
     cdef Num[S] value, term
     cdef Index i, j
     for i in range(rows):
@@ -141,8 +143,8 @@ cdef void finish(
 
 
 cdef inline Num[S] totals_of(Num[S]* sums, Index count) noexcept nogil:
-    """Of 1, 2 or 4 vectors, in as many lanes. Merging costs less than summing across each."""
-    cdef Num[S] totals = sums[0].merged(sums[count > 1], 1)
+    """The totals of 1, 2 or 4 vectors, in as many lanes. That is cheaper than one at a time."""
+    cdef Num[S] totals = sums[0].merged(sums[1 if count > 1 else 0], 1)
     if count > 2:
         totals = totals.merged(sums[2].merged(sums[3], 1), 2)
     elif sums.width > 2:
@@ -177,7 +179,7 @@ cdef inline void sum_in_double(
 cdef inline void store_plainly(
     Num[S]* sums, Index first, Index count, Index columns, const Lines* lines
 ) noexcept nogil:
-    """The sums from `first` on, in row-major order."""
+    """Store `count` of a tile's sums, from number `first` in row-major order."""
     cdef Num[S] totals = totals_of(sums + first, count)
     cdef Index i
     if count > 1 and lines.c_row_stride == columns * sums.itemsize and (
@@ -212,12 +214,12 @@ cdef inline void sum_tile(
             return
         for i in range(rows * columns):
             totals_of(&sums[i], 1).store_lane(0, <char*>&totals[i])
-    lines.addend += row * run.views[2].row_stride + column * run.views[2].column_stride
+    lines.addend += row * run.views[ADDEND].row_stride + column * run.views[ADDEND].column_stride
     finish(totals, rows, columns, lines.c, lines.addend, run, tag)
 
 
 cdef inline void sum_rows(Lines lines, Index row, const Run* run, S* tag) noexcept nogil:
-    cdef Index columns = run.views[1].columns, j = 0
+    cdef Index columns = run.views[B].columns, j = 0
     cdef Num[S]* type = NULL
     if type.width > 1 and not (type.is_complex and REGISTERS == 16):
         while not type.is_complex and j + 3 <= columns and j + 4 != columns:
@@ -231,7 +233,8 @@ cdef inline void sum_rows(Lines lines, Index row, const Run* run, S* tag) noexce
 
 
 cdef inline Lines first_lines(const Run* run, bint interleaved) noexcept nogil:
-    cdef View a = run.views[0], b = run.views[1], addend = run.views[2], c = run.views[3]
+    cdef View a = run.views[A], b = run.views[B]
+    cdef View addend = run.views[ADDEND], c = run.views[RESULT]
     cdef Scalar alpha = run.options.product.alpha
     return Lines(
         a.data, b.data, addend.data, c.data, a.row_stride, a.column_stride, b.row_stride,
@@ -241,31 +244,30 @@ cdef inline Lines first_lines(const Run* run, bint interleaved) noexcept nogil:
 
 
 cdef inline void next_problem(Lines* lines, const View* views) noexcept nogil:
-    lines.a, lines.b = lines.a + views[0].step, lines.b + views[1].step
-    lines.addend, lines.c = lines.addend + views[2].step, lines.c + views[3].step
+    lines.a, lines.b = lines.a + views[A].step, lines.b + views[B].step
+    lines.addend, lines.c = lines.addend + views[ADDEND].step, lines.c + views[RESULT].step
 
 
 cdef void sum_stack(const Run* run, S* tag) noexcept nogil:
     cdef Lines lines = first_lines(run, False)
-    cdef Index rows = run.views[0].rows, columns = run.views[1].columns, row, j, _
+    cdef Index rows = run.views[A].rows, columns = run.views[B].columns, row, j, _
+    cdef Index paired_rows, paired_columns  # where the tiles of two by two end
     if rows == columns == 1:
         for _ in range(run.count):
             sum_tile(1, 1, lines, 0, 0, run, tag)
             next_problem(&lines, run.views)
         return
     for _ in range(run.count):
-        row = 0
+        row = paired_rows = paired_columns = 0
         while row + TILE_ROWS <= rows:
             sum_rows(lines, row, run, tag)
             row += TILE_ROWS
         if row + 2 <= rows and columns > 1:
             for j in range(0, columns - 1, 2):
                 sum_tile(2, 2, lines, row, j, run, tag)
-            for j in range(row, row + 2 * (columns & 1)):
-                sum_tile(1, 1, lines, j, columns - 1, run, tag)
-            row += 2
+            paired_rows, paired_columns = row + 2, columns - columns % 2
         for row in range(row, rows):
-            for j in range(columns):
+            for j in range(paired_columns if row < paired_rows else 0, columns):
                 sum_tile(1, 1, lines, row, j, run, tag)
         next_problem(&lines, run.views)
 
@@ -274,9 +276,9 @@ cdef void sum_interleaved(const Run* run, T* tag) noexcept nogil:
     cdef Lines lines = first_lines(run, True)
     cdef Index _
     for _ in range(run.count):
-        if run.views[0].rows == 2:
+        if run.views[A].rows == 2:
             sum_tile(2, 1, lines, 0, 0, run, tag)
-        elif run.views[0].rows == 3:
+        elif run.views[A].rows == 3:
             sum_tile(3, 1, lines, 0, 0, run, tag)
         else:
             sum_tile(4, 1, lines, 0, 0, run, tag)
@@ -285,35 +287,35 @@ cdef void sum_interleaved(const Run* run, T* tag) noexcept nogil:
 
 cdef void sum_side_by_side(const Run* run, bint by_rows, T* tag) noexcept nogil:
     cdef View* views = run.views
-    cdef Series lines[4]
-    cdef Index line, column, count = views[0].rows if by_rows else run.count
+    cdef Series lines[<int>OPERANDS]
+    cdef Index line, column, count = views[A].rows if by_rows else run.count
     cdef int i
-    for line in range(run.count if by_rows else views[0].rows):
-        for column in range(views[1].columns):
-            for i in range(4):
-                lines[i].first = at(views[i], 0, column if i else 0)
-                lines[i].step = 0 if i == 1 else views[i].row_stride
+    for line in range(run.count if by_rows else views[A].rows):
+        for column in range(views[B].columns):
+            for i in range(OPERANDS):
+                lines[i].first = at(views[i], 0, 0 if i == A else column)
+                lines[i].step = 0 if i == B else views[i].row_stride
                 if by_rows:
                     lines[i].first += line * views[i].step
                 else:
                     lines[i] = Series(lines[i].first + line * lines[i].step, views[i].step)
-            sum_series(lines[0], lines[1], lines[2], lines[3], count, run, tag)
+            sum_series(lines[A], lines[B], lines[ADDEND], lines[RESULT], count, run, tag)
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
     cdef const View* views = run.views
     cdef Num[T]* type = NULL
-    cdef Index length = views[0].columns, rows = views[0].rows
+    cdef Index length = views[A].columns, rows = views[A].rows
     cdef bint are_lines = length == 1 or (
-        views[0].column_stride == views[1].row_stride == type.itemsize
+        views[A].column_stride == views[B].row_stride == type.itemsize
     )
     if are_lines and are_short_sums(
-        rows, length, views[1].columns, run.count, type.width, type.itemsize
+        rows, length, views[B].columns, run.count, type.width, type.itemsize
     ):
         sum_side_by_side(run, lanes_hold_rows(rows, run.count, type.width), tag)
-    elif are_lines and length >= 6:
+    elif are_lines and length >= VECTOR_LENGTH:
         sum_stack(run, tag)
-    elif is_weighted_sum(&views[0], &views[1], type.width, type.itemsize):
+    elif is_weighted_sum(&views[A], &views[B], type.width, type.itemsize):
         sum_interleaved(run, tag)
     elif T is F32:
         sum_stack(run, <OneF32*>NULL)

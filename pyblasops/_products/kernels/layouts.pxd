@@ -3,12 +3,15 @@
 from pyblasops._core.view cimport Index, View
 
 cdef enum:
-    SHORT_ROW = 4
+    CACHE_LINE = 64  # bytes
+    SHORT_ROW = 4  # the most numbers in a line that is regrouped in registers
+    FEW_ROWS = 8
+    LONG_ROW_BYTES = 512
     SHORT_BYTES = 512  # of a line for which the final sum across lanes is much of the work
 
 
 cdef inline bint are_short_rows(const View* view, Index width, Index size) noexcept nogil:
-    """With no gaps between them."""
+    """Whether its rows are shorter than a vector, with no gaps between them."""
     return (
         2 <= view.columns <= min(<Index>SHORT_ROW, width - 1)
         and view.column_stride == size and view.row_stride == view.columns * size
@@ -16,21 +19,21 @@ cdef inline bint are_short_rows(const View* view, Index width, Index size) noexc
 
 
 cdef inline bint maps_points(const View* a, const View* c, Index width, Index size) noexcept nogil:
-    """Many short rows of a, which may lie by columns, become short rows of c."""
+    """Whether a has many short rows, stored either way, and c has short rows too."""
     return a.rows >= 2 * width and are_short_rows(c, width, size) and (
         are_short_rows(a, width, size) or a.row_stride == size and 2 <= a.columns <= SHORT_ROW
     )
 
 
 cdef inline bint are_long_rows(const View* view, Index size) noexcept nogil:
-    """So few and so long that packing them one panel at a time would be mostly set-up."""
-    return 0 < view.rows <= 8 and view.columns * size >= 512
+    """Whether they are so few and long that packing a panel at a time would be mostly set-up."""
+    return 0 < view.rows <= FEW_ROWS and view.columns * size >= LONG_ROW_BYTES
 
 
 cdef inline bint is_weighted_sum(
     const View* a, const View* b, Index width, Index size
 ) noexcept nogil:
-    """Of many short columns that follow each other without gaps."""
+    """Whether a b adds up many short columns of a, which follow each other without gaps."""
     return (
         b.columns == 1 and 2 <= a.rows <= SHORT_ROW and a.columns >= width
         and a.row_stride == b.row_stride == size and a.column_stride == a.rows * size
@@ -38,7 +41,7 @@ cdef inline bint is_weighted_sum(
 
 
 cdef inline bint lanes_hold_rows(Index rows, Index count, Index width) noexcept nogil:
-    """Where sums go side by side: the rows of one problem, or else one row of several problems."""
+    """Whether the lanes take the rows of one problem, and not the same row of several."""
     return 4 * rows >= 3 * width and rows > 2 or rows >= count
 
 
@@ -47,7 +50,7 @@ cdef inline bint are_short_sums(
 ) noexcept nogil:
     return (
         (rows if lanes_hold_rows(rows, count, width) else count) >= width
-        and columns <= 4 and length * size * columns * columns <= SHORT_BYTES
+        and columns <= SHORT_ROW and length * size * columns * columns <= SHORT_BYTES
     )
 
 

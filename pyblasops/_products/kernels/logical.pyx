@@ -5,12 +5,15 @@ from libc.string cimport memset
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, at, ceiling_divide, transposed
+from pyblasops._products.operands cimport RESULT, A, B
 from pyblasops._simd.table cimport LOGICAL_FAMILY, Run, tables
 from pyblasops._simd.vectors cimport ISA
 
 cdef enum:
     LINES = 256  # sums taken side by side
-    FIRST_BITS = 16
+    MANY_SUMS = 32  # enough to fill a vector
+    FIRST_BITS = 16  # the terms of each sum that the first pass takes
+    BITS_GROWTH = 8  # each pass takes so many times more
 
 # Where the terms of many sums lie in one factor.
 cdef struct Terms:
@@ -67,7 +70,7 @@ cdef void pack_rows(uint64_t* words, View a, Index terms) noexcept nogil:
 
 cdef inline Index multiply_bits(View a, View b, View c, Index terms, uint64_t* rows) noexcept nogil:
     """With the first `terms` of each sum. Returns how many are false."""
-    cdef Index words = ceiling_divide(terms, 64), i, j, word, left, all_left = 0
+    cdef Index words = ceiling_divide(terms, 64), i, j, word, false_sums, all_false = 0
     cdef uint64_t* columns = rows + c.rows * words
     cdef uint64_t* sums = columns + c.columns * words
     cdef uint64_t row
@@ -76,7 +79,7 @@ cdef inline Index multiply_bits(View a, View b, View c, Index terms, uint64_t* r
     pack_rows(rows, a, terms)
     pack_rows(columns, transposed(b), terms)
     for i in range(c.rows):
-        left = 0
+        false_sums = 0
         for word in range(words - 1, 0, -1):
             for j in range(c.columns):
                 sums[j] = rows[word * c.rows + i] & columns[word * c.columns + j] | (
@@ -86,28 +89,37 @@ cdef inline Index multiply_bits(View a, View b, View c, Index terms, uint64_t* r
         for j in range(c.columns):
             is_true = row & columns[j] | (sums[j] if words > 1 else 0) != 0
             line[j * c.column_stride] = is_true
-            left += not is_true
-        all_left += left
-    return all_left
+            false_sums += 0 if is_true else 1
+        all_false += false_sums
+    return all_false
+
+
+cdef inline void finish_false_sums(View a, View b, View c, Index start) noexcept nogil:
+    """Look for a true term from `start` on, in the sums that have none before it."""
+    cdef Index i, j, rest = a.columns - start
+    for i in range(c.rows):
+        for j in range(c.columns):
+            if not at(c, i, j)[0]:
+                at(c, i, j)[0] = has_term(
+                    at(a, i, start), a.column_stride, at(b, start, j), b.row_stride, rest
+                )
 
 
 cdef void multiply_in_bits(Run* run) noexcept nogil:
     """More and more terms, until so few sums are false that they can be finished one by one."""
-    cdef View a = run.views[0], b = run.views[1], c = run.views[3]
-    cdef Index terms, left, i, j, _, k = a.columns, lines = c.rows + c.columns
+    cdef View a = run.views[A], b = run.views[B], c = run.views[RESULT]
+    cdef Index terms, false_sums, _, k = a.columns, lines = c.rows + c.columns
     cdef uint64_t* bits = <uint64_t*>take(run.scratch, lines * (k // 64 + 2), 8)
-    for _ in range(0 if run.scratch.failed else run.count):
+    if run.scratch.failed:
+        return
+    for _ in range(run.count):
         terms = min(k, <Index>FIRST_BITS)
-        left = multiply_bits(a, b, c, terms, bits)
-        while left > lines and terms < k:
-            terms = min(k, 8 * terms)
-            left = multiply_bits(a, b, c, terms, bits)
-        for i in range(c.rows if left and terms < k else 0):
-            for j in range(c.columns):
-                if not at(c, i, j)[0]:
-                    at(c, i, j)[0] = has_term(
-                        at(a, i, terms), a.column_stride, at(b, terms, j), b.row_stride, k - terms
-                    )
+        false_sums = multiply_bits(a, b, c, terms, bits)
+        while false_sums > lines and terms < k:
+            terms = min(k, BITS_GROWTH * terms)
+            false_sums = multiply_bits(a, b, c, terms, bits)
+        if false_sums and terms < k:
+            finish_false_sums(a, b, c, terms)
         a.data, b.data, c.data = a.data + a.step, b.data + b.step, c.data + c.step
 
 
@@ -148,7 +160,7 @@ cdef inline void sum_each(
 cdef inline void sum_lines(
     Terms x, Terms y, char* c, Index c_step, Index count, Index length
 ) noexcept nogil:
-    if count >= 32 and x.step | y.step == 1 or length == 0:
+    if count >= MANY_SUMS and (x.step | y.step) == 1 or length == 0:
         sum_side_by_side(x if y.step else y, y if y.step else x, c, c_step, count, length)
     elif length == 1:
         sum_each(x, y, c, c_step, count, 1, 1)
@@ -163,17 +175,17 @@ cdef inline void sum_lines(
 
 
 cdef void multiply_in_lines(Run* run) noexcept nogil:
-    """Along the rows, the columns or the stack, whichever is long."""
-    cdef View a = run.views[0], b = run.views[1], c = run.views[3]
+    """Take the sums along the rows, the columns or the stack, whichever is long."""
+    cdef View a = run.views[A], b = run.views[B], c = run.views[RESULT]
     cdef Axis outer = Axis(run.count, a.step, b.step, c.step)
     cdef Axis middle = Axis(c.rows, a.row_stride, 0, c.row_stride)
     cdef Axis inner = Axis(c.columns, 0, b.column_stride, c.column_stride)
     cdef Index start = 0, i, j
     cdef char* x
     cdef char* y
-    if inner.length < min(middle.length, 32):
+    if inner.length < min(middle.length, <Index>MANY_SUMS):
         inner, middle = middle, inner
-    if inner.length < min(outer.length, 32):
+    if inner.length < min(outer.length, <Index>MANY_SUMS):
         inner, outer = outer, inner
     while start < inner.length:
         for i in range(outer.length):
@@ -189,7 +201,8 @@ cdef void multiply_in_lines(Run* run) noexcept nogil:
 
 
 cdef void entry(Run* run, void* tag) noexcept nogil:
-    cdef double m = run.views[3].rows, n = run.views[3].columns, k = run.views[0].columns
+    cdef double m = run.views[RESULT].rows, n = run.views[RESULT].columns
+    cdef double k = run.views[A].columns
     if k > 1 and m * n >= (m + n) * (3 + min(k, <double>FIRST_BITS) / 3):  # packing pays
         multiply_in_bits(run)
     else:

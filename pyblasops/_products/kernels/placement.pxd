@@ -1,14 +1,19 @@
 # Where a register tile of a product lies, and how its sums are stored there.
 
 from pyblasops._core.view cimport Index, View, at
+from pyblasops._products.operands cimport ADDEND, RESULT, A, B
 from pyblasops._simd.rows cimport TILE_ROWS, Factors, T, first_column, lanes_used, most_vectors
-from pyblasops._simd.table cimport Run
+from pyblasops._simd.table cimport ProductOptions, Run
 from pyblasops._simd.vectors cimport Num
 
 cdef enum Finish:
     PLAIN  # the sums go to contiguous rows as they are
-    FUSED  # with real factors, and any addend from contiguous rows
+    FUSED  # alpha and beta are real, and any addend has contiguous rows
     GENERAL
+
+cdef enum:
+    GROUP_BYTES = 16384  # in the operands of the problems that go together
+    GROUPED_PANELS = 4  # a problem with so many has enough work on its own
 
 # Where one tile reads and writes.
 cdef struct Tile:
@@ -30,19 +35,20 @@ cdef struct Panels:
 
 
 cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept nogil:
-    cdef const View* addend = &run.views[2]
-    cdef const View* c = &run.views[3]
+    cdef const View* addend = &run.views[ADDEND]
+    cdef const View* c = &run.views[RESULT]
+    cdef const ProductOptions* weights = &run.options.product
     tile.run, tile.c_row_stride, tile.addend_row_stride = run, c.row_stride, addend.row_stride
     if (
         c.columns > 1 and (
             c.column_stride != type.itemsize
             or addend.data and addend.column_stride != type.itemsize
         )
-        or type.is_complex and (c.conjugate or run.options.product.alpha.imag or run.options.product.beta.imag)
+        or type.is_complex and (c.conjugate or weights.alpha.imag or weights.beta.imag)
     ):
         tile.finish = GENERAL
     else:
-        tile.finish = FUSED if addend.data or run.options.product.alpha.real != 1 else PLAIN
+        tile.finish = FUSED if addend.data or weights.alpha.real != 1 else PLAIN
 
 
 cdef inline void store_runs(Num[T]* sums, Index pitch, char* to, Index rows) noexcept nogil:
@@ -101,25 +107,30 @@ cdef inline void finish(Num[T]* sums, Index rows, Index vectors, const Tile* til
 
 cdef inline Panels along_stack(const Run* run, Index count) noexcept nogil:
     cdef const View* views = run.views
-    return Panels(count, views[0].step, views[1].step, views[2].step, views[3].step)
+    return Panels(count, views[A].step, views[B].step, views[ADDEND].step, views[RESULT].step)
 
 
 cdef inline Index problems_together(
     const Run* run, Index panel, bint packs, Index size
 ) noexcept nogil:
-    """How many take each of their panels in one loop. They must stay in cache for the next."""
-    cdef Index m = run.views[0].rows, k = run.views[0].columns, n = run.views[1].columns
-    if run.count == 1 or packs and run.views[1].step:
+    """How many problems go through a panel together. They must stay in cache for the next one."""
+    cdef Index m = run.views[A].rows, k = run.views[A].columns, n = run.views[B].columns
+    if run.count == 1 or packs and run.views[B].step:
         return 1
     if n <= panel:
         return run.count
-    return max(16384 // ((m * k + k * n + m * n) * size), 1) if n < 4 * panel else 1
+    if n >= GROUPED_PANELS * panel:
+        return 1
+    return max(GROUP_BYTES // ((m * k + k * n + m * n) * size), 1)
 
 
 cdef inline Index place_panel(Tile* tile, Index problem, Index left, Num[T]* type) noexcept nogil:
-    """Aim at the columns from `left`, and return their vectors. The last two panels are even."""
-    cdef const View* addend = &tile.run.views[2]
-    cdef const View* c = &tile.run.views[3]
+    """Move the tile to the columns from `left`, and return how many vectors wide it is there.
+
+    The last two panels share their columns evenly, so that neither is very narrow.
+    """
+    cdef const View* addend = &tile.run.views[ADDEND]
+    cdef const View* c = &tile.run.views[RESULT]
     cdef Index most = most_vectors(type), width = type.width
     cdef Index remaining = <size_t>(c.columns - left + width - 1) // width
     cdef Index vectors = (

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from pyblasops._core.view cimport Index, Scalar
 from pyblasops._products.kernels.layouts cimport sums_densely
+from pyblasops._products.operands cimport RESULT, A, B
 from pyblasops._simd.rows cimport TILE_ROWS, T, load_strided
 from pyblasops._simd.table cimport Run
 from pyblasops._simd.vectors cimport Num
@@ -12,7 +13,7 @@ from pyblasops._simd.vectors cimport Num
 cdef enum:
     DENSE_LENGTH = 8
 
-# The first of many contiguous lines, or numbers, and the way to the next.
+# Evenly spaced lines or numbers.
 cdef struct Series:
     char* first
     Index step
@@ -33,7 +34,7 @@ cdef inline void add_terms(
 
 
 cdef inline Num[T] merge(Num[T]* sums, Index count, int distance) noexcept nogil:
-    """Each of `count` vectors has partial sums of `distance` lines; the result, of them all."""
+    """Merge `count` vectors, each with partial sums of `distance` lines, into one with all."""
     cdef Index i
     while count > 1:
         count //= 2
@@ -77,7 +78,7 @@ cdef inline void store_sums(
         sums += load_strided(addend.first + index * addend.step, addend.step, count, tag).scaled(
             beta.real, beta.imag
         )
-    if sums.is_complex and run.views[3].conjugate:
+    if sums.is_complex and run.views[RESULT].conjugate:
         sums = sums.conj()
     if c.step == sums.itemsize:
         sums.store(c.first + index * c.step, count)
@@ -115,13 +116,14 @@ cdef inline Index sum_dense(
     cdef char pattern[<int>DENSE_LENGTH * 128]
     cdef Index i, index = 0, width = terms[0].width, size = terms[0].itemsize
     cdef bint is_plain = c.step == size and not (
-        addend.first or run.views[3].conjugate or run.options.product.alpha.real != 1
+        addend.first or run.views[RESULT].conjugate or run.options.product.alpha.real != 1
         or run.options.product.alpha.imag
     )
     cdef Num[T] sums
     cdef char* y
-    for i in range(0 if b.step else width):
-        memcpy(&pattern[i * length * size], b.first, length * size)
+    if not b.step:  # every sum has the same line of b, so repeat it to fill the vectors
+        for i in range(width):
+            memcpy(&pattern[i * length * size], b.first, length * size)
     while index + width <= count:
         if b.step or index == 0:
             y = b.first + index * b.step if b.step else pattern
@@ -129,7 +131,7 @@ cdef inline Index sum_dense(
                 factors[i].load(y + i * width * size, width)
         for i in range(length):
             terms[i].load(a.first + (index * length + i * width) * size, width)
-            terms[i] = terms[i] * (factors[i].conj() if run.views[1].conjugate else factors[i])
+            terms[i] = terms[i] * (factors[i].conj() if run.views[B].conjugate else factors[i])
         sums = sum_runs(&terms[0], length)
         if is_plain:
             sums.store(c.first + index * size, width)
@@ -143,8 +145,8 @@ cdef inline void sum_series(
     Series a, Series b, Series addend, Series c, Index count, const Run* run, T* tag
 ) noexcept nogil:
     cdef Num[T] sums
-    cdef Index index = 0, length = run.views[0].columns, width = sums.width
-    cdef bint conjugates = sums.is_complex and run.views[1].conjugate
+    cdef Index index = 0, length = run.views[A].columns, width = sums.width
+    cdef bint conjugates = sums.is_complex and run.views[B].conjugate
     if a.step == length * sums.itemsize and (b.step == a.step or not b.step) and count >= 2 * width:
         if length == 2:
             index = sum_dense(a, b, addend, c, count, 2, run, tag)
@@ -162,7 +164,7 @@ cdef inline void sum_series(
     while index < count:
         if count - index < width or b.step:
             sums = sum_lines(a, b, min(count - index, width), length, False, conjugates, tag)
-        elif length <= width:  # the same call, which now needs no loop
+        elif length <= width:  # the same call as below, but compiled without its loop
             sums = sum_lines(a, b, width, length, True, conjugates, tag)
         else:
             sums = sum_lines(a, b, width, length, True, conjugates, tag)

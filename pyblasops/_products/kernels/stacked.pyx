@@ -1,7 +1,8 @@
 """Products of stacks of small matrices, one per lane."""
 
 from pyblasops._core.scratch cimport take
-from pyblasops._core.view cimport Index, Scalar, View
+from pyblasops._core.view cimport FLOAT32, FLOAT64, Index, Scalar, View
+from pyblasops._products.operands cimport ADDEND, RESULT, A, B
 from pyblasops._simd.lanes cimport load, store
 from pyblasops._simd.rows cimport T, load_strided
 from pyblasops._simd.table cimport LANE_PRODUCT_FAMILY, Group, Run, tables
@@ -14,8 +15,8 @@ cdef inline void move(
     cdef bint are_numbers = is_constant(rows * columns) and rows * columns == 1
     if are_numbers and group.count == a.width and not (stores or view.conjugate):
         a[0] = load_strided(view.data + group.first * view.step, view.step, a.width, <T*>NULL)
-    elif T is U32 or T is U64:  # as reals of their size
-        tables[ISA].movers[T is U64][stores](a, columns, view, group)
+    elif T is U32 or T is U64:  # integers are moved as real numbers of the same size
+        tables[ISA].movers[<int>(FLOAT64 if T is U64 else FLOAT32)][stores](a, columns, view, group)
     elif stores:
         store(a, columns, rows, columns, view, group)
     else:
@@ -40,10 +41,10 @@ cdef inline void product_run(Run* run, Index m, Index k, Index n, T* tag) noexce
     cdef Group group = Group(0, 0)
     while group.first < run.count and not run.scratch.failed:
         group.count = min(run.count - group.first, a.width)
-        if group.first == 0 or views[0].step:
-            move(a, m, k, &views[0], group, False)
-        if group.first == 0 or views[1].step:
-            move(b, k, n, &views[1], group, False)
+        if group.first == 0 or views[A].step:
+            move(a, m, k, &views[A], group, False)
+        if group.first == 0 or views[B].step:
+            move(b, k, n, &views[B], group, False)
         for i in range(m):
             for j in range(n):
                 total = 0.0
@@ -51,17 +52,17 @@ cdef inline void product_run(Run* run, Index m, Index k, Index n, T* tag) noexce
                     total.add_product(a[i * k + p], b[p * n + j])
                 c[i * n + j] = total
         scale(c, m * n, run.options.product.alpha)
-        if views[2].data:
-            move(addend, m, n, &views[2], group, False)
+        if views[ADDEND].data:
+            move(addend, m, n, &views[ADDEND], group, False)
             scale(addend, m * n, run.options.product.beta)
             for i in range(m * n):
                 c[i] += addend[i]
-        move(c, m, n, &views[3], group, True)
+        move(c, m, n, &views[RESULT], group, True)
         group.first += group.count
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
-    cdef Index m = run.views[0].rows, k = run.views[0].columns, n = run.views[1].columns
+    cdef Index m = run.views[A].rows, k = run.views[A].columns, n = run.views[B].columns
     if m == k == n == 1:
         product_run(run, 1, 1, 1, tag)
     elif not (T is F32 or T is F64):

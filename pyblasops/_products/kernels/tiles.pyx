@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from pyblasops._core.scratch cimport LOCAL_BYTES, take
 from pyblasops._core.view cimport INT8, Index, Scalar, View, at, ceiling_divide, columns_of
 from pyblasops._products.kernels.int8_words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
-from pyblasops._products.kernels.layouts cimport are_long_rows, maps_points
+from pyblasops._products.kernels.layouts cimport CACHE_LINE, are_long_rows, maps_points
 from pyblasops._products.kernels.placement cimport (
     GENERAL,
     PLAIN,
@@ -19,6 +19,7 @@ from pyblasops._products.kernels.placement cimport (
     scatter,
 )
 from pyblasops._products.kernels.points cimport map_rows_of_length
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._simd.rows cimport (
     MAX_VECTORS,
     TILE_ROWS,
@@ -40,27 +41,42 @@ cdef extern from * nogil:
 
 cdef enum:
     LONG_SUM = 64  # terms, in whose time a tile of c can come from memory
+    ROW_PADDING = 16  # words after each packed row of a, so that rows use different cache sets
+    PIECE_UNIT = 256  # bytes
+    NARROW_ROWS = 16  # from here, the set-up of the general loops no longer matters
+    # Rows of b that lie a multiple of this far apart share a few cache sets. They are packed if
+    # there are enough of them, and enough rows of a to read them often.
+    ALIASING_BYTES = 512
+    ALIASING_B_ROWS = 16
+    ALIASING_A_ROWS = 32
+
+# As arguments, the constant sides would make the compiler copy `finish_generally` for each.
+cdef struct SpilledTile:
+    Tile tile
+    Index rows
+    Index vectors
 
 
-cdef void finish_generally(
-    Num[T]* sums, Index rows, Index vectors, const Tile* tile
-) noexcept nogil:
+cdef void finish_generally(Num[T]* sums, const SpilledTile* spilled) noexcept nogil:
     """Store alpha * sums + beta * addend, for any strides. The addend may be c itself."""
+    cdef const Tile* tile = &spilled.tile
+    cdef Index rows = spilled.rows, vectors = spilled.vectors
     cdef Scalar alpha = tile.run.options.product.alpha, beta = tile.run.options.product.beta
-    cdef View addend = tile.run.views[2], c = tile.run.views[3]
+    cdef View addend = tile.run.views[ADDEND], c = tile.run.views[RESULT]
     cdef Num[T] value
     cdef Index i, j, left, count = lanes_used(vectors, &tile.factors, sums)
     addend.data, c.data = tile.addend, tile.c
-    for j in range(vectors if sums.is_complex or addend.data or alpha.real != 1 else 0):
-        left = first_column(j, vectors, &tile.factors, sums)
-        for i in range(rows):
-            value.load(<char*>&sums[i * vectors + j], sums.width)
-            value = value.scaled(alpha.real, alpha.imag)
-            if addend.data:
-                value += load_strided(
-                    at(addend, i, left), addend.column_stride, count, <T*>NULL
-                ).scaled(beta.real, beta.imag)
-            sums[i * vectors + j] = value.conj() if c.conjugate else value
+    if sums.is_complex or addend.data or alpha.real != 1:
+        for j in range(vectors):
+            left = first_column(j, vectors, &tile.factors, sums)
+            for i in range(rows):
+                value.load(<char*>&sums[i * vectors + j], sums.width)
+                value = value.scaled(alpha.real, alpha.imag)
+                if addend.data:
+                    value += load_strided(
+                        at(addend, i, left), addend.column_stride, count, <T*>NULL
+                    ).scaled(beta.real, beta.imag)
+                sums[i * vectors + j] = value.conj() if c.conjugate else value
     for j in range(vectors):
         left = first_column(j, vectors, &tile.factors, sums)
         if c.column_stride != sums.itemsize:
@@ -75,22 +91,23 @@ cdef inline void multiply_tile(
 ) noexcept nogil:
     cdef Num[T] sums[<int>TILE_ROWS * <int>MAX_VECTORS]
     cdef Num[T] spilled[<int>TILE_ROWS * <int>MAX_VECTORS]
-    cdef Tile spilled_tile  # copies, so that the originals can stay in registers
+    cdef SpilledTile spilled_tile  # copies, so that the originals can stay in registers
     cdef Index i, j
     for i in range(rows):
         for j in range(vectors):
             sums[i * vectors + j] = start[j]
     if rows == TILE_ROWS and vectors >= 3 and tile.factors.depth >= LONG_SUM:
         for i in range(rows):
-            for j in range(vectors * sizeof(Num[T]) // 64 + 1):
-                prefetch(tile.c + i * tile.c_row_stride + 64 * j, 1)
+            for j in range(vectors * <Index>sizeof(Num[T]) // CACHE_LINE + 1):
+                prefetch(tile.c + i * tile.c_row_stride + CACHE_LINE * j, 1)
     accumulate(&sums[0], rows, vectors, &tile.factors, packing)
     if tile.finish == GENERAL:
         for i in range(rows * vectors):
             sums[i].keep_in_register()
             sums[i].store_unordered(<char*>&spilled[i], start.width)
-        spilled_tile = tile[0]
-        finish_generally(&spilled[0], rows, vectors, &spilled_tile)
+        spilled_tile.tile = tile[0]
+        spilled_tile.rows, spilled_tile.vectors = rows, vectors
+        finish_generally(&spilled[0], &spilled_tile)
     else:
         finish(&sums[0], rows, vectors, tile)
     tile.factors.a += rows * tile.factors.a_row_stride
@@ -156,25 +173,27 @@ cdef inline void multiply_any_panels(
 
 cdef inline void multiply_bytes(Run* run, int packing, Num[U32]* type) noexcept nogil:
     """One product of int8 factors."""
-    cdef View a = run.views[0], b = run.views[1]
+    cdef View a = run.views[A], b = run.views[B]
     cdef Index depth = ceiling_divide(a.columns, packing), width = type.width
-    cdef Index pitch = most_vectors(type) * width, left = 0, vectors
-    cdef uint32_t* rows = <uint32_t*>take(run.scratch, a.rows * (depth + 16), 4)
-    cdef uint32_t* panel = <uint32_t*>take(run.scratch, depth * pitch, 4)
+    cdef Index pitch = most_vectors(type) * width, left = 0, vectors, word = sizeof(uint32_t)
+    cdef uint32_t* rows = <uint32_t*>take(run.scratch, a.rows * (depth + ROW_PADDING), word)
+    cdef uint32_t* panel = <uint32_t*>take(run.scratch, depth * pitch, word)
     cdef Tile tile
     if run.scratch.failed:
         return
     begin_tiles(&tile, run, type)
-    pack_rows_of_a(rows, depth + 16, a, packing)
+    pack_rows_of_a(rows, depth + ROW_PADDING, a, packing)
     while left < b.columns:
-        tile.factors = Factors(<char*>rows, <char*>panel, 4 * (depth + 16), 4, 4 * pitch, depth, 0)
+        tile.factors = Factors(
+            <char*>rows, <char*>panel, word * (depth + ROW_PADDING), word, word * pitch, depth, 0
+        )
         vectors = place_panel(&tile, 0, left, type)
         pack_panel_of_b(panel, pitch, columns_of(b, left, min(left + pitch, b.columns)), packing)
         multiply_any_panels(a.rows, vectors, tile, Panels(1, 0, 0, 0, 0), packing, type)
         left += vectors * width
 
 
-cdef void multiply_packed(Run* run, Num[U32]* type) noexcept nogil:
+cdef void multiply_int8(Run* run, Num[U32]* type) noexcept nogil:
     if ISA != 1 and tables[ISA].int8_packing == 4:
         multiply_bytes(run, 4, type)
     elif ISA != 0:
@@ -197,8 +216,9 @@ cdef void pack_panel(
 
 
 cdef void multiply_row(Tile tile, Panels panels, Num[T]* type) noexcept nogil:
-    """The widest tiles of one row do so little that a general loop would double their time."""
-    if tile.factors.depth == 1 and tile.finish == PLAIN:  # scaling; the compiler is told so
+    """Tiles of a single row do so little work that the general loops would double their time."""
+    if tile.factors.depth == 1 and tile.finish == PLAIN:
+        # These assignments change nothing, but give the compiler constants.
         tile.factors.depth, tile.finish, panels.addend_step = 1, PLAIN, 0
         tile.addend = NULL
         multiply_panels(1, most_vectors(type), tile, panels, 1, type)
@@ -207,7 +227,7 @@ cdef void multiply_row(Tile tile, Panels panels, Num[T]* type) noexcept nogil:
 
 
 cdef void map_stack(const Run* run, T* tag) noexcept nogil:
-    cdef View a = run.views[0], b = run.views[1], c = run.views[3]
+    cdef View a = run.views[A], b = run.views[B], c = run.views[RESULT]
     cdef Index _
     if T is U32 or T is U64:
         return
@@ -223,24 +243,25 @@ cdef void map_stack(const Run* run, T* tag) noexcept nogil:
 
 
 cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
-    cdef const View* a = &run.views[0]
-    cdef const View* b = &run.views[1]
+    cdef const View* a = &run.views[A]
+    cdef const View* b = &run.views[B]
     cdef Num[T]* type = NULL
-    cdef Index problem = 0, left, vectors, width = type.width, columns = run.views[3].columns
+    cdef Index problem = 0, left, vectors, width = type.width
+    cdef Index columns = run.views[RESULT].columns
     cdef Index pitch = most_vectors(type) * sizeof(Num[T]), panel = most_vectors(type) * width
     cdef char* packed = NULL
     cdef Panels panels
     cdef Tile tile
     begin_tiles(&tile, run, type)
     if not (T is U32 or T is U64) and tile.finish == PLAIN and not b.conjugate and (
-        maps_points(a, &run.views[3], width, type.itemsize)
+        maps_points(a, &run.views[RESULT], width, type.itemsize)
     ):
         map_stack(run, tag)
         return
-    # Rows a multiple of 512 bytes apart would share a few cache sets.
     if b.rows and (
         b.conjugate or b.column_stride != type.itemsize and columns > 1
-        or a.rows >= 32 and b.row_stride % 512 == 0 and 16 <= b.rows <= LOCAL_BYTES // pitch
+        or a.rows >= ALIASING_A_ROWS and b.row_stride % ALIASING_BYTES == 0
+        and ALIASING_B_ROWS <= b.rows <= LOCAL_BYTES // pitch
     ):
         packed = <char*>take(run.scratch, b.rows, pitch)
         if run.scratch.failed:
@@ -256,8 +277,8 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
             tile.factors.b = packed if packed else b.data + problem * b.step + left * type.itemsize
             panels = along_stack(run, group) if group > 1 else Panels(
                 1 if packed else max(<Index>(<size_t>(columns - left) // panel) - 1, 1), 0,
-                panel * type.itemsize, panel * run.views[2].column_stride,
-                panel * run.views[3].column_stride,
+                panel * type.itemsize, panel * run.views[ADDEND].column_stride,
+                panel * run.views[RESULT].column_stride,
             )
             if packed:
                 pack_panel(packed, b, problem, left, min(left + vectors * width, columns), tag)
@@ -269,29 +290,32 @@ cdef void multiply_stack(Run* run, T* tag) noexcept nogil:
         problem += group
 
 
-cdef void multiply_in_pieces(const Run* run, Index length, T* tag) noexcept nogil:
-    """A b of a few long, scattered rows is copied `length` columns at a time."""
+cdef void multiply_in_pieces(const Run* run, T* tag) noexcept nogil:
+    """A b of a few long, scattered rows is copied in pieces that fit on the stack."""
     cdef Num[T]* type = NULL
-    cdef View views[4]
-    cdef View piece = run.views[1]
+    cdef View views[<int>OPERANDS]
+    cdef View piece = run.views[B]
     cdef Run part
     cdef Index problem, left, i, columns = piece.columns
+    cdef Index length = LOCAL_BYTES // piece.rows // PIECE_UNIT * PIECE_UNIT // type.itemsize
     piece.data = <char*>take(run.scratch, piece.rows * length, type.itemsize)
+    if run.scratch.failed:
+        return
     piece.row_stride, piece.column_stride = length * type.itemsize, type.itemsize
     piece.conjugate = False
     part.views, part.count, part.options, part.scratch = views, 1, run.options, run.scratch
-    for problem in range(0 if run.scratch.failed else run.count):
+    for problem in range(run.count):
         left = 0
         while left < columns:
             piece.columns = min(length, columns - left)
-            for i in range(4):
+            for i in range(OPERANDS):
                 views[i] = run.views[i]
-                if i:
+                if i != A:
                     views[i] = columns_of(views[i], left, left + piece.columns)
                 views[i].data += problem * views[i].step
             if problem == 0 or piece.step or columns > length:
-                tables[ISA].copy(&piece, &views[1], 1)
-            views[1] = piece
+                tables[ISA].copy(&piece, &views[B], 1)
+            views[B] = piece
             multiply_stack(&part, tag)
             left += length
 
@@ -302,24 +326,24 @@ cdef inline void multiply_narrow(const Run* run, Index rows, Index depth, T* tag
     cdef Tile first
     begin_tiles(&first, run, <Num[T]*>NULL)
     first.factors = Factors(
-        views[0].data, views[1].data, views[0].row_stride, views[0].column_stride,
-        views[1].row_stride, depth, views[1].columns,
+        views[A].data, views[B].data, views[A].row_stride, views[A].column_stride,
+        views[B].row_stride, depth, views[B].columns,
     )
-    first.c, first.addend = views[3].data, views[2].data
+    first.c, first.addend = views[RESULT].data, views[ADDEND].data
     multiply_panels(rows, 1, first, along_stack(run, run.count), 1, <Num[T]*>NULL)
 
 
 cdef void entry(Run* run, T* tag) noexcept nogil:
-    """Only b and c may be conjugated."""
-    cdef const View* a = &run.views[0]
-    cdef const View* b = &run.views[1]
+    """b and c may be marked as conjugated, but a must not be."""
+    cdef const View* a = &run.views[A]
+    cdef const View* b = &run.views[B]
     cdef Num[T]* type = NULL
     if T is U32 and a.dtype == INT8:
-        multiply_packed(run, <Num[U32]*>NULL)
+        multiply_int8(run, <Num[U32]*>NULL)
     elif (b.conjugate or b.column_stride != type.itemsize) and are_long_rows(b, type.itemsize):
-        multiply_in_pieces(run, LOCAL_BYTES // b.rows // 256 * 256 // type.itemsize, tag)
+        multiply_in_pieces(run, tag)
     elif not (
-        a.rows < 16 and 1 < b.columns <= type.width
+        a.rows < NARROW_ROWS and 1 < b.columns <= type.width
         and b.column_stride == type.itemsize and not b.conjugate
     ):
         multiply_stack(run, tag)

@@ -1,0 +1,144 @@
+"""The measured numbers that choose between routes.
+
+`weights.pxd` and `sides.pxd` say what each means. `bench/fit_products.py` and `bench/fit_sides.py`
+measure them anew.
+"""
+
+from typing import Any
+
+Weights = dict[str, dict[str, float]]
+
+# Fitted on AMD Zen 5, to timings of 50,000 random shapes and layouts.
+AVX512: Weights = {
+    "arithmetic": {
+        "int32": 2,
+        "int64": 2,
+    },
+    "copy": {
+        "shared": 0.1,
+        "far_number": 0.061,
+        "row": 2.7,
+        "row_register": 0.44,
+        "interleaved": 10,
+        "interleaved_register": 0.66,
+        "transposed": 7.2,
+        "transposed_register": 1.7,
+        "scalar_row": 0.97,
+        "scalar_number": 0.42,
+    },
+    "packing": {
+        "long_rows": 48,
+        "panel": 15,
+        "transposed_register": 0.26,
+        "transposed_number": 0.09,
+        "gathered_register": 0.21,
+        "gathered_number": 0.14,
+    },
+    "tiles": {
+        "points": 1.5,
+        "points_vector": 0.3,
+        "tall_saving": 0.7,
+        "problem": 1.6,
+        "tile": 2.1,
+        "term_tile": 0.21,
+        "term_row": 0.016,
+        "term_vector": 0.075,
+        "term_far_tile": 0.16,
+        "term_complex_tile": 0.35,
+        "term_complex_load": 0.019,
+        "term_complex_vector": 0,
+        "conjugate_number": 0.5,
+        "conjugate_stack": 200,
+        "strided_tile": 3.6,
+        "scattered_few_rows": 1.9,
+        "scattered_many_rows": 2.5,
+        "gathered_addend": 0.15,
+    },
+    "short_sums": {
+        "column": 15,
+        "complex_sum": 0.47,
+        "scattered_sum": 1.3,
+        "dense_column": 17,
+        "dense_vector": 0.42,
+        "sum": 0.71,
+        "vector": 0.16,
+        "stacked_vector": 0.19,
+    },
+    "dots": {
+        "staging": 65,
+        "problem": 5.4,
+        "sum": 0.84,
+        "lone_sum": 0.79,
+        "vector": 0.083,
+        "complex_vector": 0.24,
+        "lone_vector": 0.2,
+        "load": 0.047,
+    },
+    "strided_dots": {
+        "weighted": 1.7,
+        "weighted_vector": 0.33,
+        "problem": 1.9,
+        "sum": 0.61,
+        "lone_sum": 1.3,
+        "term": 0.16,
+        "lone_term": 0.053,
+        "conjugate_number": 0.5,
+    },
+    "lanes": {
+        "contiguous_register": 0.64,
+        "transposed_register": 0.73,
+        "transposed_number": 0.014,
+        "gathered_register": 0.38,
+        "gathered_number": 0.13,
+        "unrolled_moves": 0.6,
+        "unrolled_term": 0.7,
+        "group": 5.3,
+        "lane": 1.5,
+        "term": 0.26,
+        "uncached_number": 0.45,
+    },
+    "gemv": {
+        "row": 1.5,
+        "row_vector": 0.6,
+        "complex_row_vector": 2.5,
+        "column": 0.59,
+        "column_vector": 1.4,
+        "complex_column_vector": 0.71,
+    },
+    "blas": {
+        "call": 210,
+        "term": 0.062,
+        "a_register": 0.33,
+        "b_register": 1.4,
+        "c_register": 1.1,
+        "factor_number": 0.17,
+        "a_part": 0.13,
+    },
+}
+
+# Fitted on the same Zen 5, running the AVX2 kernels. Narrower registers use it too, unfitted.
+AVX2: Weights = AVX512 | {
+    "arithmetic": AVX512["arithmetic"] | {"int64": 3.5},
+    "tiles": AVX512["tiles"] | {"term_complex_vector": 0.077},
+    "blas": AVX512["blas"] | {"term": 0.085},
+}
+
+PROFILES = {"avx2": AVX2, "avx512": AVX512}
+
+# The factorisations have one table for every CPU. It was chosen from benchmarks, not fitted.
+SIDES: dict[str, Any] = {
+    "lu": {"lanes": 64, "kernel": 20, "pool": 192, "element_work": 4},
+    "solve": {"lanes": 64, "kernel": 20, "pool": 49, "element_work": 6},
+    "cholesky": {"lanes": 64, "kernel": 20, "pool": 129, "element_work": 3},
+    "qr": {"lanes": 64, "kernel": 40, "pool": 0, "element_work": 6},
+    "eigh": {"lanes": 64, "kernel": 64, "pool": 65, "element_work": 150},
+    "svd": {"lanes": 64, "kernel": 64, "pool": 65, "element_work": 300},
+    "svdvals": {"lanes": 64, "kernel": 16, "pool": 65, "element_work": 300},
+    "qr_pool_work": 2e5,
+    "blas_threads": 384,
+    "large": 128,
+    "in_lanes": {"problem": 2, "multiply_add": 0.4},
+    "in_kernel": {"problem": 20, "multiply_add": 0.3},
+    "in_blocks": {"problem": 300, "multiply_add": 0.1},
+    "in_large_blocks": {"problem": 300, "multiply_add": 0.04},
+}

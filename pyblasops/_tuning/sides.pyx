@@ -1,0 +1,16 @@
+"""Holds the factorisations' sides where their planners can read them."""
+
+from pyblasops._tuning.profiles import SIDES
+
+
+def load_sides(table):
+    """Not for use while other threads are in a call."""
+    global sides
+    sides = table
+
+
+def loaded_sides():
+    return sides
+
+
+load_sides(SIDES)
