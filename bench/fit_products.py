@@ -2,7 +2,7 @@
 
     python bench/routes.py --cases 10000 --save timings.pickle
     python bench/fit_products.py timings.pickle
-    python bench/fit_products.py timings.pickle --worth     what the choices lose without each weight
+    python bench/fit_products.py timings.pickle --worth     what is lost without each weight
 
 Two cases in three are fitted, and the third is held out. Copy the result into
 pyblasops/_tuning/profiles.py only if it is clearly better on those.

@@ -1,6 +1,6 @@
 """Holds the factorisations' sides where their planners can read them."""
 
-from pyblasops._tuning.profiles import SIDES
+from pyblasops._tuning import profiles
 
 
 def load_sides(table):
@@ -13,4 +13,4 @@ def loaded_sides():
     return sides
 
 
-load_sides(SIDES)
+load_sides(profiles.SIDES)
