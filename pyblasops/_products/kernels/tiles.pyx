@@ -50,7 +50,7 @@ cdef enum:
     ALIASING_B_ROWS = 16
     ALIASING_A_ROWS = 32
 
-# As arguments, the constant sides would make the compiler copy `finish_generally` for each.
+# A tile whose sums have left the registers, for `finish_generally`.
 cdef struct SpilledTile:
     Tile tile
     Index rows
