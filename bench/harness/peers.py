@@ -27,10 +27,13 @@ def spelling(library, function: str) -> Callable:
     def matvec(x1, x2):
         return (x1 @ x2[..., None])[..., 0]
 
+    def vecmat(x1, x2):
+        return (x1.conj()[..., None, :] @ x2)[..., 0, :]
+
     if function in ("addmm", "bilinear"):
         return {"addmm": addmm, "bilinear": bilinear}[function]
-    if function == "matvec":
-        return getattr(library, "matvec", matvec)
+    if function in ("matvec", "vecmat"):
+        return getattr(library, function, {"matvec": matvec, "vecmat": vecmat}[function])
     return getattr(library if function in ("matmul", "dot", "vecdot") else library.linalg, function)
 
 

@@ -12,6 +12,7 @@ from pyblasops._core.view cimport (
     columns_of,
     imag_at,
     is_complex,
+    itemsize,
     put,
     real_at,
     rows_of,
@@ -26,6 +27,7 @@ cdef enum:
     MOST_BANDS = 64
     LEAST_BAND = 1024  # elements
     LEAST_HEIGHT = 32
+    LEAST_CONTIGUOUS_HEIGHT = 64  # where each column of a band is measured on its own
     SHARED_FROM = 100000  # elements
 
 cdef struct Job:
@@ -89,8 +91,10 @@ cdef void fix_signs(
     cdef Index count = vectors.columns, j
     if not (vectors.rows and count):
         return
+    cdef bint is_contiguous = vectors.row_stride == itemsize(vectors.dtype)
+    cdef Index least = LEAST_CONTIGUOUS_HEIGHT if is_contiguous else LEAST_HEIGHT
     cdef Index height = max(
-        ceiling_divide(vectors.rows, MOST_BANDS), block_size(max(LEAST_BAND // count, LEAST_HEIGHT))
+        ceiling_divide(vectors.rows, MOST_BANDS), block_size(max(LEAST_BAND // count, least))
     )
     cdef Index bands = ceiling_divide(vectors.rows, height)
     cdef Mark mark = scratch.used

@@ -12,6 +12,7 @@ ctypedef fused One:
 
 cdef enum:
     RUN = 64  # numbers that the compiler takes in vectors, each with a state of its own
+    COLUMN_RUN = 16  # for a single column, whose states must be merged again soon
 
 
 cdef inline void visit_line(
@@ -36,7 +37,7 @@ cdef inline void visit_band(bint scales, View a, Scalar* results, One* tag) noex
     if a.columns == 1:
         a.column_stride = a.row_stride
     if a.row_stride == a.columns * a.column_stride:
-        joined = min(RUN // a.columns, a.rows)
+        joined = min(RUN // a.columns if a.columns > 1 else <Index>COLUMN_RUN, a.rows)
     for i in range(joined):
         for j in range(a.columns):
             states[i * a.columns + j].set(results[j].real, results[j].imag)
@@ -58,7 +59,8 @@ cdef inline void visit(bint scales, const View* a, Scalar* results, One* tag) no
     cdef View band = a[0]
     while left < a.columns:
         band.data, band.columns = at(a[0], 0, left), min(width, a.columns - left)
-        visit_band(scales, band, results + left, tag)
+        if not (scales and width == 1 and results[left].real == 1 and results[left].imag == 0):
+            visit_band(scales, band, results + left, tag)
         left += width
 
 
