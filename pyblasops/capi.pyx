@@ -42,7 +42,7 @@ from pyblasops._simd.table cimport (
 from pyblasops._tasks.stack cimport execute, plan, release
 from pyblasops._tasks.staging cimport widening
 from pyblasops._tasks.task cimport Planner, Task, lane_count, start_task
-from pyblasops._tasks.unplanned cimport are_small, factor_alone
+from pyblasops._tasks.unplanned cimport are_small, run_alone
 
 
 cdef extern from "pyblasops/pyblasops.h" nogil:
@@ -176,9 +176,9 @@ cdef inline bint finish_alone(Task* task, Routine routine) noexcept nogil:
         task.options = options_for(DETERMINANT)
     elif routine == INV:
         task.options = options_for(INVERSE)
-    return factor_alone(
+    return run_alone(
         LU_FAMILY if routine == DET else CHOLESKY_FAMILY if routine == CHOLESKY else SOLVE_FAMILY,
-        views, widening(task.dtype, views, task.operands, task.outputs), &task.options,
+        views, 1, widening(task.dtype, views, task.operands, task.outputs), &task.options,
     )
 
 

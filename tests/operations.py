@@ -85,6 +85,10 @@ class Operation:
     def is_product(self):
         return self.function in PRODUCTS
 
+    def is_in(self, submodule):
+        """Whether "autograd" or "gpu" has this operation."""
+        return submodule in RECORDS[self.function].front_ends
+
     @property
     def takes_out(self):
         return self.function in TAKE_OUT
@@ -230,3 +234,4 @@ OPERATIONS = [
 BY_NAME = {operation.name: operation for operation in OPERATIONS}
 # One row per function, without its variants.
 PLAIN = [operation for operation in OPERATIONS if operation.name == operation.function]
+DIFFERENTIABLE = [operation for operation in OPERATIONS if operation.is_in("autograd")]

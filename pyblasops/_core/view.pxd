@@ -122,6 +122,10 @@ cdef inline View upside_down(View view) noexcept nogil:
     return view
 
 
+cdef inline View reversed_axes(View view) noexcept nogil:
+    return transposed(upside_down(transposed(upside_down(view))))
+
+
 cdef inline View conjugated(View view) noexcept nogil:
     view.conjugate = is_complex(view.dtype) and not view.conjugate
     return view

@@ -2,6 +2,7 @@ from pyblasops._core.view cimport DType, Index, View, is_complex
 from pyblasops._products.operands cimport A, B
 from pyblasops._products.symmetry cimport Symmetry, any_begin_alike
 from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Kernel, Options
+from pyblasops._tasks.staging cimport as_given
 from pyblasops._tasks.task cimport Route
 from pyblasops._tasks.unplanned cimport run_alone
 
@@ -32,4 +33,4 @@ cdef inline bint multiply_alone(View* views, Index count, const Options* options
     """Small products without a plan, as `run_alone` runs them."""
     if may_be_gram(views) and any_begin_alike(&views[A], &views[B], count):
         return multiply_gram_alone(views, count, options)
-    return run_alone(TILE_PRODUCT_FAMILY, views, count, options)
+    return run_alone(TILE_PRODUCT_FAMILY, views, count, as_given(views[A].dtype), options)

@@ -16,6 +16,7 @@ from pyblasops._products.problem cimport kernel_of
 from pyblasops._products.symmetry cimport GENERAL, HERMITIAN, SYMMETRIC, are_equal, mirror_lower
 from pyblasops._simd.rows cimport CHAINED_DEPTH
 from pyblasops._simd.table cimport MAX_RUN, ProductOptions, Run
+from pyblasops._tasks.staging cimport as_given
 from pyblasops._tasks.task cimport DOTS, LANES, SYRK, TILES
 
 
@@ -116,7 +117,7 @@ cdef bint multiply_gram_alone(View* views, Index count, const Options* options) 
     cdef bint has_gram = needs_mirroring(views, options, views[RESULT].dtype, TILES) and (
         find_symmetries(found, views, count, options)
     )
-    cdef bint is_done = run_alone(TILE_PRODUCT_FAMILY, views, count, options)
+    cdef bint is_done = run_alone(TILE_PRODUCT_FAMILY, views, count, as_given(views[A].dtype), options)
     if has_gram and is_done:
         mirror_found(found, views[RESULT], count)
     return is_done

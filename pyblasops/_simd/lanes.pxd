@@ -12,12 +12,14 @@ from pyblasops._simd.table cimport UNFINISHED, Group, LaneEntry, Run, tables
 from pyblasops._simd.vectors cimport ISA, L, Mask, Num, Real, is_constant, outlined
 
 
+cdef inline DType dtype_of(Num[L]* type) noexcept nogil:
+    cdef DType dtype = FLOAT32 if type.epsilon == epsilon(FLOAT32) else FLOAT64
+    return complex_type(dtype) if type.is_complex else dtype
+
+
 cdef inline void* lane_entry(LaneEntry entry, Num[L]* type) noexcept nogil:
     """The address of that algorithm for these lanes."""
-    cdef DType dtype = FLOAT32 if type.epsilon == epsilon(FLOAT32) else FLOAT64
-    if type.is_complex:
-        dtype = complex_type(dtype)
-    return tables[ISA].lane_entries[<int>entry][<int>dtype][type.width > 1]
+    return tables[ISA].lane_entries[<int>entry][<int>dtype_of(type)][type.width > 1]
 
 
 cdef inline bint next_group(Run* run, Group* group, Num[L]* work) noexcept nogil:
@@ -130,6 +132,18 @@ cdef inline void set_identity(Num[L]* a, Index pitch, Index rows, Index columns)
     for i in range(rows):
         for j in range(columns):
             a[i * pitch + j] = 1.0 if i == j else 0.0
+
+
+cdef inline void swap_where(
+    Mask[L] mask, Num[L]* x, Num[L]* y, Index stride, Index length
+) noexcept nogil:
+    cdef Num[L] first, second
+    cdef Index j
+    for j in range(length):
+        first = x[j * stride]
+        second = y[j * stride]
+        x[j * stride] = mask.select(second, first)
+        y[j * stride] = mask.select(first, second)
 
 
 cdef inline void mirror_upper(Num[L]* a, Index pitch, Index n) noexcept nogil:

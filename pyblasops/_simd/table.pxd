@@ -18,6 +18,16 @@ cdef enum Family:
     EIGH_FAMILY
     SVD_FAMILY
     LEAST_SQUARES_FAMILY
+    EIG_FAMILY
+    GENERALISED_FAMILY
+    EXPONENTIAL_FAMILY
+    SCHUR_FUNCTION_FAMILY
+    HERMITIAN_FUNCTION_FAMILY
+    POLAR_FAMILY
+    NORM_FAMILY
+    TRACE_FAMILY
+    CROSS_FAMILY
+    CHAIN_FAMILY
     LANE_PRODUCT_FAMILY
     TILE_PRODUCT_FAMILY
     INNER_PRODUCT_FAMILY
@@ -29,7 +39,11 @@ cdef enum Family:
 # Algorithms on plain lanes that several kernels call, and that are too long to compile into each.
 cdef enum LaneEntry:
     CONDITION_TEST
+    LANE_EIGH
     LANE_SVD
+    LANE_SCHUR
+    LANE_TRIANGLE
+    LANE_PRODUCT
     LANE_ENTRIES
 
 # Each family's operands.pxd names the operands.
@@ -49,6 +63,7 @@ cdef enum Operation:
     SVD
     PSEUDO_INVERSE
     LEAST_SQUARES
+    OTHER  # its family has one operation, or tells them apart by `details`
 
 cdef struct ProductOptions:  # result = alpha a b + beta addend
     Scalar alpha
@@ -68,6 +83,7 @@ cdef struct Options:
     ProductOptions product
     SolveOptions solve
     SvdOptions svd
+    const void* details  # a struct of the family's own, which outlives the call
 
 # Some consecutive problems. A kernel flags those whose status is not OK.
 cdef struct Run:
@@ -112,8 +128,15 @@ cdef inline Options options_for(Operation operation) noexcept nogil:
     """The defaults: a plain product, and no flags."""
     cdef Scalar one = Scalar(1, 0)
     return Options(
-        operation, ProductOptions(one, one), SolveOptions(False, False, False), SvdOptions(False)
+        operation, ProductOptions(one, one), SolveOptions(False, False, False), SvdOptions(False),
+        NULL,
     )
+
+
+cdef inline Options detailed_options(const void* details) noexcept nogil:
+    cdef Options options = options_for(OTHER)
+    options.details = details
+    return options
 
 
 cdef inline Options product_options(Scalar alpha, Scalar beta) noexcept nogil:

@@ -23,6 +23,11 @@ cdef struct Staging:
     unsigned by_columns  # the copies that are column-major
 
 
+cdef inline Staging as_given(DType dtype) noexcept nogil:
+    """Converts nothing."""
+    return Staging(dtype, 0, 0, 0, 0)
+
+
 cdef inline Staging widening(
     DType dtype, const View* views, int operands, unsigned outputs
 ) noexcept nogil:

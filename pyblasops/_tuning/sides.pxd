@@ -23,6 +23,8 @@ cdef struct Sides:
     Limits eigh
     Limits svd  # and the operations that rest on it
     Limits svdvals
+    Limits eig  # and the functions of a Schur form
+    Limits expm
     double qr_pool_work  # QR needs more multiply-adds than this to use the pool
     Index blas_threads  # below it, the BLAS's threads gain less than they can lose to NumPy's
     Index large  # from here, the blocked forms run near the speed of gemm

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from losses import as_function, determined, random_like
 from numpy.testing import assert_allclose
-from operations import BY_NAME, OPERATIONS
+from operations import BY_NAME, DIFFERENTIABLE
 
 from pyblasops import autograd as ag
 
@@ -82,7 +82,7 @@ SPELLINGS = SimpleNamespace(
 )
 # PyTorch has no gradient for these.
 COMPARED = [
-    operation for operation in OPERATIONS if operation.name not in ("qr-raw", "qr-complete")
+    operation for operation in DIFFERENTIABLE if operation.name not in ("qr-raw", "qr-complete")
 ]
 
 

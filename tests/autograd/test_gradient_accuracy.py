@@ -11,7 +11,7 @@ import scipy.linalg
 from losses import as_function, random_like
 from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import OPERATIONS
+from operations import DIFFERENTIABLE
 
 from pyblasops import autograd as ag
 
@@ -170,7 +170,7 @@ def test_a_named_tuple_indexes_one_element():
 
 WITH_PRECISION = [
     operation
-    for operation in OPERATIONS
+    for operation in DIFFERENTIABLE
     if "precision" in inspect.signature(getattr(ag, operation.function)).parameters
 ]
 

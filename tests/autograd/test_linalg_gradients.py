@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from losses import as_function, random_like
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, OPERATIONS, parts
+from operations import BY_NAME, DIFFERENTIABLE, parts
 
 import pyblasops
 from pyblasops import autograd as ag
 from pyblasops.autograd._rules import bilinear, products
 from pyblasops.autograd._rules.linalg import solvers
 
-every_operation = pytest.mark.parametrize("operation", OPERATIONS, ids=repr)
+every_operation = pytest.mark.parametrize("operation", DIFFERENTIABLE, ids=repr)
 real_and_complex = pytest.mark.parametrize("dtype", ["float64", "complex128"])
-SEVERAL_OPERANDS = [operation for operation in OPERATIONS if len(operation.operands) > 1]
+SEVERAL_OPERANDS = [operation for operation in DIFFERENTIABLE if len(operation.operands) > 1]
 
 
 def check(function, args, order=2):
@@ -53,7 +53,7 @@ def test_each_operand_alone_and_in_another_type(operation, rng):
             check(*as_function(operation, ag, [*reals[:i], complexes[i], *reals[i + 1 :]], [i]))
 
 
-@pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.broadcasts], ids=repr)
+@pytest.mark.parametrize("operation", [o for o in DIFFERENTIABLE if o.broadcasts], ids=repr)
 @given(mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=3), st.booleans())
 def test_broadcast_operands_get_summed_gradients(operation, batches, is_complex):
     first, second = batches.input_shapes
@@ -65,7 +65,7 @@ def test_broadcast_operands_get_summed_gradients(operation, batches, is_complex)
     check(*as_function(operation, ag, operands), order=1)
 
 
-@pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.broadcasts], ids=repr)
+@pytest.mark.parametrize("operation", [o for o in DIFFERENTIABLE if o.broadcasts], ids=repr)
 def test_second_derivatives_of_broadcast_operands(operation, rng):
     batch = [(2, 1), (2, 1), (3,)] if operation.function == "addmm" else [(2, 1), (3,), (3,), ()]
     check(*as_function(operation, ag, operation.draw(rng, complex, (4, 3, 2), batch)))
@@ -117,7 +117,7 @@ def test_layout_and_byte_order_do_not_matter(operation, rng):
         assert_allclose(ours, wanted, atol=1e-11)
 
 
-@pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.takes_out], ids=repr)
+@pytest.mark.parametrize("operation", [o for o in DIFFERENTIABLE if o.takes_out], ids=repr)
 def test_out_serves_plain_arrays_and_is_refused_for_traced_ones(operation, rng):
     operands = operation.draw(rng)
     out = np.zeros_like(operation.expected(operands))

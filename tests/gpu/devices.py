@@ -1,9 +1,19 @@
 """Moves arrays to a device and back, so that the host's checks serve the GPU functions."""
 
 import numpy as np
+import operations
+import support
 from operations import mapped
 
 from pyblasops import gpu
+
+OPERATIONS = [operation for operation in operations.OPERATIONS if operation.is_in("gpu")]
+PLAIN = [operation for operation in OPERATIONS if operation in operations.PLAIN]
+RECORDS = {operation.function: operations.RECORDS[operation.function] for operation in PLAIN}
+
+
+def each(rows=OPERATIONS, **keywords):
+    return support.each(rows, **keywords)
 
 
 class Device:

@@ -7,11 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import standin
-from devices import Device
+from devices import OPERATIONS, Device
 from layouts import BLAS_LAYOUTS
 from matrices import FLOATS
 from numpy.testing import assert_allclose
-from operations import OPERATIONS
 from standin import arrays, runtime
 
 from pyblasops import gpu

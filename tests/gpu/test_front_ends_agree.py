@@ -8,9 +8,10 @@ import functools
 
 import numpy as np
 import pytest
+from devices import RECORDS
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from operations import RECORDS, parts
+from operations import parts
 from support import ignoring_condition
 
 import pyblasops

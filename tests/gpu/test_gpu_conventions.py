@@ -4,11 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
+from devices import PLAIN, each
 from matrices import FLOATS, general
 from numpy.testing import assert_allclose
-from operations import BY_NAME, PLAIN, SOLVERS, assert_rounded, parts, widened
+from operations import BY_NAME, SOLVERS, assert_rounded, parts, widened
 from standin.runtime import recording
-from support import assert_identical, each, each_float
+from support import assert_identical, each_float
 
 import pyblasops as la
 from pyblasops import gpu

@@ -5,14 +5,15 @@ import itertools
 import numpy as np
 import pytest
 import scipy.linalg
+from devices import OPERATIONS, each
 from matrices import FLOATS, conditioned, general, with_singular_values
 from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, NEED_FINITE, OPERATIONS, SOLVERS, mapped, parts
+from operations import BY_NAME, NEED_FINITE, SOLVERS, mapped, parts
 from scipy.linalg import LinAlgWarning
 from standin import cusolver
 from standin.runtime import recording
-from support import assert_identical, each, each_float
+from support import assert_identical, each_float
 from test_failures import (
     BAD,
     CAN_FAIL,

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from devices import each
 from matrices import adjoint, general
 from numpy.testing import assert_allclose
 from operations import parts
-from support import each
 
 from pyblasops import autograd as ag
 

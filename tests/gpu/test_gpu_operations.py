@@ -6,13 +6,14 @@ import itertools
 import numpy as np
 import pytest
 import standin
+from devices import OPERATIONS, PLAIN, each
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from layouts import ALIGNED_LAYOUTS
 from matrices import FLOATS, general
-from operations import OPERATIONS, PLAIN, parts
-from support import assert_identical, each, each_float
+from operations import parts
+from support import assert_identical, each_float
 
 from pyblasops import gpu, shapes
 from pyblasops.gpu import _plan, _repeats, _routines

@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+from devices import OPERATIONS, each
 from layouts import ALIGNED_LAYOUTS, BLAS_LAYOUTS, LAYOUTS
 from matrices import general
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, OPERATIONS
+from operations import BY_NAME
 from standin.runtime import recording
-from support import assert_identical, each, each_float
+from support import assert_identical, each_float
 
 from pyblasops import gpu
 from pyblasops.gpu import _products

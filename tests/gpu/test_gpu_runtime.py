@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import standin
+from devices import PLAIN, each
 from matrices import general
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, PLAIN, mapped, parts
+from operations import BY_NAME, mapped, parts
 from standin import cublas, runtime
-from support import assert_identical, each, run_python
+from support import assert_identical, run_python
 
 from pyblasops import gpu, shapes
 

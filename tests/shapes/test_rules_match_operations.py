@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from operations import OPERATIONS, parts
+from operations import OPERATIONS, RECORDS, parts
 
 import pyblasops
 from pyblasops import autograd, shapes
@@ -147,8 +147,9 @@ def many_examples(test):
 
 def test_there_is_a_rule_for_every_operation_with_its_keywords():
     transforms = {"Traced", "check_grads", "grad", "value_and_grad", "vjp"}
-    assert set(NAMES) == set(autograd.__all__) - transforms
-    for name in NAMES:
+    differentiable = set(autograd.__all__) - transforms
+    assert set(NAMES) == differentiable | RECORDS.keys()
+    for name in differentiable:
         theirs = inspect.signature(getattr(autograd, name)).parameters
         if "operands" not in theirs:
             ours = inspect.signature(getattr(shapes, name)).parameters
@@ -176,7 +177,8 @@ def test_known_sizes(name, data):
         assert inferred == tuple(Spec(x.shape, x.dtype) for x in actual)
 
     if (
-        isinstance(arrays[0], np.ndarray)
+        (name not in RECORDS or "autograd" in RECORDS[name].front_ends)
+        and isinstance(arrays[0], np.ndarray)
         and arrays[0].dtype.char in "dD"
         and arrays[0].dtype.isnative
     ):

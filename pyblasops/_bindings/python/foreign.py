@@ -99,9 +99,9 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
         raise refusal(operation, *found["numpy"][0], "another operand is traced")
 
     given = {name: x for name, x in keywords.items() if not _is_default(operation, name, x)}
-    if route == "numpy":
+    if route not in record.front_ends:  # traced values and CuPy override the namesakes too
         _check_namesake(operation, found[route][0], given)
-        return route, functools.partial(NAMESAKES[operation], *operands, **given)
+        return "numpy", functools.partial(NAMESAKES[operation], *operands, **given)
     precision = keywords.get("precision")
     if type(precision) is str and precision == "double":  # given, and not a Default
         given["precision"] = precision

@@ -26,7 +26,7 @@ from pyblasops._simd.table cimport (
     options_for,
 )
 from pyblasops._tasks.staging cimport widening
-from pyblasops._tasks.unplanned cimport are_small, factor_alone
+from pyblasops._tasks.unplanned cimport are_small, run_alone
 
 
 cdef inline int read_plain(argument, View* view, bint vector_is_row) noexcept:
@@ -109,7 +109,7 @@ cdef inline bint factor_quickly(
         dtype = in_double(dtype)
     elif precision is not "input":  # equal literals are one object
         return False
-    return factor_alone(family, views, widening(dtype, views, operands, 1 << result), options)
+    return run_alone(family, views, 1, widening(dtype, views, operands, 1 << result), options)
 
 
 cdef inline object quick_square(Family family, Operation operation, a, precision):

@@ -18,6 +18,7 @@ from pyblasops._core.view cimport (
     block,
     columns_of,
     real_type,
+    reversed_axes,
     rows_of,
     tiny,
     transposed,
@@ -41,7 +42,7 @@ from pyblasops._simd.dense cimport (
 from pyblasops._simd.table cimport EIGH, EIGH_FAMILY, Magnitudes, Options, options_for
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tasks.task cimport Problem
-from pyblasops._tasks.unplanned cimport run_staged_within
+from pyblasops._tasks.unplanned cimport run_stack_within
 
 
 cdef bint is_steeply_graded(View bands) noexcept nogil:
@@ -55,10 +56,6 @@ cdef bint is_steeply_graded(View bands) noexcept nogil:
         size = size_at(bands, i // 2, i % 2)
         largest, smallest = max(largest, size), min(smallest, size) if size else smallest
     return smallest < largest * cbrt(tiny(bands.dtype))
-
-
-cdef inline View reversed_axes(View a) noexcept nogil:
-    return transposed(upside_down(transposed(upside_down(a))))
 
 
 cdef inline bint grows_downwards(View a) noexcept nogil:
@@ -105,7 +102,7 @@ cdef Status eigenpairs(
     cdef Options options = options_for(EIGH)
     views[:] = [a, values, vectors]
     cdef Staging staging = widening(work.dtype, views, VECTORS + 1, 1 << VALUES | 1 << VECTORS)
-    if run_staged_within(EIGH_FAMILY, views, staging, &options, work.scratch):
+    if run_stack_within(EIGH_FAMILY, views, 1, staging, &options, work.scratch):
         return OK
     return NO_CONVERGENCE
 

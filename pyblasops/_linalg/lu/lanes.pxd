@@ -6,6 +6,7 @@
 from libc.stdint cimport uint64_t
 
 from pyblasops._core.view cimport Index
+from pyblasops._simd.lanes cimport swap_where
 from pyblasops._simd.vectors cimport L, Mask, Num, Real, is_constant, lowest_bit, outlined
 
 
@@ -57,16 +58,6 @@ cdef inline void subtract_lines(
         )
 
 
-cdef inline void swap_where(Mask[L] mask, Num[L]* x, Num[L]* y, Index length) noexcept nogil:
-    cdef Num[L] first, second
-    cdef Index j
-    for j in range(length):
-        first = x[j]
-        second = y[j]
-        x[j] = mask.select(second, first)
-        y[j] = mask.select(first, second)
-
-
 cdef inline void swap_rows(
     Num[L]* a, Index pitch, Index rows, Index columns, Index row, Real[L] other
 ) noexcept nogil:
@@ -75,17 +66,17 @@ cdef inline void swap_rows(
     cdef Index i
     cdef int lane
     if a.width == 1:
-        swap_where(other == other, a + row * pitch, a + <Index>other.lane(0) * pitch, columns)
+        swap_where(other == other, a + row * pitch, a + <Index>other.lane(0) * pitch, 1, columns)
     elif rows - row <= 4:
         for i in range(row + 1, rows):
-            swap_where(other == <double>i, a + row * pitch, a + i * pitch, columns)
+            swap_where(other == <double>i, a + row * pitch, a + i * pitch, 1, columns)
     else:
         for lane in range(a.width):
             chosen |= <uint64_t>1 << <int>other.lane(lane)
         chosen &= ~(<uint64_t>1 << row)
         while chosen:
             i = lowest_bit(chosen)
-            swap_where(other == <double>i, a + row * pitch, a + i * pitch, columns)
+            swap_where(other == <double>i, a + row * pitch, a + i * pitch, 1, columns)
             chosen &= chosen - 1
 
 

@@ -7,6 +7,7 @@
 
 from pyblasops._core.view cimport Index
 from pyblasops._linalg.spectral.conventions cimport GRADING
+from pyblasops._simd.lanes cimport swap_where
 from pyblasops._simd.vectors cimport L, Mask, Num, Real, lowest_bit
 
 # Some parallel rows or columns of a matrix in working memory. The strides count numbers.
@@ -86,18 +87,12 @@ cdef inline Real[L] choose_pivot(Num[L]* x, Num[L]* a, Lines lines, Mask[L] grad
 cdef inline void swap_lines(Num[L]* a, Lines lines, Real[L] choice) noexcept nogil:
     """Swap the first line with each lane's chosen one."""
     cdef unsigned pending = (choice > 0.0).bits()
-    cdef Num[L]* other
-    cdef Num[L] first
     cdef Mask[L] mask
-    cdef Index i, j
+    cdef Index i
     while pending:
         i = <Index>choice.lane(lowest_bit(pending))
         mask = choice == <double>i
-        other = a + i * lines.line_stride
-        for j in range(lines.length):
-            first = a[j * lines.stride]
-            a[j * lines.stride] = mask.select(other[j * lines.stride], first)
-            other[j * lines.stride] = mask.select(first, other[j * lines.stride])
+        swap_where(mask, a, a + i * lines.line_stride, lines.stride, lines.length)
         pending &= ~mask.bits()
 
 

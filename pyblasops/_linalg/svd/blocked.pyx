@@ -45,7 +45,7 @@ from pyblasops._simd.table cimport (
 )
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tasks.task cimport Problem
-from pyblasops._tasks.unplanned cimport run_staged_within
+from pyblasops._tasks.unplanned cimport run_stack_within
 from pyblasops._tuning.settings cimport NEVER, tuning
 
 
@@ -142,7 +142,7 @@ cdef bint finish_in_kernel(
     cdef Family family = SVD_FAMILY if operation == SVD else LEAST_SQUARES_FAMILY
     return (
         views[A].rows <= kernel_side(has_vectors) and tuning.kernels != NEVER
-        and not scratch.failed and run_staged_within(family, views, staging, &options, scratch)
+        and not scratch.failed and run_stack_within(family, views, 1, staging, &options, scratch)
     )
 
 

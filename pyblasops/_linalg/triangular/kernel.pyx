@@ -1,7 +1,7 @@
 """A triangular system with many right-hand sides, which run along the vectors."""
 
 from pyblasops._core.scratch cimport take
-from pyblasops._core.view cimport Index, View, at, columns_of, strided, transposed, upside_down
+from pyblasops._core.view cimport Index, View, at, columns_of, reversed_axes, strided, upside_down
 from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
 from pyblasops._simd.rows cimport (
     MAX_VECTORS,
@@ -78,7 +78,7 @@ cdef void entry(Run* run, Floating* tag) noexcept nogil:
     cdef Index most = most_vectors(x), left = 0, right
     x = <Num[Floating]*>take(run.scratch, most * b.rows, sizeof(Num[Floating]))
     if not run.options.solve.lower:
-        a, b = transposed(upside_down(transposed(upside_down(a)))), upside_down(b)
+        a, b = reversed_axes(a), upside_down(b)
     while left < b.columns and not run.scratch.failed:
         right = min(left + most * x.width, b.columns)
         if right - left <= x.width:
