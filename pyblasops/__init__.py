@@ -18,6 +18,7 @@ from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, sv
 from ._bindings.python.explanation import explain
 from ._bindings.python.plan import Plan
 from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
+from ._bindings.python.reductions import cond, matrix_norm, matrix_rank, norm, trace, vector_norm
 from ._bindings.python.solvers import (
     cho_solve,
     cholesky,
@@ -28,6 +29,14 @@ from ._bindings.python.solvers import (
     slogdet,
     solve,
     solve_triangular,
+)
+from ._bindings.python.tensors import (
+    cross,
+    diagonal,
+    matrix_transpose,
+    outer,
+    tensorinv,
+    tensorsolve,
 )
 from ._config import get_include, get_num_threads, set_num_threads, show_config
 from ._operations import OPERATIONS as _OPERATIONS
@@ -42,7 +51,10 @@ __all__ = [
     "bilinear",
     "cho_solve",
     "cholesky",
+    "cond",
+    "cross",
     "det",
+    "diagonal",
     "dot",
     "eigh",
     "eigvalsh",
@@ -54,7 +66,12 @@ __all__ = [
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_norm",
+    "matrix_rank",
+    "matrix_transpose",
     "matvec",
+    "norm",
+    "outer",
     "pinv",
     "qr",
     "set_num_threads",
@@ -64,8 +81,12 @@ __all__ = [
     "solve_triangular",
     "svd",
     "svdvals",
+    "tensorinv",
+    "tensorsolve",
+    "trace",
     "vecdot",
     "vecmat",
+    "vector_norm",
 ]
 
 for _record in _OPERATIONS.values():

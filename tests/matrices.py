@@ -64,6 +64,12 @@ def dominant(rng, shape, dtype):
     return (general(rng, shape, dtype) / (2 * side) + 2 * np.eye(*shape[-2:])).astype(dtype)
 
 
+def full_rank(rng, shape, dtype):
+    """Well conditioned, whatever its sides, and quick to make."""
+    side = max(*shape[-2:], 1)
+    return (general(rng, shape, dtype) / (4 * side**0.5) + 2 * np.eye(*shape[-2:])).astype(dtype)
+
+
 def lower_factor(rng, shape, dtype):
     return np.linalg.cholesky(positive_definite(rng, shape, dtype))
 

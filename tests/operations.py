@@ -17,14 +17,21 @@ import reference
 import residuals
 from matrices import conditioned, dominant, general, hermitian, positive_definite
 
+from pyblasops import shapes
 from pyblasops._operations import OPERATIONS as RECORDS
 from pyblasops._operations.failures import Status
 from pyblasops._operations.record import Types
 
-PRODUCTS = {name for name, record in RECORDS.items() if record.types is Types.PRODUCT}
+NORMS = {"norm", "vector_norm", "matrix_norm"}
+VIEWS = {"diagonal", "matrix_transpose"}
+# Neither matrix products nor factorisations that fill each matrix's place with floating numbers.
+OTHERS = NORMS | VIEWS | {"cross", "outer", "trace", "matrix_rank", "tensorinv", "tensorsolve"}
+NEED_ELEMENTS = {"cond", "tensorinv", "tensorsolve"}  # NumPy refuses empty matrices
+PRODUCTS = {name for name, record in RECORDS.items() if record.types is Types.PRODUCT} - OTHERS
 SOLVERS = {"solve", "lu_solve", "solve_triangular", "cho_solve"}
 TAKE_OUT = {name for name, record in RECORDS.items() if "out" in record.defaults}
 NEED_FINITE = {name for name, record in RECORDS.items() if Status.NOT_FINITE in record.statuses}
+NEED_FINITE -= NORMS  # of which only those that take singular values fail
 TAKE_ERRORS = {name for name, record in RECORDS.items() if "errors" in record.defaults}
 
 
@@ -40,6 +47,12 @@ class Operand(NamedTuple):
     @property
     def core(self):
         return self.axes.lstrip("*")
+
+
+def function_in(namespace, name):
+    """The counterpart of the function of `pyblasops` that has this name."""
+    is_apart = namespace is shapes and name in shapes.linalg.__all__
+    return getattr(shapes.linalg if is_apart else namespace, name)
 
 
 def parts(result):
@@ -85,6 +98,10 @@ class Operation:
     def is_product(self):
         return self.function in PRODUCTS
 
+    @property
+    def is_factorisation(self):
+        return not self.is_product and self.function not in OTHERS
+
     def is_in(self, submodule):
         """Whether "autograd" or "gpu" has this operation."""
         return submodule in RECORDS[self.function].front_ends
@@ -111,6 +128,7 @@ class Operation:
         `size` is one length for all axes, or (m, n, k); square matrices are n by n. `batch` is a
         tuple, or a list of one tuple per operand to exercise broadcasting.
         """
+        size = np.maximum(size, self.function in NEED_ELEMENTS)
         lengths = dict(zip("mnk", np.broadcast_to(size, 3).tolist(), strict=True))
         batches = list(batch) if isinstance(batch, list) else [batch] * len(self.operands)
         if self.function == "lu_solve":
@@ -123,7 +141,7 @@ class Operation:
 
     def precisions(self, dtype):
         """The keywords for each precision in which this type can be computed."""
-        if self.is_product or np.dtype(dtype).char not in "fF":
+        if "precision" not in RECORDS[self.function].defaults or np.dtype(dtype).char not in "fF":
             return [{}]
         return [{"precision": "double"}, {"precision": "input"}]
 
@@ -139,7 +157,7 @@ class Operation:
         return tuple(operands)
 
     def call(self, namespace, operands, **keywords):
-        function = getattr(namespace, self.function)
+        function = function_in(namespace, self.function)
         return function(*self.arguments(operands), **(self.keywords | keywords))
 
     def expected(self, operands, **keywords):
@@ -230,6 +248,22 @@ OPERATIONS = [
     row("pinv-hermitian", HERMITIAN, hermitian=True),
     row("lstsq", RECTANGLE, ("b", "*mk")),
     row("lstsq-vector", RECTANGLE, ("b", "m")),
+    row("norm", ("x", "mk")),
+    row("norm-columns", ("x", "*mk"), ord=1, axis=-2),
+    row("vector_norm", ("x", "*k"), axis=-1),
+    row("vector_norm-cubic", ("x", "*k"), axis=-1, ord=3),
+    row("matrix_norm", ("x", "*mn")),
+    row("matrix_norm-rows", ("x", "*mn"), ord=np.inf),
+    row("matrix_norm-nuclear", ("x", "*mn"), ord="nuc"),
+    row("cond", ("x", "*mn", matrices.full_rank)),
+    row("matrix_rank", ("A", "*mn", matrices.full_rank)),
+    row("cross", ("x1", "*3"), ("x2", "*3")),
+    row("outer", ("x1", "m"), ("x2", "n")),
+    row("trace", ("x", "*mn")),
+    row("diagonal", ("x", "*mn")),
+    row("matrix_transpose", ("x", "*mn")),
+    row("tensorinv", ("a", "nn", dominant), ind=1),
+    row("tensorsolve", ("a", "nn", dominant), VECTOR),
 ]
 BY_NAME = {operation.name: operation for operation in OPERATIONS}
 # One row per function, without its variants.

@@ -5,16 +5,25 @@ import scipy.linalg
 from matrices import adjoint
 from numpy.linalg import (  # noqa: F401
     cholesky,
+    cond,
+    cross,
     det,
+    diagonal,
     eigh,
     eigvalsh,
     inv,
+    matrix_transpose,
+    outer,
     pinv,
     qr,
     slogdet,
     solve,
     svd,
     svdvals,
+    tensorinv,
+    tensorsolve,
+    trace,
+    vector_norm,
 )
 
 
@@ -47,6 +56,21 @@ def addmm(input, x, y, *, beta=1, alpha=1):
 def bilinear(x, y, weight, bias=None):
     result = np.einsum("...i,oij,...j->...o", x, weight, y)
     return result if bias is None else result + bias.reshape(weight.shape[0])
+
+
+def matrix_norm(x, **keywords):
+    if 0 in x.shape[-2:]:  # which NumPy refuses before 2.3
+        x = np.zeros((*x.shape[:-2], 1, 1), x.dtype)
+    return np.linalg.matrix_norm(x, **keywords)
+
+
+def matrix_rank(a):
+    if 0 in a.shape[-2:]:  # which older NumPy refuses
+        a = np.zeros((*a.shape[:-2], 1, 1), a.dtype)
+    return np.linalg.matrix_rank(a)
+
+
+norm = np.linalg.norm
 
 
 def lu_factor(a):

@@ -197,6 +197,53 @@ def lstsq(result, a, b, rcond=None):
     yield "residuals", error, sensitivity * norm(b) ** 2
 
 
+def relative(formula):
+    """Each norm's error, relative to that norm."""
+
+    def residuals(result, x, **keywords):
+        expected = formula(x, **keywords)
+        yield "norms", np.abs(result - expected), expected
+
+    return residuals
+
+
+vector_norm = relative(reference.vector_norm)
+matrix_norm = relative(reference.matrix_norm)
+outer = product(reference.outer)
+trace = product(reference.trace)
+
+
+def cond(value, a):
+    expected = np.linalg.cond(a)
+    yield "condition", np.abs(value - expected), side(a) * expected**2
+
+
+def matrix_rank(rank, a):
+    yield exactly("rank", rank != reference.matrix_rank(a))
+
+
+def cross(result, a, b):
+    terms = np.abs(a).max(axis=-1) * np.abs(b).max(axis=-1)
+    yield "elements", np.abs(result - np.cross(a, b)).max(axis=-1), terms
+
+
+def diagonal(result, a):
+    yield exactly("elements", result != reference.diagonal(a))
+
+
+def matrix_transpose(result, a):
+    yield exactly("elements", result != a.mT)
+
+
+def tensorinv(x, a, ind):
+    return inv(x, a)
+
+
+tensorsolve = solve
+# `norm` here is the measure of the errors.
+RENAMED = {"norm": relative(reference.norm)}
+
+
 def widened(value):
     if isinstance(value, tuple):
         return tuple(map(widened, value))
@@ -206,8 +253,10 @@ def widened(value):
 
 def ratios(function, result, *arguments, **keywords):
     """Yields (what is measured, its worst ratio) for `result = function(*arguments)`."""
-    eps = np.finfo((result[0] if isinstance(result, tuple) else result).dtype).eps
-    for what, error, size in globals()[function](widened(result), *widened(arguments), **keywords):
+    dtype = (result[0] if isinstance(result, tuple) else result).dtype
+    eps = np.finfo(float if function == "matrix_rank" else dtype).eps
+    residuals = RENAMED.get(function) or globals()[function]
+    for what, error, size in residuals(widened(result), *widened(arguments), **keywords):
         with np.errstate(all="ignore"):
             ratio = np.max(np.where(error == 0, 0, np.divide(error, size) / float(eps)), initial=0)
         yield what, ratio

@@ -13,7 +13,7 @@ from pyblasops import gpu, shapes
 
 FUNCTIONS = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (pyblasops, gpu, shapes)
+    for module in (pyblasops, gpu, shapes, shapes.linalg)
     for name in module.__all__
     if not inspect.isclass(getattr(module, name))
 }

@@ -18,7 +18,9 @@ import pyblasops
 CAN_FAIL = [
     operation
     for operation in OPERATIONS
-    if operation.takes_errors and not operation.keywords.get("unit_diagonal")
+    if operation.takes_errors
+    and operation.is_factorisation
+    and not operation.keywords.get("unit_diagonal")
 ]
 BAD = [(0, 1), (1, 0), (1, 9)]
 
@@ -121,6 +123,8 @@ def test_an_out_that_is_an_input_is_unchanged_by_a_failure(operation, route, rng
 def elements_read(operation, index, shape):
     """The positions of an operand that the operation has to read."""
     read, keywords = np.ones(shape, bool), operation.keywords
+    if operation.function in ("trace", "diagonal"):
+        return np.eye(*shape, dtype=bool)
     triangular = ("cholesky", "cho_solve", "solve_triangular", "eigh", "eigvalsh")
     if index == 0 and (operation.function in triangular or keywords.get("hermitian")):
         upper = keywords.get("upper") or keywords.get("UPLO") == "U" or not keywords.get("lower", 1)
@@ -139,7 +143,7 @@ def test_a_nan_never_turns_into_a_finite_answer(operation, everywhere, rng):
     for side, batch in [(2, ()), (3, (9,)), (6, ())]:
         operands = operation.draw(rng, rng.choice(FLOATS), side, batch)
         # Zeros invite the shortcuts that lose a NaN.
-        if not operation.is_product:
+        if operation.is_factorisation:
             operands[0][...] = np.eye(side)
         if operation.function in SOLVERS:
             operands[-1][...] = 0

@@ -189,6 +189,7 @@ anything = st.recursive(
 )
 KEYWORDS = "out dtype axis alpha beta bias transpose_a broadcast errors mode UPLO trans upper lower"
 KEYWORDS += " unit_diagonal full_matrices compute_uv hermitian rcond rtol"
+KEYWORDS += " ord p keepdims offset ind axes tol"
 
 
 @each(PLAIN)

@@ -24,6 +24,7 @@ LAYERS = [
     ["pyblasops._tuning"],
     ["pyblasops._tasks"],
     ["pyblasops._products"],
+    ["pyblasops._vectors"],
     ["pyblasops._linalg"],
     *([f"pyblasops._linalg.{family}"] for family in FAMILIES.split()),
     ["pyblasops.shapes"],

@@ -31,6 +31,10 @@ _SHARED_PARAMETERS = {
     Swap the last two axes of `b`, without conjugating.""",
     "trans": """{"N", "T", "C", 0, 1, 2}, optional
     Solve with the matrix ("N", 0), its transpose ("T", 1) or its conjugate transpose ("C", 2).""",
+    "keepdims": """bool, optional
+    Keep each reduced axis, with length 1.""",
+    "offset": """int, optional
+    How far the diagonal lies above the main one.""",
     "UPLO": """{"L", "U"}, optional
     Whether the lower or the upper triangle is read. The other is ignored.""",
     "hermitian": """bool, optional
@@ -70,19 +74,26 @@ def _parameters(record: Operation[...], own: str) -> str:
     return "\n".join(f"{name} : {entries[name]}" for name in record.defaults)
 
 
+def _own_sections(record: Operation[...]) -> Sections:
+    parts = _HEADING.split(inspect.cleandoc(record.definition.__doc__ or ""))
+    return dict(zip(["", *parts[1::2]], parts[::2], strict=True))
+
+
 def refusals(record: Operation[...]) -> str:
-    """The entries of "Raises" that concern shapes, types and keywords."""
-    return _REFUSALS[record.types]
+    """The entries of "Raises" that concern shapes, types and keywords.
+
+    A record for which the usual ones do not hold has its own, under the heading "Refusals".
+    """
+    return _own_sections(record).get("Refusals", _REFUSALS[record.types])
 
 
 def sections_of(record: Operation[...]) -> Sections:
-    parts = _HEADING.split(inspect.cleandoc(record.definition.__doc__ or ""))
-    sections = dict(zip(["", *parts[1::2]], parts[::2], strict=True))
+    sections = _own_sections(record)
     if record.definition.__doc__ is None:  # under python -OO
         return dict.fromkeys(_ORDER, "")
     sections["Parameters"] = _parameters(record, sections.get("Parameters", ""))
     raises = [refusals(record), sections.get("Raises", "")]
-    if record.types is Types.PRODUCT:
+    if record.types is Types.PRODUCT and "Refusals" not in sections:
         raises.append(_OVERFLOW)
     if failures := [x for x in record.statuses if x != Status.ILL_CONDITIONED]:
         raises += [_FAILURE + "\n", *(f"    - {CAUSES[status]}." for status in failures)]

@@ -39,6 +39,12 @@ def _need_namesake(operation: str, name: str, dtype: np.dtype[Any]) -> None:
         raise refusal(operation, name, dtype, f"NumPy has no {operation}")
 
 
+def need_numbers(operation: str, /, **operands: np.dtype[Any]) -> None:
+    for name, dtype in operands.items():
+        if dtype.kind not in _MULTIPLIABLE_KINDS and not is_foreign_dtype(dtype):
+            raise TypeError(f"{operation}: {name} has type {dtype}, which is not numeric")
+
+
 def product_type(
     operation: str, dtype: DTypeLike | None = None, /, **factors: np.dtype[Any]
 ) -> np.dtype[Any]:
@@ -81,8 +87,8 @@ def sum_type(operation: str, product: np.dtype[Any], /, **terms: Any) -> np.dtyp
     for name, term in terms.items():
         if is_foreign_dtype(term):
             _need_namesake(operation, name, term)
-        if isinstance(term, np.dtype) and term.kind not in _MULTIPLIABLE_KINDS:
-            raise TypeError(f"{operation}: {name} has type {term}, which is not numeric")
+        if isinstance(term, np.dtype):
+            need_numbers(operation, **{name: term})
     return np.result_type(product, *terms.values())
 
 

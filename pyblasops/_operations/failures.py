@@ -75,6 +75,6 @@ def report(
     """Raise for the failures in a stack, and warn of doubtful results. `codes` has its statuses."""
     if raises and (failures := [status for status in _FAILURES if status in codes]):
         raise _described(np.linalg.LinAlgError, operation, codes, shape, failures)
-    if _DOUBTFUL in codes:
+    if _DOUBTFUL in codes and operation != "cond":  # whose result is that very doubt
         warning = _described(LinAlgWarning, operation, codes, shape, [_DOUBTFUL])
         warnings.warn(warning, stacklevel=stacklevel)

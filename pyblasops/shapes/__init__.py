@@ -2,12 +2,14 @@
 
 There is one rule per operation of `pyblasops` and `pyblasops.autograd`, with the same name and
 keywords. It takes Specs or arrays, and returns the Spec of each result or raises what the
-operation would raise.
+operation would raise. `trace` and `diagonal` are those of `autograd`; `linalg` has the rules of
+`pyblasops.trace` and `pyblasops.diagonal`.
 
 >>> matmul(Spec((Dim(1, 8), 4), "int8"), Spec((4, 5), "int8"))
 Spec((Dim(1, 8), 5), 'int32')
 """
 
+from . import linalg as linalg
 from ._elementwise import (
     abs,
     add,
@@ -59,6 +61,7 @@ from ._factorisations import (
     svd,
     svdvals,
 )
+from ._norms import cond, matrix_norm, matrix_rank, norm, vector_norm
 from ._products import addmm, batched_matmul, bilinear, dot, matmul, matvec, vecdot, vecmat
 from ._rearranging import (
     astype,
@@ -72,6 +75,7 @@ from ._rearranging import (
     transpose,
 )
 from ._spec import Dim, Spec
+from ._tensors import cross, matrix_transpose, outer, tensorinv, tensorsolve
 
 __all__ = [
     "Dim",
@@ -88,8 +92,10 @@ __all__ = [
     "cho_solve",
     "cholesky",
     "concatenate",
+    "cond",
     "conj",
     "cos",
+    "cross",
     "det",
     "diagonal",
     "div_no_nan",
@@ -109,6 +115,9 @@ __all__ = [
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_norm",
+    "matrix_rank",
+    "matrix_transpose",
     "matvec",
     "max",
     "maximum",
@@ -117,6 +126,8 @@ __all__ = [
     "minimum",
     "multiply",
     "negative",
+    "norm",
+    "outer",
     "pinv",
     "power",
     "qr",
@@ -135,9 +146,12 @@ __all__ = [
     "svd",
     "svdvals",
     "tanh",
+    "tensorinv",
+    "tensorsolve",
     "trace",
     "transpose",
     "vecdot",
     "vecmat",
+    "vector_norm",
     "where",
 ]

@@ -32,7 +32,7 @@ _RETURNS = "Spec\n    The shape and type of the operation's result."
 _RAISES = "ValueError, TypeError\n    As the operation, if no sizes within the bounds would work."
 
 
-def from_record(record: Operation[...]) -> str:
+def from_record(record: Operation[...], module: str) -> str:
     sections = sections_of(record)
     summary = f"The shapes and types that `pyblasops.{record.name}` gives.\n\n{sections['']}"
     setup, _, shown = sections["Examples"].partition(">>> print(la.")
@@ -44,7 +44,7 @@ def from_record(record: Operation[...]) -> str:
             "Parameters": re.sub("array_like|ndarray", r"Spec or \g<0>", sections["Parameters"]),
             "Returns": sections["Returns"].replace("ndarray", "Spec"),
             "Raises": refusals(record),
-            "Examples": f"{setup}>>> spec = shapes.{whole}\n>>> spec.admits(la.{whole})\nTrue",
+            "Examples": f"{setup}>>> spec = {module}.{whole}\n>>> spec.admits(la.{whole})\nTrue",
         }
     )
 

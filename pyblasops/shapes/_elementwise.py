@@ -28,6 +28,10 @@ def _numpy_type(operation: str, function: Callable[..., Any], *operands: Any) ->
         raise TypeError(f"{operation}: {error}") from None
 
 
+def summed_type(operation: str, terms: Spec, dtype: DTypeLike | None) -> np.dtype[Any]:
+    return _numpy_type(operation, lambda x: np.sum(x, dtype=dtype, keepdims=True), terms)
+
+
 def _elementwise(operation: str, function: Callable[..., Any], **operands: Any) -> Spec:
     call = Operands(operation, **{name: describe(x) for name, x in operands.items()})
     shape = call.broadcast("axes", **dict.fromkeys(operands, 0))

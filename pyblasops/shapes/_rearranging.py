@@ -154,14 +154,14 @@ def stack(arrays: Iterable[Any], axis: int = 0) -> Spec:
     return Spec(shape, dtype)
 
 
-def _diagonal(operation: str, a: Any, offset: int, axis1: int, axis2: int) -> Spec:
-    a = describe(a)
-    call = Operands(operation, a=a)
-    call.need_axes("a", 2)
-    axes = call.axis(axis1, a.ndim, "a"), call.axis(axis2, a.ndim, "a")
+def diagonal_of(call: Operands, offset: int, axis1: int, axis2: int) -> Spec:
+    """Of the call's one operand."""
+    ((name, a),) = call.operands.items()
+    call.need_axes(name, 2)
+    axes = call.axis(axis1, a.ndim, name), call.axis(axis2, a.ndim, name)
     if axes[0] == axes[1]:
         raise call.error(f"axis1 and axis2 are both axis {axes[0]}")
-    offset = integer(operation, "offset", offset)
+    offset = integer(call.operation, "offset", offset)
     shortened, whole = axes[::-1] if offset > 0 else axes
     low, high = bounds(a.shape[shortened])
     left = between(max(low - abs(offset), 0), None if high is None else max(high - abs(offset), 0))
@@ -172,10 +172,11 @@ def _diagonal(operation: str, a: Any, offset: int, axis1: int, axis2: int) -> Sp
 @documented("x", "Spec((Dim(0, 3),), 'float32')")
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
     """The two axes give way to a last one, of the diagonal's length."""
-    return _diagonal("diagonal", a, offset, axis1, axis2)
+    return diagonal_of(Operands("diagonal", a=describe(a)), offset, axis1, axis2)
 
 
 @documented("x", "Spec((), 'float32')")
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Spec:
     """The sum of `diagonal` over its last axis."""
-    return _elementwise.sum(_diagonal("trace", a, offset, axis1, axis2), -1)
+    terms = diagonal_of(Operands("trace", a=describe(a)), offset, axis1, axis2)
+    return _elementwise.sum(terms, -1)

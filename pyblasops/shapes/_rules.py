@@ -93,7 +93,9 @@ def infer(record: Operation[...], arguments: Arguments, core: Core) -> Any:
     return _STEPS[record.name](Inference(record, arguments, core))
 
 
-def rule(record: Operation[P], steps: Steps = Inference.follow) -> Callable[P, Any]:
+def rule(
+    record: Operation[P], steps: Steps = Inference.follow, module: str = "shapes"
+) -> Callable[P, Any]:
     """The public rule. It has `steps` of its own only if the core signature does not say all."""
 
     @functools.wraps(record.definition, assigned=("__name__", "__qualname__"))
@@ -101,6 +103,6 @@ def rule(record: Operation[P], steps: Steps = Inference.follow) -> Callable[P, A
         return infer(record, *record.bind(args, kwargs))
 
     _STEPS[record.name] = steps
-    apply.__doc__, apply.__module__ = from_record(record), "pyblasops.shapes"
+    apply.__doc__, apply.__module__ = from_record(record, module), f"pyblasops.{module}"
     vars(apply)["__signature__"] = record.signature.replace(return_annotation=Any)
     return apply

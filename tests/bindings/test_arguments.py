@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from operations import PLAIN, parts
+from operations import PLAIN, function_in, parts
 from support import each, ignoring_condition
 
 import pyblasops
@@ -21,6 +21,13 @@ KEYWORDS = {
     "axis": st.integers(-4, 3),
     "alpha": st.sampled_from([1, 0, 2.5, 1j, np.float64(2), np.ones(2)]),
     "beta": st.sampled_from([1, 0, 0.5, 1j, np.float32(2)]),
+    "ord": st.sampled_from([None, 0, 1, -1, 2, -2, 3, -np.inf, "fro", "nuc"]),
+    "p": st.sampled_from([None, 1, -2, 3, "fro", "nuc"]),
+    "keepdims": st.booleans(),
+    "offset": st.sampled_from([-1, 2, 0.5]),
+    "ind": st.integers(0, 3),
+    "axes": st.sampled_from([(0,), [1, 0], (-1,), 0]),
+    "tol": st.sampled_from([0.5, [0.5, 2], 1j, np.nan]),
     "mode": st.sampled_from(["reduced", "complete", "r", "raw", "economy"]),
     "UPLO": st.sampled_from(["L", "u", "X"]),
     "trans": st.sampled_from([0, 2, "T", "C", 3, "X"]),
@@ -75,9 +82,11 @@ def test_operations_agree_with_their_shape_rules(operation, data):
         is_pivots = valid.dtype.kind == "i"
         shape, kind = data.draw(perhaps_wrong(valid.shape, "int32" if is_pivots else dtype))
         operands.append((no_swaps if is_pivots else harmless)(shape, kind))
-    offered = inspect.signature(getattr(shapes, operation.function)).parameters
+    offered = inspect.signature(function_in(shapes, operation.function)).parameters
     optional = {name: values for name, values in KEYWORDS.items() if name in offered}
     keywords = data.draw(st.fixed_dictionaries({}, optional=optional))
+    if operation.function in ("tensorinv", "tensorsolve"):  # a reshaped identity may be singular
+        keywords["errors"] = "ignore" if keywords.get("errors") == "ignore" else "nan"
 
     specs = outcome(operation, shapes, operands, keywords)
     if operation.takes_out and not isinstance(specs, Exception) and data.draw(st.booleans()):
@@ -96,7 +105,8 @@ def test_operations_agree_with_their_shape_rules(operation, data):
 @each(PLAIN)
 def test_signatures_are_those_of_the_shape_rules(operation):
     def described(namespace):
-        parameters = inspect.signature(getattr(namespace, operation.function)).parameters.values()
+        function = function_in(namespace, operation.function)
+        parameters = inspect.signature(function).parameters.values()
         return [(p.name, p.kind, p.default if p.name != "rtol" else ...) for p in parameters]
 
     assert described(pyblasops) == described(shapes)
@@ -122,7 +132,8 @@ def test_missing_and_unknown_arguments_are_refused(operation, rng):
         function(*operation.arguments(arguments)[:-1], **operation.keywords)
     with pytest.raises(TypeError, match="argument"):
         function(*arguments * 7)
-    with pytest.raises(TypeError, match="casting"):
+    has_keywords = operation.function != "matrix_transpose"  # Python then names none
+    with pytest.raises(TypeError, match="casting" if has_keywords else "takes no keyword"):
         operation.call(pyblasops, arguments, casting="unsafe")
 
 

@@ -133,13 +133,13 @@ def test_routes_and_folding():
     assert explain(matmul, a, a[:200].T).route == "gemm"
 
 
-@each(PLAIN, where=lambda operation: not operation.is_product)
+@each(PLAIN, where=lambda operation: operation.is_factorisation)
 def test_the_route_fixture_reaches_kernels_and_lapack(operation, route, rng):
     plan = plan_of(operation, operation.draw(rng, "float64", 3, (40,)))
     assert plan.route == ("lanes" if route in ("default", "kernels", "threaded") else "lapack")
 
 
-@each(PLAIN, where=lambda operation: not operation.is_product)
+@each(PLAIN, where=lambda operation: operation.is_factorisation)
 def test_a_batch_last_stack_loads_straight_into_lanes(operation, rng):
     operands = operation.draw(rng, "float64", 3, (100,))
     moved = [LAYOUTS["batch-last"].of(x) for x in operands]

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from operations import OPERATIONS, PLAIN, mapped, parts
+from operations import OPERATIONS, PLAIN, VIEWS, mapped, parts
 from support import assert_identical, each
 
 import pyblasops as la
@@ -17,7 +17,8 @@ EYE = np.eye(2)
 
 
 def namesake(operation):
-    return getattr(np, operation.function, None) or getattr(np.linalg, operation.function, None)
+    first, second = (np, np.linalg) if operation.is_product else (np.linalg, np)
+    return getattr(first, operation.function, None) or getattr(second, operation.function, None)
 
 
 def numpy_can(operation):
@@ -73,7 +74,7 @@ def test_what_numpy_cannot_do_is_refused(operation, rng):
             operation.call(la, operands)
 
 
-@each(PLAIN, where=lambda operation: numpy_can(operation) and not operation.is_product)
+@each(PLAIN, where=lambda operation: numpy_can(operation) and operation.is_factorisation)
 def test_our_own_keywords_are_refused(operation, rng):
     first, *others = operation.draw(rng)
     out = np.zeros((3, 3))
@@ -110,7 +111,7 @@ def test_a_subclass_that_overrides_nothing_is_ours(operation, rng):
         pass
 
     operands = operation.draw(rng)
-    keywords = {} if operation.is_product else {"precision": "input"}
+    keywords = {"precision": "input"} if operation.is_factorisation else {}
     result = operation.call(la, [x.view(Plain) for x in operands], **keywords)
     assert_identical(mapped(np.asarray, result), operation.call(la, operands))
 
@@ -201,7 +202,7 @@ def test_labels_are_aligned():
         la.addmm(0, frame, series)
 
 
-@each(PLAIN, where=lambda operation: numpy_can(operation) and not operation.is_product)
+@each(PLAIN, where=lambda operation: numpy_can(operation) and operation.is_factorisation)
 def test_frames_stay_ours_where_numpy_reads_them_as_plain_arrays(operation, rng):
     operands = operation.draw(rng)
     result = operation.call(la, list(map(in_pandas, operands)), precision="input")
@@ -213,7 +214,7 @@ def test_frames_stay_ours_where_numpy_reads_them_as_plain_arrays(operation, rng)
 @pytest.mark.parametrize("hold", [in_bfloat16, in_float8])
 def test_shape_rules_agree_on_other_libraries_dtypes(operation, hold, rng):
     drawn = operation.draw(rng, "float32")
-    if not operation.is_product:
+    if operation.is_factorisation:
         drawn[0] = 2 * np.eye(3, dtype="float32")  # which no rounding makes fail
     for operands in with_each_held(lambda x: hold(x) if x.dtype.kind == "f" else x, drawn):
         try:
@@ -236,7 +237,7 @@ def test_a_dtype_that_shows_only_after_conversion_is_refused_with_advice():
         la.inv(Hiding())
 
 
-@each(where=lambda operation: operation.name != "qr-raw")
+@each(where=lambda operation: operation.is_in("autograd") and operation.name != "qr-raw")
 @pytest.mark.parametrize("hold", [lambda x: x, rows_in(lambda x: x)], ids=["whole", "rows"])
 def test_traced_values_are_differentiated(operation, hold, rng):
     operands = operation.draw(rng)
@@ -329,7 +330,7 @@ def test_a_list_that_holds_itself_is_refused():
         la.inv(endless)
 
 
-@each()
+@each(where=lambda operation: operation.function not in VIEWS)
 @pytest.mark.parametrize("junk", [None, "2", b"2", {}], ids=repr)
 def test_what_is_no_number_gets_our_message(operation, junk, rng):
     def among_numbers(values):

@@ -11,8 +11,8 @@ import pyblasops as la
 
 SINGLE = ["float32", "complex64"]
 SCIPYS = {"lu_factor", "lu_solve", "cho_solve", "solve_triangular"}
-factorisations = each(where=lambda operation: not operation.is_product)
-plain_factorisations = each(PLAIN, where=lambda operation: not operation.is_product)
+factorisations = each(where=lambda operation: operation.is_factorisation)
+plain_factorisations = each(PLAIN, where=lambda operation: operation.is_factorisation)
 
 
 @factorisations

@@ -16,6 +16,8 @@ from pyblasops import autograd, shapes
 from pyblasops.shapes import Dim, Spec
 
 NAMES = sorted(set(shapes.__all__) - {"Dim", "Spec"})
+# Under these names, `shapes` has the rules of `autograd`.
+APART = shapes.linalg.__all__
 TYPES = st.sampled_from(
     ["f8"] * 4 + ["i1", "i1", "f4", "f4", "c8", "c16", "f2", "?", "u1", "i4", "i8", ">f8", "g"]
 )
@@ -75,7 +77,8 @@ class Call(NamedTuple):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 function = getattr(library, self.name)
-                return parts(function(*arguments, *self.extra, **self.keywords, **keywords))
+                result = function(*arguments, *self.extra, **self.keywords, **keywords)
+                return parts(np.intp(result) if type(result) is int else result)  # a rank
         except (TypeError, ValueError, IndexError) as error:
             return error
 
@@ -91,7 +94,7 @@ def operand_count(name):
 def calls(draw, name):
     """Mostly a valid call, but often with an axis changed, added or dropped."""
     rows = [operation for operation in OPERATIONS if operation.function == name]
-    if rows:
+    if rows and name not in APART:
         row = draw(st.sampled_from(rows))
         lengths = {letter: draw(SIZES) for letter in "mnk"}
         cores = [[int(lengths.get(axis, axis)) for axis in o.core] for o in row.operands]
@@ -114,6 +117,8 @@ def calls(draw, name):
         operands[draw(st.integers(0, len(operands) - 1))] = draw(st.sampled_from([1, 1.0, 1j]))
     extra = (draw(SECOND_ARGUMENT[name]),) if name in SECOND_ARGUMENT else ()
     keywords |= draw(st.fixed_dictionaries({}, optional=OPTIONAL.get(name, {})))
+    if name in ("tensorinv", "tensorsolve"):  # a reshaped identity may be singular
+        keywords["errors"] = "nan"
     return Call(name, operands, extra, keywords)
 
 
@@ -165,7 +170,7 @@ def test_known_sizes(name, data):
     call = data.draw(calls(name))
     arrays = arrays_for(call)
     inferred = call.run(shapes, call.operands)
-    is_compiled = hasattr(pyblasops, name)
+    is_compiled = hasattr(pyblasops, name) and name not in APART
     actual = call.run(pyblasops if is_compiled else autograd, arrays)
     assert_same(inferred, actual)
     assert repr(call.run(shapes, arrays)) == repr(inferred)
@@ -177,7 +182,7 @@ def test_known_sizes(name, data):
         assert inferred == tuple(Spec(x.shape, x.dtype) for x in actual)
 
     if (
-        (name not in RECORDS or "autograd" in RECORDS[name].front_ends)
+        (not is_compiled or "autograd" in RECORDS[name].front_ends)
         and isinstance(arrays[0], np.ndarray)
         and arrays[0].dtype.char in "dD"
         and arrays[0].dtype.isnative
@@ -222,7 +227,7 @@ def test_bounded_sizes(name, data):
     inferred = call.run(shapes, with_sizes(call.operands, places, dims))
     unbounded = call.run(shapes, with_sizes(call.operands, places, [None] * len(places)))
 
-    library = pyblasops if hasattr(pyblasops, name) else autograd
+    library = pyblasops if hasattr(pyblasops, name) and name not in APART else autograd
     results = []
     for sizes in itertools.product(*(range(dim.min, dim.max + 1) for dim in dims)):
         concrete = call._replace(operands=with_sizes(call.operands, places, sizes))
@@ -233,7 +238,7 @@ def test_bounded_sizes(name, data):
             results.append(actual)
 
     # Divisibility and ranks leave gaps that bounds cannot describe.
-    if name in ("reshape", "lstsq"):
+    if name in ("reshape", "lstsq", "tensorinv", "tensorsolve"):
         return
     assert bool(results) != isinstance(inferred, Exception)
     for part, spec in enumerate(inferred if results else ()):

@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 from layouts import LAYOUTS
 from matrices import FLOATS, general
-from operations import PLAIN, mapped, parts
+from operations import PLAIN, VIEWS, mapped, parts
 from support import assert_identical, each, each_float
 
 import pyblasops
@@ -25,7 +25,7 @@ def call_and_check(operation, operands):
     return result
 
 
-@each()
+@each(where=lambda operation: operation.function not in VIEWS)
 def test_results_have_numpys_classes_and_own_their_memory(operation, rng):
     for dtype, batch in itertools.product(FLOATS, [(), (2,)]):
         operands = operation.draw(rng, dtype, (4, 3, 2), batch)
@@ -125,7 +125,7 @@ def test_mixed_types_are_promoted(operation, rng):
         operation.check_residuals(result, operands)
 
 
-@each(where=lambda operation: not operation.is_product)
+@each(where=lambda operation: operation.is_factorisation)
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", ">i4"])
 def test_integers_are_factorised_in_double(operation, dtype, rng):
     operands = operation.draw(rng, "float64", 3, (2,))
@@ -136,7 +136,7 @@ def test_integers_are_factorised_in_double(operation, dtype, rng):
     operation.check(operation.call(pyblasops, operands), [operands[0].astype(float), *operands[1:]])
 
 
-@each(where=lambda operation: not operation.is_product)
+@each(where=lambda operation: operation.is_factorisation)
 def test_factorisations_refuse_other_types(operation, rng):
     operands = operation.draw(rng)
     wider = ["longdouble"] if np.finfo("longdouble").nmant > 52 else []
@@ -199,7 +199,7 @@ def test_standard_library_arrays_and_ranges():
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("kind", [np.matrix, Subclass])
-@each(PLAIN, where=lambda operation: operation.name in NAMESAKES)
+@each(PLAIN, where=lambda operation: operation.name in NAMESAKES - {"tensorsolve"})  # b is 1-D
 def test_subclasses_are_wrapped_as_numpy_wraps_them(operation, kind, rng):
     operands = operation.draw(rng)
     wrapped = [x.view(kind) for x in operands]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
-from operations import BY_NAME, PLAIN, mapped, parts
+from operations import BY_NAME, PLAIN, VIEWS, mapped, parts
 from support import (
     ROUTES,
     blas_threads,
@@ -100,7 +100,7 @@ def test_strides_beyond_32_bits(axis):
 @in_new_process
 def test_a_broadcast_result_that_memory_cannot_hold():
     rng = np.random.default_rng(0)
-    for operation in PLAIN:
+    for operation in (operation for operation in PLAIN if operation.function not in VIEWS):
         for batch in [(2**36,), (2**28, 2**27)] if operation.stacks else ():
             pairs = zip(operation.operands, operation.draw(rng, size=2), strict=True)
             operands = [np.broadcast_to(x, batch * o.batched + x.shape) for o, x in pairs]
@@ -136,7 +136,7 @@ def test_workspace_is_per_thread_and_not_per_matrix(side, count):
     map_each_large_block()
     rng = np.random.default_rng(0)
     pyblasops.set_num_threads(1)
-    for operation in (operation for operation in PLAIN if not operation.is_product):
+    for operation in (operation for operation in PLAIN if operation.is_factorisation):
         single = operation.draw(rng, "float64", side, (1,))
         result_bytes = count * sum(x.nbytes for x in parts(operation.call(pyblasops, single)))
         operands = [np.repeat(x, count, axis=0) for x in single]

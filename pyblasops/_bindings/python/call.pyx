@@ -78,7 +78,8 @@ cdef object refuse(str name, tuple values):
     from pyblasops import shapes
 
     operands, keywords = OPERATIONS[name].split(values)
-    getattr(shapes, name)(*operands, **keywords)
+    rules = shapes.linalg if name in shapes.linalg.__all__ else shapes
+    getattr(rules, name)(*operands, **keywords)
     raise ValueError(f"{name}: the arguments changed while they were being read")
 
 

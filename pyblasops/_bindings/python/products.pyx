@@ -29,6 +29,7 @@ from pyblasops._bindings.python.multiplying cimport (
     product_type,
     read_factors,
 )
+from pyblasops._bindings.python.plain_arrays cimport with_last
 from pyblasops._bindings.python.shortcuts cimport quick_product
 from pyblasops._core.view cimport NO_DTYPE, Index, Scalar
 from pyblasops._products.operands cimport A, ADDEND, B
@@ -136,16 +137,6 @@ def vecmat(x1, x2, /, out=None, *, dtype=None):
     # As x2^T conj(x1), since only the second factor can be conjugated.
     result = multiply(call, matrix, TRANSPOSED, vector, COLUMN, dtype, out, True)
     return refuse("vecmat", (vector, matrix, out, dtype)) if result is call else result
-
-
-cdef ndarray with_last(ndarray array, axis):
-    """The array with `axis` moved to the end, or None if it has no such axis."""
-    cdef int ndim = cnp.PyArray_NDIM(array)
-    if not (hasattr(axis, "__index__") and -ndim <= axis < ndim):
-        return None
-    order = list(range(ndim))
-    order.append(order.pop(axis))
-    return array.transpose(order)
 
 
 def vecdot(x1, x2, /, out=None, *, axis=-1, dtype=None):

@@ -1,0 +1,143 @@
+# Running sums and extremes, one per lane.
+#
+# A few terms at a time are added plainly. Their sum joins the total together with the error of
+# that addition, so a long sum is as accurate as a short one.
+
+from libc.math cimport INFINITY
+
+from pyblasops._core.view cimport Index, View, at, columns_of
+from pyblasops._simd.lanes cimport is_finite
+from pyblasops._simd.vectors cimport Floating, Mask, Num, Real
+from pyblasops._vectors.operands cimport LENGTH, MODULI, NONZEROS, Measure, least_exact_sum
+
+# A tally is so many consecutive vectors of reals.
+cdef enum:
+    ROUNDED  # the total
+    ERROR  # of its roundings
+    EXTREME  # the largest scaled magnitude
+    SCALE  # of every element: a power of two, or -1 to find the smallest magnitude
+    TALLY
+
+cdef enum:
+    CHAINS = 4  # to hide the latency of an addition
+    DEPTH = 64  # the rows that are added plainly
+    WIDE_DEPTH = 8  # of a wide matrix, each of whose rows is a stream for the prefetcher
+
+
+cdef inline void restart(Real[Floating]* tally) noexcept nogil:
+    """The scale is kept."""
+    tally[<int>ROUNDED] = 0.0
+    tally[<int>ERROR] = 0.0
+    tally[<int>EXTREME] = -INFINITY
+
+
+cdef inline Real[Floating] total_of(Real[Floating]* tally) noexcept nogil:
+    cdef Real[Floating] total = tally[<int>ROUNDED], error = tally[<int>ERROR]
+    return is_finite(error).select(total + error, total)
+
+
+cdef inline void add_to(Real[Floating]* tally, Real[Floating] term) noexcept nogil:
+    """Knuth's sum of two numbers, which finds its own rounding error."""
+    cdef Real[Floating] before = tally[<int>ROUNDED]
+    cdef Real[Floating] after = before + term
+    cdef Real[Floating] added = after - before
+    tally[<int>ROUNDED] = after
+    tally[<int>ERROR] += (before - (after - added)) + (term - added)
+
+
+cdef inline Real[Floating] modulus(Num[Floating] value) noexcept nogil:
+    """As `hypot`: no square overflows, and an infinite part outweighs a NaN."""
+    if not value.is_complex:
+        return value.abs1()
+    cdef Real[Floating] unit = value.abs1().binade()
+    cdef Real[Floating] size = (value * unit.inverse_power()).abs2().sqrt() * unit
+    return (
+        (value.real().abs1() == INFINITY) | (value.imag().abs1() == INFINITY)
+    ).select(INFINITY, size)
+
+
+cdef inline void include_in(
+    Real[Floating]* total, Real[Floating]* extreme, Num[Floating] value, Real[Floating] scale,
+    Measure term,
+) noexcept nogil:
+    cdef Real[Floating] size
+    if term == LENGTH:
+        value = value * scale
+        total[0] += value.abs2()
+        extreme[0] = value.abs1().max(extreme[0])
+    elif term == MODULI:
+        size = modulus(value) * scale
+        total[0] += size
+        extreme[0] = size.max(extreme[0])
+    elif term == NONZEROS:
+        total[0] += (value.abs1() == 0.0).select(0.0, scale)
+    else:
+        total[0] += value.real()
+
+
+cdef inline void sum_plainly(
+    Real[Floating]* total, Real[Floating]* extreme, View terms, Index top, Index bottom,
+    Real[Floating] scale, Measure term,
+) noexcept nogil:
+    """Some rows, each column in its own lane. The lanes beyond the last column get zeros."""
+    cdef Num[Floating] value
+    cdef Real[Floating] totals[<int>CHAINS]
+    cdef Real[Floating] extremes[<int>CHAINS]
+    cdef Index i = top, k
+    total[0] = 0.0
+    extreme[0] = -INFINITY
+    if top + 2 * CHAINS <= bottom:
+        for k in range(CHAINS):
+            totals[k], extremes[k] = total[0], extreme[0]
+        while i + CHAINS <= bottom:
+            for k in range(CHAINS):
+                value.load(at(terms, i + k, 0), terms.columns)
+                include_in(&totals[k], &extremes[k], value, scale, term)
+            i += CHAINS
+        total[0] = (totals[0] + totals[1]) + (totals[2] + totals[3])
+        extreme[0] = extremes[0].max(extremes[1]).max(extremes[2].max(extremes[3]))
+    for i in range(i, bottom):
+        value.load(at(terms, i, 0), terms.columns)
+        include_in(total, extreme, value, scale, term)
+
+
+cdef inline void tally_columns(Real[Floating]* tallies, View terms, Measure term) noexcept nogil:
+    """Include the columns of a matrix with dense rows, a vector's worth in each tally."""
+    cdef Real[Floating] total, extreme
+    cdef Real[Floating]* tally
+    cdef Index width = total.width, depth = DEPTH if terms.columns <= width else WIDE_DEPTH
+    cdef Index top = 0, bottom, left
+    cdef View part
+    while top < terms.rows:
+        bottom, left, tally = min(top + depth, terms.rows), 0, tallies
+        while left < terms.columns:
+            part = columns_of(terms, left, min(left + width, terms.columns))
+            sum_plainly(&total, &extreme, part, top, bottom, tally[<int>SCALE], term)
+            add_to(tally, total)
+            tally[<int>EXTREME] = extreme.max(tally[<int>EXTREME])
+            left, tally = left + width, tally + <int>TALLY
+        top = bottom
+
+
+cdef inline Mask[Floating] left_the_range(
+    Real[Floating] squares, Real[Floating] extreme
+) noexcept nogil:
+    return (squares == INFINITY) | (
+        (squares < least_exact_sum(squares.tiny, squares.epsilon)) & (extreme > 0.0)
+    )
+
+
+cdef inline bint short_lengths(Real[Floating]* lengths, View terms) noexcept nogil:
+    """What tallies would give for up to WIDE_DEPTH rows, but sooner. False if it needs a scale."""
+    cdef Real[Floating] total, extreme, one
+    cdef Index width = total.width, left = 0
+    cdef View part
+    one = 1.0
+    while left < terms.columns:
+        part = columns_of(terms, left, min(left + width, terms.columns))
+        sum_plainly(&total, &extreme, part, 0, terms.rows, one, LENGTH)
+        if left_the_range(total, extreme).any():
+            return False
+        lengths[0] = total.sqrt()
+        left, lengths = left + width, lengths + 1
+    return True
