@@ -5,6 +5,9 @@
     python bench/run.py 'stacked inv' large/svd  cases whose "suite/name" holds a pattern
     python bench/run.py --all 'single/det 1?x'   also the sizes and types between the usual ones
 
+Fixed-size Eigen and unrolled Numba are timed too where they are installed, with targets of their
+own. Eigen compiles for some seconds per case, once. `--peers numpy,scipy,torch,jax` omits both.
+
 To add a suite, put a module in bench/suites/ with a function `cases(rng)` that yields
 `harness.Case` objects, or nothing if the suite cannot run here. A case brings its own operands,
 contenders, check, targets and timer: see bench/harness/case.py.

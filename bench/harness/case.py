@@ -8,6 +8,8 @@ from functools import partial
 
 OURS = "pyblasops"
 BEST = "best"
+# What an expert would write instead. They are checked, but never count as the best peer.
+EXPERTS = EIGEN, UNROLLED = "Eigen", "unrolled Numba"
 
 
 class Tier(enum.IntEnum):
@@ -67,7 +69,8 @@ class Result:
 
     @property
     def best_peer(self) -> str | None:
-        peers = [name for name in self.seconds if name not in (OURS, *self.case.yardsticks)]
+        others = (OURS, *EXPERTS, *self.case.yardsticks)
+        peers = [name for name in self.seconds if name not in others]
         return min(peers, key=self.seconds.__getitem__, default=None)
 
     def ratio(self, over: str) -> float | None:

@@ -68,19 +68,27 @@ def with_torch(function, keywords, *operands):
         "addmm": torch.addmm,
         "bilinear": torch.nn.functional.bilinear,
         "vecdot": torch.linalg.vecdot,
+        "outer": torch.outer,
+        "trace": lambda x: x.diagonal(0, -2, -1).sum(-1),
     }
     return partial(special.get(function) or spelling(torch, function), *tensors, **keywords)
+
+
+def in_jax(operands):
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return [jax.device_put(x, jax.devices("cpu")[0]) for x in operands]
 
 
 def with_jax(function, keywords, *operands):
     import jax
 
-    jax.config.update("jax_enable_x64", True)
     if operands[0].dtype == np.int8:
         keywords = keywords | {"preferred_element_type": np.int32}
     if function in ("cholesky", "eigh"):
         keywords = keywords | {"symmetrize_input": False}
-    arrays = [jax.device_put(x, jax.devices("cpu")[0]) for x in operands]
+    arrays = in_jax(operands)
     call = partial(spelling(jax.numpy, function), **keywords)
     if function == "lstsq":
         return jitted(lambda a, b: call(a, b)[:1], arrays)
@@ -95,6 +103,12 @@ def jitted(function, arrays):
     if isinstance(first, tuple):
         return lambda: jax.block_until_ready(compiled(*arrays))
     return lambda: compiled(*arrays).block_until_ready()
+
+
+def with_unrolled(function, *operands):
+    from . import unrolled
+
+    return unrolled.prepare(function, *operands)
 
 
 def with_ours(function, keywords, *operands):

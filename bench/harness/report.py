@@ -13,7 +13,7 @@ import threadpoolctl
 
 import pyblasops
 
-from .case import BEST, OURS, Result, Target
+from .case import BEST, EXPERTS, OURS, Result, Target
 
 LIBRARIES = ("pyblasops", "numpy", "scipy", "torch", "jax", "cupy")
 
@@ -60,8 +60,8 @@ def times(ratio: float | None) -> str:
 
 
 def main_target(result: Result) -> Target:
-    """The target over a named peer, which is NumPy for host operations."""
-    return min(result.case.targets, key=lambda target: target.over == BEST)
+    """The target over a named peer, which is NumPy for host operations. Experts come last."""
+    return min(result.case.targets, key=lambda t: (t.over in EXPERTS, t.over == BEST))
 
 
 def against(result: Result, target: Target) -> str:
@@ -77,6 +77,8 @@ def comparisons(result: Result) -> list[str]:
     """Against the named peer, and against the best."""
     over_best = [against(result, t) for t in result.case.targets if t.over == BEST]
     named = [against(result, t) for t in result.case.targets if t.over != BEST]
+    untargeted = set(EXPERTS) - {t.over for t in result.case.targets}
+    named += [f"{times(result.ratio(x))} {x}" for x in sorted(untargeted & set(result.seconds))]
     plain = f"{times(result.ratio(BEST))} {result.best_peer or ''}"
     return [", ".join(named), ", ".join(over_best) or plain]
 
