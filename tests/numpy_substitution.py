@@ -2,8 +2,8 @@
 
     python tests/numpy_substitution.py [pytest options]
 
-It fails unless every substituted function was called with floating-point operands, and none of
-those calls was passed on to NumPy.
+It fails unless every substituted function was called with floating-point operands, where NumPy has
+such a test, and none of those calls was passed on to NumPy.
 """
 
 import collections
@@ -18,12 +18,14 @@ import pytest
 
 import pyblasops
 
-FACTORISATIONS = "inv solve det slogdet cholesky qr eigh eigvalsh svd svdvals pinv lstsq"
+LINALG = [name for name in np.linalg.__all__ if name != "LinAlgError" and hasattr(pyblasops, name)]
 PRODUCTS = {
     name: vars(np)[name]
     for name in ("matmul", "dot", "matvec", "vecdot", "vecmat")
     if name in vars(np)
 }
+# NumPy tests these with integers alone.
+ON_INTEGERS = {"cross", "diagonal", "matrix_transpose", "outer", "tensordot", "trace"}
 
 # NumPy's test modules, and what to take from each.
 SELECTED = {
@@ -59,8 +61,15 @@ EXCLUDED = {
 # These need 16 GB. test_sizes.py covers such lengths on untouched memory.
 TOO_LARGE = ["TestDot::test_huge_vectordot*", "test_blas64_dot"]
 
+called = set()
 served = collections.Counter()
 delegated = collections.Counter()
+
+
+def is_floating(array, arguments):
+    """NumPy's norm of objects is a float64 too."""
+    holds_objects = any(getattr(x, "dtype", None) == np.dtype(object) for x in arguments)
+    return getattr(array, "dtype", np.dtype(object)).char in "efdFD" and not holds_objects
 
 
 def substitute(module, name):
@@ -74,7 +83,8 @@ def substitute(module, name):
         finally:
             vars(np).update(substitutes)
         first = result[0] if isinstance(result, tuple) else result
-        if getattr(first, "dtype", np.dtype(object)).char in "efdFD":
+        called.add(name)
+        if is_floating(arguments[0] if name == "matrix_rank" else first, arguments):
             is_ours = pyblasops.explain(ours, *arguments, **keywords).route != "numpy"
             (served if is_ours else delegated)[name] += 1
         return result
@@ -87,10 +97,8 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore::scipy.linalg.LinAlgWarning")
     for name in PRODUCTS:
         substitute(np, name)
-    for name in FACTORISATIONS.split():
+    for name in LINALG:
         substitute(np.linalg, name)
-        # cond, matrix_rank, matrix_power and tensorsolve then use ours too.
-        setattr(np.linalg._linalg, name, getattr(np.linalg, name))
 
 
 def matches(item, patterns):
@@ -117,7 +125,7 @@ def pytest_terminal_summary(terminalreporter):
 
 
 def pytest_sessionfinish(session):
-    never_served = {*PRODUCTS, *FACTORISATIONS.split()} - set(served)
+    never_served = {*PRODUCTS, *LINALG} - set(served) - (ON_INTEGERS & called)
     if delegated or (never_served and not session.config.option.keyword):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
