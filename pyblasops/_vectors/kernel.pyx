@@ -4,7 +4,6 @@ Short or interleaved problems each take a lane. Any other is spread over all lan
 combined at its end.
 """
 
-from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from pyblasops._core.scratch cimport ALIGNMENT, aligned
@@ -25,19 +24,16 @@ from pyblasops._core.view cimport (
     rows_of,
     strided,
 )
-from pyblasops._simd.lanes cimport dtype_of, is_nan
+from pyblasops._simd.lanes cimport dtype_of
 from pyblasops._simd.rows cimport T
 from pyblasops._simd.table cimport CROSS_FAMILY, NORM_FAMILY, Kernel, Run, tables
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, U32, U64, Floating, Mask, Num, Real
+from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, U32, U64, Floating, Num, Real
 from pyblasops._vectors.multiplying cimport cross, outer
 from pyblasops._vectors.operands cimport (
     CROSS,
-    LARGEST,
     LENGTH,
     MODULI,
     NONZEROS,
-    SMALLEST,
-    SQUARES,
     SUM,
     TOTAL,
     Measure,
@@ -57,16 +53,18 @@ from pyblasops._vectors.tallies cimport (
     ROUNDED,
     SCALE,
     TALLY,
-    WIDE_DEPTH,
-    left_the_range,
+    conclude,
+    first_scale,
+    measure_short_columns,
     restart,
-    short_lengths,
     tally_columns,
+    term_of,
     total_of,
 )
 
 cdef enum:
     BAND = 32  # the most tallies that are kept at a time
+    PLAIN_TERMS = 16  # so few need no tally in memory
     LONG_LINE = 64  # shorter rows of one problem are packed together
     SMALL_BLOCK = 32  # elements of a problem and its neighbours
     BLOCKS_IN_CACHE = 128  # of that size
@@ -74,11 +72,12 @@ cdef enum:
 
 cdef void include_columns(Real[Floating]* tallies, View terms, Measure measure) noexcept nogil:
     cdef Num[Floating]* type = NULL
-    if measure == LENGTH or measure == SQUARES:
+    cdef Measure term = term_of(measure)
+    if term == LENGTH:
         tally_columns(tallies, terms, LENGTH)
-    elif measure == NONZEROS:
+    elif term == NONZEROS:
         tally_columns(tallies, terms, NONZEROS)
-    elif measure == SUM and not type.is_complex:
+    elif term == SUM and not type.is_complex:
         tally_columns(tallies, terms, SUM)
     else:
         tally_columns(tallies, terms, MODULI)
@@ -146,30 +145,6 @@ cdef inline void tally_in_lanes(
             top += height
 
 
-cdef inline bint conclude(
-    Real[Floating]* result, Real[Floating]* tally, Measure measure
-) noexcept nogil:
-    """Whether some squares left the range. Their lanes then have a scale that will suit them."""
-    cdef Real[Floating] total = total_of(tally), extreme = tally[<int>EXTREME], least
-    cdef Mask[Floating] is_out
-    if measure == LENGTH:
-        result[0] = total.sqrt() * tally[<int>SCALE].inverse_power()
-        is_out = left_the_range(total, extreme)
-        if is_out.any():
-            tally[<int>SCALE] = is_out.select(extreme.binade().inverse_power(), 1.0)
-            return True
-    elif measure == LARGEST or measure == SMALLEST:
-        # Without elements the extreme is still -inf. Only the total keeps a NaN.
-        extreme = (extreme > -INFINITY).select(extreme.abs1(), total.abs1())
-        result[0] = is_nan(total).select(total, extreme)
-    elif measure == SQUARES:
-        least = total.tiny
-        result[0] = (extreme > 0.0).select(least.max(total), total)
-    else:
-        result[0] = total
-    return False
-
-
 cdef inline void tally_band(
     Real[Floating]* results, View x, Index count, const Reduction* reduction, char* buffer
 ) noexcept nogil:
@@ -179,7 +154,7 @@ cdef inline void tally_band(
     cdef View problem = x
     cdef bint is_rescaled = False, needs_rescaling
     for i in range(vectors):
-        tallies[i * TALLY + SCALE] = -1.0 if measure == SMALLEST else 1.0
+        tallies[i * TALLY + SCALE] = first_scale(measure)
     while True:
         for i in range(vectors):
             restart(&tallies[i * TALLY])
@@ -204,12 +179,16 @@ cdef inline void reduce_band(
     cdef Num[Floating]* type = NULL
     cdef Real[Floating] results[<int>BAND]
     cdef Index count = totals.columns, size = sizeof(Real[Floating]) // type.width
-    cdef View terms = along_stack(x, 0, count)
-    if not (
-        reduction.measure == LENGTH and reduction.in_lanes and x.rows == 1
-        and x.columns <= WIDE_DEPTH and x.columns * count * type.itemsize <= BUFFER_BYTES
-        and short_lengths(&results[0], with_dense_rows(terms, buffer, dtype_of(type)))
-    ):
+    cdef View terms
+    if reduction.in_lanes and x.rows == 1 and x.columns <= PLAIN_TERMS:
+        terms = with_dense_rows(along_stack(x, 0, count), buffer, dtype_of(type))
+        if reduction.measure == LENGTH:  # the commonest get copies of their own
+            measure_short_columns(&results[0], terms, LENGTH)
+        elif reduction.measure == MODULI:
+            measure_short_columns(&results[0], terms, MODULI)
+        else:
+            measure_short_columns(&results[0], terms, reduction.measure)
+    else:
         tally_band(&results[0], x, count, reduction, buffer)
     cdef View source = strided(results, 1, count, 0, size, real_type(dtype_of(type)))
     if has_dense_rows(totals, source.dtype):
@@ -224,8 +203,8 @@ cdef void reduce_stack(
     cdef Num[Floating]* type = NULL
     cdef char memory[<int>BUFFER_BYTES + <int>ALIGNMENT]
     cdef Index vectors = BAND if reduction.in_lanes else 1, first = 0, band
-    if vectors > 1 and x.columns > 1 and magnitude(x.column_stride) < magnitude(x.step):
-        # Whole rows are to fit in the buffer, since they are the quickest to transpose.
+    # Short or dense problems are packed whole.
+    if x.columns and (x.columns <= PLAIN_TERMS or magnitude(x.column_stride) < magnitude(x.step)):
         vectors = max(min(vectors, <Index>(BUFFER_BYTES // sizeof(Num[Floating])) // x.columns), 1)
     while first < count:
         band = min(count - first, vectors * type.width)

@@ -51,7 +51,7 @@ from pyblasops._vectors.operands cimport (
 )
 
 cdef enum:
-    SHORT_PROBLEM = 64  # elements; up to here, transposing into lanes beats combining them
+    SHORT_BYTES = 512  # of a problem; up to here, transposing into lanes beats combining them
     FEW_PROBLEMS = 4  # too few to be worth transposing
     LONG_RUN = 64  # problems; the walk does not follow a shorter axis
     MAX_PIECES = 64  # of one long problem
@@ -158,7 +158,7 @@ cdef inline void plan_reduction(Task* task) noexcept nogil:
     if task.ndim:
         inner = task.axes[task.ndim - 1]
         reduction.in_lanes = 0 < magnitude(inner.strides[X]) < x.column_stride or (
-            size <= SHORT_PROBLEM and problem_count(task) >= FEW_PROBLEMS
+            size * itemsize(task.dtype) <= SHORT_BYTES and problem_count(task) >= FEW_PROBLEMS
         )
         # The walk would follow a longer axis, and so pass through the whole array many times.
         if task.ndim > 1 and inner.length < LONG_RUN:

@@ -6,9 +6,22 @@
 from libc.math cimport INFINITY
 
 from pyblasops._core.view cimport Index, View, at, columns_of
-from pyblasops._simd.lanes cimport is_finite
+from pyblasops._simd.lanes cimport is_finite, is_nan
 from pyblasops._simd.vectors cimport Floating, Mask, Num, Real
-from pyblasops._vectors.operands cimport LENGTH, MODULI, NONZEROS, Measure, least_exact_sum
+from pyblasops._vectors.operands cimport (
+    LARGEST,
+    LENGTH,
+    MODULI,
+    NONZEROS,
+    SMALLEST,
+    SQUARES,
+    Measure,
+    least_exact_sum,
+)
+
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void*)  # never faults
 
 # A tally is so many consecutive vectors of reals.
 cdef enum:
@@ -21,7 +34,18 @@ cdef enum:
 cdef enum:
     CHAINS = 4  # to hide the latency of an addition
     DEPTH = 64  # the rows that are added plainly
-    WIDE_DEPTH = 8  # of a wide matrix, each of whose rows is a stream for the prefetcher
+    SHORT_DEPTH = 8  # instead, unless the rows are exactly one vector long
+
+
+cdef inline Measure term_of(Measure measure) noexcept nogil:
+    """Which terms it needs: those of LENGTH, MODULI, NONZEROS or SUM."""
+    if measure == LARGEST or measure == SMALLEST:
+        return MODULI
+    return LENGTH if measure == SQUARES else measure
+
+
+cdef inline double first_scale(Measure measure) noexcept nogil:
+    return -1 if measure == SMALLEST else 1
 
 
 cdef inline void restart(Real[Floating]* tally) noexcept nogil:
@@ -86,12 +110,13 @@ cdef inline void sum_plainly(
     cdef Index i = top, k
     total[0] = 0.0
     extreme[0] = -INFINITY
-    if top + 2 * CHAINS <= bottom:
+    if top + 2 * CHAINS <= bottom and terms.columns == value.width:
         for k in range(CHAINS):
             totals[k], extremes[k] = total[0], extreme[0]
         while i + CHAINS <= bottom:
             for k in range(CHAINS):
-                value.load(at(terms, i + k, 0), terms.columns)
+                prefetch(at(terms, i + k + bottom - top, 0))  # for the next call
+                value.load(at(terms, i + k, 0), value.width)
                 include_in(&totals[k], &extremes[k], value, scale, term)
             i += CHAINS
         total[0] = (totals[0] + totals[1]) + (totals[2] + totals[3])
@@ -105,7 +130,7 @@ cdef inline void tally_columns(Real[Floating]* tallies, View terms, Measure term
     """Include the columns of a matrix with dense rows, a vector's worth in each tally."""
     cdef Real[Floating] total, extreme
     cdef Real[Floating]* tally
-    cdef Index width = total.width, depth = DEPTH if terms.columns <= width else WIDE_DEPTH
+    cdef Index width = total.width, depth = DEPTH if terms.columns == width else SHORT_DEPTH
     cdef Index top = 0, bottom, left
     cdef View part
     while top < terms.rows:
@@ -119,25 +144,50 @@ cdef inline void tally_columns(Real[Floating]* tallies, View terms, Measure term
         top = bottom
 
 
-cdef inline Mask[Floating] left_the_range(
-    Real[Floating] squares, Real[Floating] extreme
+cdef inline bint conclude(
+    Real[Floating]* result, Real[Floating]* tally, Measure measure
 ) noexcept nogil:
-    return (squares == INFINITY) | (
-        (squares < least_exact_sum(squares.tiny, squares.epsilon)) & (extreme > 0.0)
-    )
+    """Whether some squares left the range. Their lanes then have a scale that will suit them."""
+    cdef Real[Floating] total = total_of(tally), extreme = tally[<int>EXTREME], least
+    cdef Mask[Floating] is_out
+    if measure == LENGTH:
+        result[0] = total.sqrt() * tally[<int>SCALE].inverse_power()
+        is_out = (total == INFINITY) | (
+            (total < least_exact_sum(total.tiny, total.epsilon)) & (extreme > 0.0)
+        )
+        if is_out.any():
+            tally[<int>SCALE] = is_out.select(extreme.binade().inverse_power(), 1.0)
+            return True
+    elif measure == LARGEST or measure == SMALLEST:
+        # Without elements the extreme is still -inf. Only the total keeps a NaN.
+        extreme = (extreme > -INFINITY).select(extreme.abs1(), total.abs1())
+        result[0] = is_nan(total).select(total, extreme)
+    elif measure == SQUARES:
+        least = total.tiny
+        result[0] = (extreme > 0.0).select(least.max(total), total)
+    else:
+        result[0] = total
+    return False
 
 
-cdef inline bint short_lengths(Real[Floating]* lengths, View terms) noexcept nogil:
-    """What tallies would give for up to WIDE_DEPTH rows, but sooner. False if it needs a scale."""
-    cdef Real[Floating] total, extreme, one
-    cdef Index width = total.width, left = 0
-    cdef View part
-    one = 1.0
+cdef inline void measure_short_columns(
+    Real[Floating]* results, View terms, Measure measure
+) noexcept nogil:
+    """For columns so short that they are added plainly, with their tally in registers."""
+    cdef Num[Floating] value
+    cdef Real[Floating] tally[<int>TALLY]
+    cdef Index left = 0, i
+    cdef bint is_rescaled = False
     while left < terms.columns:
-        part = columns_of(terms, left, min(left + width, terms.columns))
-        sum_plainly(&total, &extreme, part, 0, terms.rows, one, LENGTH)
-        if left_the_range(total, extreme).any():
-            return False
-        lengths[0] = total.sqrt()
-        left, lengths = left + width, lengths + 1
-    return True
+        if not is_rescaled:
+            tally[<int>SCALE] = first_scale(measure)
+        restart(&tally[0])
+        for i in range(terms.rows):
+            value.load(at(terms, i, left), min(terms.columns - left, value.width))
+            include_in(
+                &tally[<int>ROUNDED], &tally[<int>EXTREME], value, tally[<int>SCALE],
+                term_of(measure),
+            )
+        is_rescaled = conclude(results, &tally[0], measure) and not is_rescaled
+        if not is_rescaled:
+            left, results = left + value.width, results + 1

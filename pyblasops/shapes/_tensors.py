@@ -41,6 +41,8 @@ def _outer(call: Inference) -> Spec:
 
 
 def _matrix_transpose(call: Inference) -> Spec:
+    if call.operands["x"].ndim < 2:
+        raise call.error("the array must be at least 2-dimensional")
     return Spec(call.shape(call.core.results[0], call.match()), call.operands["x"].dtype)
 
 

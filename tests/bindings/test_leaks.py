@@ -26,8 +26,9 @@ def kinds_of_call(operation, rng, side=3):
     """(operands, keywords) for calls that succeed, convert, warn, fail and are refused."""
     single, stack = (operation.draw(rng, "float64", side, batch) for batch in [(), (5,)])
     first, *rest = stack
+    grading = np.geomspace(1, 1e-20, first.shape[-1])
     variants = [first.astype("float32"), first.tolist(), LAYOUTS["swapped"].of(first), 0 * first]
-    variants += [np.nan * first, first * np.geomspace(1, 1e-20, side), first[..., :-1], "text"]
+    variants += [np.nan * first, first * grading, first[..., :-1], "text"]
     variants += [first.astype(dtype) for dtype in ("int8", "float16", "object")]
     kinds = [(single, {}), (stack, {}), *(([x, *rest], {}) for x in variants)]
     if operation.takes_errors:

@@ -102,6 +102,9 @@ WAYS = [
     ((1003,), None),
     ((70, 3), 1),
     ((70, 7), 1),
+    ((300, 16), 1),
+    ((16, 300), 0),
+    ((70, 37), 1),
     ((9, 67), 1),
     ((67, 300), 0),
     ((2500, 3), 0),
@@ -131,6 +134,15 @@ def test_the_reported_cases():
     assert_identical(la.norm(np.array([600, 800], "float16")), np.float16(1000))
     assert_identical(la.norm(np.array([-128], "int8"), inf), np.float64(128))
     assert_close(la.norm(np.array([3e-25, 4e-25], "float32")), 5e-25, 1)
+
+
+def test_lists_give_what_arrays_give(rng):
+    for length, order in itertools.product([0, 1, 3, 16, 17], [2, 1, 0]):
+        x = general(rng, length, float)
+        for held in (list(x), tuple(x.tolist()), [*x.tolist(), 0], [x.tolist()]):
+            assert_identical(
+                la.vector_norm(held, ord=order), la.vector_norm(np.array(held), ord=order)
+            )
 
 
 def exact_norm(vector, order):

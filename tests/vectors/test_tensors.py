@@ -207,6 +207,7 @@ def test_the_rank_of_a_vector_respects_the_cutoff():
     assert la.matrix_rank([0, 0, 1e-14], 1e-15) == la.matrix_rank([0, 0, 1e-300]) == 1
     assert la.matrix_rank([3, 4], [4.5, 5]).tolist() == [1, 0]
     assert la.matrix_rank([3, 4], rtol=[0.5, 1]).tolist() == [1, 0]
+    assert la.matrix_rank([Fraction(1, 3)]) == 1 - la.matrix_rank([Fraction(1, 3)], 0.5) == 1
     assert type(la.matrix_rank(0)) is int and la.matrix_rank(0) == 0
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,30 +10,30 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Axes = tuple[int, ...]
-Adder = Callable[[Array, Axes, bool], Any]  # sums over the axes, and keeps them or not
-_FEW = 8  # numbers, which Python tests sooner than ufuncs do
+# `vector_norm`, of which only the orders 1, inf and -inf of numbers that are not negative are used.
+Reducer = Callable[..., Any]
+_METHODS = {1: "sum", np.inf: "max", -np.inf: "min"}
+# By type. Below it, the terms that underflowed may exceed the rounding error of their sum.
+_LEAST_EXACT_SUMS = {x: np.finfo(x).tiny / np.finfo(x).eps ** 2 for x in "fdg"}
 
 
-@functools.cache
-def _least_exact_sum(dtype: np.dtype[Any]) -> Any:
-    """Below it, the terms that underflowed may exceed the rounding error of their sum."""
-    limits = np.finfo(dtype)
-    return limits.tiny / limits.eps**2
+def reduce_in_numpy(
+    terms: Array, *, ord: float, axis: Axes | None = None, keepdims: bool = False
+) -> Any:
+    return getattr(terms, _METHODS[ord])(axis, keepdims=keepdims)
 
 
-def add_in_numpy(terms: Array, axes: Axes, keepdims: bool) -> Any:
-    return terms.sum(axes, keepdims=keepdims)
-
-
-def _sum_of_powers(x: Array, order: float, axes: Axes, keepdims: bool, add: Adder) -> Any:
-    if order == 2 and len(axes) == x.ndim and not keepdims:
+def _sum_of_powers(x: Array, order: float, axes: Axes, keepdims: bool, reduce: Reducer) -> Any:
+    is_whole = len(axes) == x.ndim and not keepdims
+    if order == 2 and is_whole:
         line = x.ravel("K")
         return np.vdot(line, line).real
     if order == 2:
-        return add(np.asarray((x.conj() * x).real), axes, keepdims)
-    terms = np.asarray(np.abs(x))
-    terms **= order
-    return add(terms, axes, keepdims)
+        terms = (x.conj() * x).real
+    else:
+        terms = np.abs(x)
+        terms **= order
+    return reduce(terms, ord=1, axis=None if is_whole else axes, keepdims=keepdims)
 
 
 def _root(sums: Any, order: float) -> Any:
@@ -43,41 +42,36 @@ def _root(sums: Any, order: float) -> Any:
     return sums ** (1 / (np.longdouble(order) if sums.dtype.char == "g" else order))
 
 
-def _rescaled_norms(vectors: Array, order: float, add: Adder) -> Any:
+def _rescaled_norms(vectors: Array, order: float, reduce: Reducer) -> Any:
     """Of each row. Its largest term becomes 1."""
     sizes = np.abs(vectors)
     scales = sizes.max(1) if order > 0 else sizes.min(1)
     scales[(scales == 0) | (scales == np.inf)] = 1
     sizes /= scales[:, None]
-    return _root(_sum_of_powers(sizes, order, (1,), False, add), order) * scales
+    return _root(_sum_of_powers(sizes, order, (1,), False, reduce), order) * scales
 
 
-def _is_out_of_range(sums: Any) -> Any:
-    return (sums < _least_exact_sum(sums.dtype)) | (sums == np.inf)
-
-
-def _has_any_out_of_range(sums: Any) -> bool:
-    if sums.size > _FEW:
-        return bool(_is_out_of_range(sums).any())
-    least = _least_exact_sum(sums.dtype)
-    return any(x < least or x == np.inf for x in sums.flat)
+def _are_in_range(sums: Any, least: Any, reduce: Reducer) -> Any:
+    if not sums.ndim:
+        return least <= sums < np.inf
+    return least <= reduce(sums, ord=-np.inf) and reduce(sums, ord=np.inf) < np.inf
 
 
 @np.errstate(all="ignore")
 def power_norm(
-    x: Array, order: float, axes: Axes, keepdims: bool, dtype: np.dtype[Any], add: Adder
+    x: Array, order: float, axes: Axes, keepdims: bool, dtype: np.dtype[Any], reduce: Reducer
 ) -> Any:
     """The vector norm of any finite order but 0, as `dtype`."""
     if x.dtype.char not in "fdgFDG":
         x = x.astype(np.promote_types(dtype, np.float32))
-    sums = _sum_of_powers(x, order, axes, keepdims, add)
-    norms = _root(sums, order)
-    if _has_any_out_of_range(sums) and x.size:
-        is_out, norms = _is_out_of_range(sums), np.asarray(norms)
+    sums = _sum_of_powers(x, order, axes, keepdims, reduce)
+    norms, least = _root(sums, order), _LEAST_EXACT_SUMS[sums.dtype.char]
+    if x.size and not _are_in_range(sums, least, reduce):
+        is_out, norms = (sums < least) | (sums == np.inf), np.asarray(norms)
         moved = np.moveaxis(x, axes, range(-len(axes), 0))
         vectors = moved[is_out.reshape(moved.shape[: x.ndim - len(axes)])]
-        if order < 0 or np.count_nonzero(vectors):  # zeros are common, and need no second pass
-            norms[is_out] = _rescaled_norms(vectors.reshape(len(vectors), -1), order, add)
+        if np.count_nonzero(vectors):  # zeros are common, and need no second pass
+            norms[is_out] = _rescaled_norms(vectors.reshape(len(vectors), -1), order, reduce)
         norms = norms[()]
     return norms if norms.dtype == dtype else norms.astype(dtype)
 
@@ -101,11 +95,11 @@ def are_cutoffs(cutoffs: Array, batch: tuple[int, ...]) -> bool:
     )
 
 
-def rank_of_vector(size: Any, cutoffs: Array | None, is_relative: bool) -> Any:
-    """Unless the cutoffs are absolute, it matters only whether `size` is zero."""
+def rank_of_vector(length: Any, cutoffs: Array | None, is_relative: bool) -> Any:
+    """As in NumPy, a vector that holds NaN has rank 1."""
     if cutoffs is None:
-        return int(size > 0)
-    ranks = (cutoffs < 1) & (size > 0) if is_relative else ~(size <= cutoffs)
+        return int(length != 0)
+    ranks = (cutoffs < 1) & (length != 0) if is_relative else ~(length <= cutoffs)
     return ranks.astype(np.intp) if ranks.ndim else int(ranks)
 
 

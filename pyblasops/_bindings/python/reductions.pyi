@@ -1,6 +1,6 @@
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from pyblasops._operations.failures import Errors
 
@@ -8,7 +8,6 @@ _Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 _Order: TypeAlias = float | Literal["fro", "nuc"]
 _Precision: TypeAlias = Literal["double", "input"]
 
-def add_in_kernel(terms: NDArray[Any], axes: tuple[int, ...], keepdims: bool) -> Any: ...
 def norm(
     x: ArrayLike,
     ord: _Order | None = None,

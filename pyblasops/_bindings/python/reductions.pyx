@@ -10,7 +10,7 @@ from pyblasops._operations import namesakes, orders
 cimport numpy as cnp
 from cpython.number cimport PyIndex_Check
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport INT64_MAX, uint64_t
 from libc.string cimport memset
 from numpy cimport dtype as Descr, ndarray
 
@@ -70,10 +70,12 @@ cnp.import_array()
 
 cdef enum:
     SMALL_SIZE = 32768  # elements, which are too few for threads or for releasing the GIL
+    SHORT_LIST = 16  # numbers
 
-cdef object find_cached = functools.lru_cache(typed=True)(orders.find_norm)
+cdef object find_cached = functools.lru_cache(orders.find_norm)
 cdef object SUMS = orders.Of.SUMS, SINGULAR_VALUES = orders.Of.SINGULAR_VALUES
 cdef dict MEASURES = {2: LENGTH, 1: MODULI, INFINITY: LARGEST, -INFINITY: SMALLEST, 0: NONZEROS}
+cdef object DOUBLE_SCALAR = np.float64
 cdef tuple MATRIX_AXES = (-2, -1)
 cdef Form MATRIX_FORM = Form("matrix_norm")
 cdef list RANK_FORMS = [Form("matrix_rank", hermitian=flag) for flag in (False, True)]
@@ -127,18 +129,19 @@ cdef ndarray reduce(
     cdef Task* task = call.task
     cdef Reduction reduction = Reduction(measure, False, 1, 0, 0)
     cdef DType code = code_of(cnp.PyArray_TYPE(x))
+    cdef str name = call.operand_names[<int>X]
     cdef uint64_t reduced = 0
     cdef int i
     task.dtype = code if code <= COMPLEX128 else FLOAT32 if code == FLOAT16 else FLOAT64
     if dtype_code(x) == NO_DTYPE or cnp.PyArray_ISUNSIGNED(x):
-        x = call.converted(x, descr_of(task.dtype), "x")
+        x = call.converted(x, descr_of(task.dtype), name)
     elif code != task.dtype and call.copies is not None:
-        call.copies.setdefault("x", "its type is converted, a block at a time")
+        call.copies.setdefault(name, "its type is converted, a block at a time")
     for i in axes:
         reduced |= <uint64_t>1 << i
     if not read_terms(task, x, reduced):
         if call.copies is not None:
-            call.copies.setdefault("x", "the axes of a vector do not merge into two")
+            call.copies.setdefault(name, "the axes of a vector do not merge into two")
         x = measures.with_axes_together(x, axes)
         read_terms(task, x, reduced)
     for i in range(x.ndim):
@@ -159,10 +162,6 @@ cdef object reduce_more(ndarray x, tuple axes, bint keepdims, Measure measure, D
     """A later step of a call, on numbers that an earlier one has made."""
     cdef Task task
     return array_or_scalar(reduce(begin(&task, "norm", ("x",)), x, axes, keepdims, measure, descr))
-
-
-def add_in_kernel(ndarray terms, tuple axes, bint keepdims):
-    return reduce_more(terms, axes, keepdims, SUM, terms.dtype)
 
 
 cdef Descr working_type(HostCall call, DType dtype):
@@ -207,13 +206,13 @@ cdef object take_norm(HostCall call, ndarray x, norm, bint keepdims, errors, pre
         return np.expand_dims(norms, axes) if keepdims else norms
     if code_of(cnp.PyArray_TYPE(x)) == NO_DTYPE:
         leave_to_numpy(call)
-        return measures.power_norm(x, order, axes, keepdims, descr, measures.add_in_numpy)
+        return measures.power_norm(x, order, axes, keepdims, descr, measures.reduce_in_numpy)
     if measure is not None:
         return array_or_scalar(reduce(call, x, axes, keepdims, measure, descr))
     if call.copies is not None:  # the plan is that of the sums
         call.copies.setdefault("x", "NumPy takes the powers of its magnitudes")
         reduce(call, x, axes, keepdims, MODULI, descr)
-    return measures.power_norm(x, order, axes, keepdims, descr, add_in_kernel)
+    return measures.power_norm(x, order, axes, keepdims, descr, vector_norm)
 
 
 cdef bint has_no_terms(ndarray x, norm) except -1:
@@ -261,6 +260,23 @@ cdef bint read_small(x, View* view) noexcept:
     return array.ndim == 1 or cnp.PyArray_ISONESEGMENT(array)
 
 
+cdef bint read_list(x, double* numbers, View* view) except -1:
+    """Whether `x` is a short list or tuple of real numbers, which are then copied to `numbers`."""
+    cdef Index count = 0
+    if requests or not (type(x) is list or type(x) is tuple) or not 0 < len(x) <= SHORT_LIST:
+        return False
+    for item in x:
+        if not (
+            type(item) is float or type(item) is DOUBLE_SCALAR
+            or type(item) is int and abs(item) <= INT64_MAX  # NumPy keeps larger ones as objects
+        ):
+            return False
+        numbers[count] = item
+        count += 1
+    view[0] = strided(numbers, 1, count, 0, sizeof(double), FLOAT64)
+    return True
+
+
 cdef object reduce_small(View view, Measure measure):
     cdef double value
     reduce_one(view, &value, real_type(view.dtype), view.dtype, measure)
@@ -270,8 +286,9 @@ cdef object reduce_small(View view, Measure measure):
 cdef object quick_vector_norm(x, ord):
     """Of a whole small array, or None."""
     cdef View view
-    if (type(ord) is int or type(ord) is float) and read_small(x, &view):
-        if (measure := MEASURES.get(ord)) is not None:
+    cdef double numbers[SHORT_LIST]
+    if (type(ord) is int or type(ord) is float) and (measure := MEASURES.get(ord)) is not None:
+        if read_small(x, &view) or read_list(x, numbers, &view):
             return reduce_small(view, measure)
 
 
@@ -319,7 +336,10 @@ def trace(x, /, *, offset=0, dtype=None):
         call.wrapper = None  # as in NumPy
     cdef Descr descr = cnp.PyArray_DescrFromType(cnp.PyArray_TYPE(matrices))
     cdef ndarray terms = cnp.PyArray_Diagonal(matrices, offset, -2, -1)
-    if is_floating(descr) and (dtype is None or dtype == descr):
+    cdef View view
+    if is_floating(descr) and (dtype is None or np.dtype(dtype) == descr):
+        if has_axes(x, 2) and cnp.PyArray_ISFLOAT(terms) and read_small(terms, &view):
+            return reduce_small(view, SUM)
         return call.result(reduce(call, terms, (terms.ndim - 1,), False, SUM, descr))
     leave_to_numpy(call)
     try:
@@ -367,6 +387,14 @@ def cond(x, p=None, *, errors="raise", precision=DOUBLE):
     )
 
 
+cdef object rank_of_vector(HostCall call, vector, cutoffs, bint is_relative):
+    if vector.dtype == object:
+        vector = np.asarray(vector != 0) if is_relative else vector.astype(complex)
+    norm = find_norm("vector_norm", vector.ndim, 2, None)
+    length = take_norm(call, vector, norm, False, "raise", DOUBLE)
+    return measures.rank_of_vector(length, cutoffs, is_relative)
+
+
 def matrix_rank(A, tol=None, bint hermitian=False, *, rtol=None, errors="raise", precision=DOUBLE):
     if are_foreign("matrix_rank", A, tol, rtol):
         return forward("matrix_rank", (A, tol, hermitian, rtol, errors, precision))
@@ -380,11 +408,9 @@ def matrix_rank(A, tol=None, bint hermitian=False, *, rtol=None, errors="raise",
         cutoffs = call.array(rtol, "rtol") if tol is None else call.array(tol, "tol")
         fits = fits and measures.are_cutoffs(cutoffs, (<object>a).shape[:-2])
     if a.ndim < 2:
-        if fits and takes_errors(call, errors) and takes_precision(call, precision):
-            if is_numeric(a):
-                leave_to_numpy(call)
-                length = np.count_nonzero(a) if tol is None else vector_norm(a)
-                return measures.rank_of_vector(length, cutoffs, tol is None)
+        fits = fits and takes_errors(call, errors) and takes_precision(call, precision)
+        if fits and is_numeric(a):
+            return rank_of_vector(call, a, cutoffs, tol is None)
     elif fits and form.read_first(call, a, errors, precision):
         if cutoffs is None:
             cutoffs = max(task.views[0].rows, task.views[0].columns) * epsilon(task.dtype)
