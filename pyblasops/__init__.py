@@ -14,9 +14,11 @@ except ModuleNotFoundError:
     ) from None
 
 from ._bindings.python.bilinear import bilinear
+from ._bindings.python.contractions import einsum, multi_dot, tensordot
 from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
 from ._bindings.python.explanation import explain
 from ._bindings.python.plan import Plan
+from ._bindings.python.powers import matrix_power
 from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._bindings.python.reductions import cond, matrix_norm, matrix_rank, norm, trace, vector_norm
 from ._bindings.python.solvers import (
@@ -58,6 +60,7 @@ __all__ = [
     "dot",
     "eigh",
     "eigvalsh",
+    "einsum",
     "explain",
     "get_include",
     "get_num_threads",
@@ -67,9 +70,11 @@ __all__ = [
     "lu_solve",
     "matmul",
     "matrix_norm",
+    "matrix_power",
     "matrix_rank",
     "matrix_transpose",
     "matvec",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",
@@ -81,6 +86,7 @@ __all__ = [
     "solve_triangular",
     "svd",
     "svdvals",
+    "tensordot",
     "tensorinv",
     "tensorsolve",
     "trace",

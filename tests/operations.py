@@ -28,6 +28,7 @@ VIEWS = {"diagonal", "matrix_transpose"}
 OTHERS = NORMS | VIEWS | {"cross", "outer", "trace", "matrix_rank", "tensorinv", "tensorsolve"}
 NEED_ELEMENTS = {"cond", "tensorinv", "tensorsolve"}  # NumPy refuses empty matrices
 PRODUCTS = {name for name, record in RECORDS.items() if record.types is Types.PRODUCT} - OTHERS
+CONTRACTIONS = {"einsum", "tensordot", "multi_dot", "matrix_power"}  # int8 stays int8
 SOLVERS = {"solve", "lu_solve", "solve_triangular", "cho_solve"}
 TAKE_OUT = {name for name, record in RECORDS.items() if "out" in record.defaults}
 NEED_FINITE = {name for name, record in RECORDS.items() if Status.NOT_FINITE in record.statuses}
@@ -154,6 +155,12 @@ class Operation:
         """The positional arguments of the call."""
         if self.function == "lu_solve":
             return (operands[0], operands[1]), operands[2]
+        if self.function == "einsum":
+            return SUBSCRIPTS[self.name], *operands
+        if self.function == "multi_dot":
+            return (operands,)
+        if self.function == "matrix_power":
+            return *operands, EXPONENT
         return tuple(operands)
 
     def call(self, namespace, operands, **keywords):
@@ -190,6 +197,14 @@ COLUMNS = ("b", "*nk")
 VECTOR = ("b", "n")
 FACTORS = ("x", "*mk"), ("y", "*kn")
 BILINEAR = ("x", "*m"), ("y", "*n"), ("weight", "kmn")
+EXPONENT = 3
+SUBSCRIPTS = {
+    "einsum": "...ij,...jk,...lk->...il",
+    "einsum-form": "...i,...ij,...j",
+    "einsum-weighted": "...qi,...qj,...q->...ij",
+    "einsum-crossed": "...iaj,jbai->...b",
+    "einsum-diagonal": "...iij,...k->...ki",
+}
 
 OPERATIONS = [
     row("matmul", ("a", "*mk"), ("b", "*kn")),
@@ -214,6 +229,16 @@ OPERATIONS = [
     row("addmm-bias", ("input", "n"), *FACTORS, beta=0.5, alpha=-2),
     row("bilinear", *BILINEAR),
     row("bilinear-bias", *BILINEAR, ("bias", "k")),
+    row("einsum", ("operand 0", "*mk"), ("operand 1", "*kk"), ("operand 2", "*nk")),
+    row("einsum-form", ("operand 0", "*m"), ("operand 1", "*mn"), ("operand 2", "*n")),
+    row("einsum-weighted", ("operand 0", "*km"), ("operand 1", "*kn"), ("operand 2", "*k")),
+    row("einsum-crossed", ("operand 0", "*m2k"), ("operand 1", "k32m")),
+    row("einsum-diagonal", ("operand 0", "*mm2"), ("operand 1", "*n")),
+    row("tensordot", ("a", "*m2k"), ("b", "2kn")),
+    row("tensordot-crossed", ("a", "k3m2"), ("b", "2nk"), axes=([3, 0], [0, -1])),
+    row("multi_dot", ("arrays", "*mk"), ("arrays", "*kk"), ("arrays", "*kn")),
+    row("multi_dot-vectors", ("arrays", "m"), ("arrays", "mk"), ("arrays", "kn"), ("arrays", "n")),
+    row("matrix_power", ("a", "*nn")),
     row("inv", SQUARE),
     row("solve", SQUARE, COLUMNS),
     row("solve-vector", SQUARE, VECTOR),

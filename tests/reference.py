@@ -1,5 +1,7 @@
 """The array functions in plain NumPy and SciPy: the oracle for shapes, types and easy values."""
 
+import functools
+
 import numpy as np
 import scipy.linalg
 from matrices import adjoint
@@ -71,6 +73,27 @@ def matrix_rank(a):
 
 
 norm = np.linalg.norm
+
+
+def einsum(subscripts, *operands):
+    promoted = [x.astype(np.result_type(*operands)) for x in operands]
+    is_large = min(x.size for x in operands) > 0 and max(x.size for x in operands) > 500
+    result = np.einsum(subscripts, *promoted, optimize=is_large)
+    return result[()] if isinstance(result, np.ndarray) else result
+
+
+tensordot = np.tensordot
+
+
+def matrix_power(a, n):
+    return functools.reduce(np.matmul, [a] * n)  # NumPy's refuses a stack of objects
+
+
+def multi_dot(arrays):
+    arrays = [x.astype(np.result_type(*arrays)) for x in arrays]
+    if max(x.ndim for x in arrays) > 2:
+        return functools.reduce(np.matmul, arrays)
+    return np.linalg.multi_dot(arrays)
 
 
 def lu_factor(a):

@@ -68,6 +68,19 @@ vecmat = product(reference.vecmat)
 vecdot = product(reference.vecdot)
 addmm = product(reference.addmm)
 bilinear = product(reference.bilinear)
+tensordot = product(reference.tensordot)
+
+
+def einsum(result, subscripts, *operands):
+    return product(lambda *x: reference.einsum(subscripts.item(), *x))(result, *operands)
+
+
+def matrix_power(result, a, n):
+    return product(lambda x: reference.matrix_power(x, n))(result, a)
+
+
+def multi_dot(result, arrays):
+    return product(lambda *x: reference.multi_dot(x))(result, *arrays)
 
 
 def inv(x, a):
@@ -245,7 +258,7 @@ RENAMED = {"norm": relative(reference.norm)}
 
 
 def widened(value):
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return tuple(map(widened, value))
     value = np.asarray(value)
     return value.astype(np.promote_types(value.dtype, "d")) if value.dtype.kind in "fc" else value

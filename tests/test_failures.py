@@ -125,6 +125,8 @@ def elements_read(operation, index, shape):
     read, keywords = np.ones(shape, bool), operation.keywords
     if operation.function in ("trace", "diagonal"):
         return np.eye(*shape, dtype=bool)
+    if (operation.name, index) == ("einsum-diagonal", 0):
+        return read & np.eye(shape[0], dtype=bool)[..., None]
     triangular = ("cholesky", "cho_solve", "solve_triangular", "eigh", "eigvalsh")
     if index == 0 and (operation.function in triangular or keywords.get("hermitian")):
         upper = keywords.get("upper") or keywords.get("UPLO") == "U" or not keywords.get("lower", 1)

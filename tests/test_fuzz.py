@@ -95,7 +95,7 @@ def test_products_of_any_views_of_one_buffer(operation, data, tuning, rng, size)
     expected = operation.expected([x.copy() for x in operands])
     with tuned(*tuning):
         assert_identical(operation.call(pyblasops, operands), expected)
-        if expected.dtype == memory.dtype:
+        if operation.takes_out and expected.dtype == memory.dtype:
             out, before = data.draw(arbitrary_views(memory, expected.shape)), memory.copy()
             offsets = np.tensordot(out.strides, np.indices(out.shape), 1)
             try:
@@ -189,7 +189,7 @@ anything = st.recursive(
 )
 KEYWORDS = "out dtype axis alpha beta bias transpose_a broadcast errors mode UPLO trans upper lower"
 KEYWORDS += " unit_diagonal full_matrices compute_uv hermitian rcond rtol"
-KEYWORDS += " ord p keepdims offset ind axes tol"
+KEYWORDS += " ord p keepdims offset ind axes tol order casting optimize"
 
 
 @each(PLAIN)

@@ -1,6 +1,14 @@
 """What each operation is: its signature, types, keywords and failures."""
 
-from . import decompositions, norms, products, solvers, tensors
+from . import contractions, decompositions, norms, products, solvers, tensors
 from .record import OPERATIONS
 
-__all__ = ["OPERATIONS", "decompositions", "norms", "products", "solvers", "tensors"]
+__all__ = [
+    "OPERATIONS",
+    "contractions",
+    "decompositions",
+    "norms",
+    "products",
+    "solvers",
+    "tensors",
+]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,35 @@ def product_type(
                 "by the same_kind rule"
             )
     return wanted.newbyteorder("=")
+
+
+def promoted_type(operation: str, factors: dict[str, np.dtype[Any]], like: str) -> np.dtype[Any]:
+    """NumPy's promotion of the named factors, which its namesake multiplies with `like`."""
+    if any(map(is_foreign_dtype, factors.values())):
+        samples = [np.ones((1, 1), x) for x in factors.values()]
+        found: np.dtype[Any] = functools.reduce(NAMESAKES[like], samples, samples[0]).dtype
+        return found
+    need_numbers(operation, **factors)
+    return np.result_type(*factors.values()).newbyteorder("=")
+
+
+def einsum_type(
+    factors: dict[str, np.dtype[Any]], out: np.dtype[Any] | None, dtype: Any, casting: Any
+) -> np.dtype[Any]:
+    """What `einsum` computes in. As in NumPy, `out` counts as an operand that is read too."""
+    operands = factors if out is None else factors | {"out": out}
+    if dtype is None:
+        common = promoted_type("einsum", operands, "add")
+    else:
+        common = promoted_type("einsum", {"dtype": np.dtype(dtype)}, "add")
+    casts = [(name, given, common) for name, given in operands.items()]
+    for name, source, target in casts if out is None else [*casts, ("out", common, out)]:
+        if source != target and not np.can_cast(source, target, casting):
+            raise TypeError(
+                f"einsum: {name} needs a cast from {source} to {target}, which "
+                f"casting={casting!r} does not allow"
+            )
+    return common
 
 
 def sum_type(operation: str, product: np.dtype[Any], /, **terms: Any) -> np.dtype[Any]:

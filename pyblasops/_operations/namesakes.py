@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy._core import multiarray
 from numpy.linalg._linalg import EighResult as EighResult
 from numpy.linalg._linalg import QRResult as QRResult
 from numpy.linalg._linalg import SlogdetResult as SlogdetResult
@@ -23,6 +24,10 @@ NAMESAKES: dict[str, Callable[..., Any]] = {
     **{name: getattr(np.linalg, name) for name in np.linalg.__all__},
     **{name: x for name, x in vars(np).items() if name == "dot" or isinstance(x, np.ufunc)},
 }
+NAMESAKES |= {"einsum": np.einsum, "tensordot": np.tensordot}
+# NumPy's einsum without the Python around it, which takes as long as a small call.
+plain_einsum: Callable[..., Any] = vars(multiarray)["c_einsum"]
+einsum_path: Callable[..., Any] = np.einsum_path
 
 
 def is_foreign_dtype(dtype: object) -> bool:

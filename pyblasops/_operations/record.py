@@ -64,6 +64,10 @@ class Operation(Generic[P]):
         self.name = self.definition.__name__
         self.signature = inspect.signature(self.definition)
         self.defaults = {name: x.default for name, x in self.signature.parameters.items()}
+        kinds = [x.kind for x in self.signature.parameters.values()]
+        self._is_variadic = kinds[0] == inspect.Parameter.VAR_POSITIONAL  # its value is a tuple
+        if self._is_variadic:
+            self.defaults[next(iter(self.defaults))] = ()
         self.choices |= {name: x for name, x in _SHARED_CHOICES.items() if name in self.defaults}
 
     @cached_property
@@ -74,7 +78,9 @@ class Operation(Generic[P]):
     def split(self, values: Iterable[Any]) -> tuple[list[Any], Arguments]:
         """The operands and the keywords of a call, from a value for each parameter."""
         pairs = list(zip(self.defaults, values, strict=True))
-        return [x for _, x in pairs[: self._operand_count]], dict(pairs[self._operand_count :])
+        operands = [x for _, x in pairs[: self._operand_count]]
+        keywords = dict(pairs[self._operand_count :])
+        return list(operands[0]) if self._is_variadic else operands, keywords
 
     def core(self, **keywords: Any) -> Core:
         """The core signature for these keywords, and the defaults of the others."""
@@ -84,7 +90,8 @@ class Operation(Generic[P]):
 
     def bind(self, args: tuple[Any, ...], kwargs: Arguments) -> tuple[Arguments, Core]:
         """Check a call's keywords, and find its core signature."""
-        arguments = self.defaults | dict(zip(self.defaults, args, strict=False)) | kwargs
+        values = (args,) if self._is_variadic else args
+        arguments = self.defaults | dict(zip(self.defaults, values, strict=False)) | kwargs
         for name, choices in self.choices.items():
             value = arguments[name]
             if isinstance(value, np.ndarray) or value not in choices:

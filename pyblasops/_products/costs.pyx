@@ -251,6 +251,20 @@ cdef inline double moving_ns(View view, const Sizes* s) noexcept nogil:
     return registers * (w.gathered_register + w.gathered_number * s.width)
 
 
+cdef double lane_moving_ns(View view) noexcept nogil:
+    """`moving_ns`, for an operand of something other than one product."""
+    cdef Product product
+    product.a = product.c = view
+    product.dtype = view.dtype
+    cdef Sizes s = sizes_of(&product)
+    return moving_ns(view, &s)
+
+
+cdef double streaming_ns(double size) noexcept nogil:
+    """What any route spends on reading or writing so many bytes."""
+    return BYTE_NS * size
+
+
 cdef inline double lanes_ns(const Product* p, const Sizes* s) noexcept nogil:
     cdef const LanesWeights* w = &s.weights.lanes
     cdef double terms = s.m * s.n * s.k, numbers = s.m * s.n + s.k * (s.m + s.n)
@@ -310,7 +324,7 @@ cdef double duration(const Product* p, Route route, double estimated) noexcept n
     cdef double m = p.c.rows, n = p.c.columns, k = p.a.columns, size = itemsize(p.dtype)
     cdef double parts = 2 if is_complex(p.dtype) else 1
     cdef double arithmetic = VECTOR_TERM_NS * m * n * k * size * parts / active.bytes
-    cdef double ns = max(estimated, arithmetic) + BYTE_NS * size * (m * k + k * n + m * n)
+    cdef double ns = max(estimated, arithmetic) + streaming_ns(size * (m * k + k * n + m * n))
     return INT8_SHARE * ns if route == INT8_TILES else ns
 
 

@@ -117,7 +117,9 @@ cdef bint multiply_gram_alone(View* views, Index count, const Options* options) 
     cdef bint has_gram = needs_mirroring(views, options, views[RESULT].dtype, TILES) and (
         find_symmetries(found, views, count, options)
     )
-    cdef bint is_done = run_alone(TILE_PRODUCT_FAMILY, views, count, as_given(views[A].dtype), options)
+    cdef bint is_done = run_alone(
+        TILE_PRODUCT_FAMILY, views, count, as_given(views[A].dtype), options
+    )
     if has_gram and is_done:
         mirror_found(found, views[RESULT], count)
     return is_done

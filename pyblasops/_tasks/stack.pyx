@@ -26,7 +26,6 @@ from pyblasops._tasks.task cimport EMPTY, LANES, POSITION, Axis, Problem, lane_c
 from pyblasops._tuning.settings cimport threads_for, tuning
 
 cdef enum:
-    LONG_RUN = 64  # problems; a shorter last axis gives way to the longest
     STAGE_BYTES = 8192  # per converted operand, to stay in the first-level cache
     TILES_PER_THREAD = 8
     FULL_LANES = 8  # problems that keep a register reasonably busy

@@ -10,6 +10,7 @@ Spec((Dim(1, 8), 5), 'int32')
 """
 
 from . import linalg as linalg
+from ._contractions import einsum, matrix_power, multi_dot, tensordot
 from ._elementwise import (
     abs,
     add,
@@ -103,6 +104,7 @@ __all__ = [
     "dot",
     "eigh",
     "eigvalsh",
+    "einsum",
     "exp",
     "expm1",
     "imag",
@@ -116,6 +118,7 @@ __all__ = [
     "lu_solve",
     "matmul",
     "matrix_norm",
+    "matrix_power",
     "matrix_rank",
     "matrix_transpose",
     "matvec",
@@ -124,6 +127,7 @@ __all__ = [
     "mean",
     "min",
     "minimum",
+    "multi_dot",
     "multiply",
     "negative",
     "norm",
@@ -146,6 +150,7 @@ __all__ = [
     "svd",
     "svdvals",
     "tanh",
+    "tensordot",
     "tensorinv",
     "tensorsolve",
     "trace",

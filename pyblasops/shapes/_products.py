@@ -27,20 +27,22 @@ def _batched_matmul(call: Inference) -> Any:
     return call.results(batch, call.dtype())
 
 
-def _dot(call: Inference) -> Spec:
+def dot_shape(call: Operands) -> Shape:
     """The result has every axis that is not summed, and an operand may be a scalar."""
+    (left, a), (right, b) = call.operands.items()
+    if not (a.shape and b.shape):
+        return a.shape + b.shape
+    call.agree(INNER_SIZES, (left, -1), (right, -min(b.ndim, 2)))
+    return a.shape[:-1] + (b.shape[:-2] + b.shape[-1:] if b.ndim > 1 else ())
+
+
+def _dot(call: Inference) -> Spec:
     a, b = call.operands.values()
     shape: Shape = ()
-    if not (a.shape and b.shape):
-        shape = a.shape + b.shape
-    elif call.arguments["broadcast"] and a.ndim == b.ndim == 1:
+    if call.arguments["broadcast"] and a.ndim == b.ndim == 1:
         call.broadcast("vectors", a=0, b=0)
-    elif b.ndim == 1:
-        call.agree(INNER_SIZES, ("a", -1), ("b", -1))
-        shape = a.shape[:-1]
     else:
-        call.agree(INNER_SIZES, ("a", -1), ("b", -2))
-        shape = a.shape[:-1] + b.shape[:-2] + b.shape[-1:]
+        shape = dot_shape(call)
     return call.result(shape, call.dtype(), call.arguments["out"], ValueError)
 
 

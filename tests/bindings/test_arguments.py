@@ -125,7 +125,7 @@ def test_things_that_are_not_arrays_are_refused(operation, junk, rng):
             operation.call(pyblasops, [*operands[:index], junk, *operands[index + 1 :]])
 
 
-@each(PLAIN)
+@each(PLAIN, where=lambda operation: operation.function != "einsum")  # which takes any number
 def test_missing_and_unknown_arguments_are_refused(operation, rng):
     function, arguments = getattr(pyblasops, operation.function), operation.draw(rng)
     with pytest.raises(TypeError, match="argument"):

@@ -52,7 +52,7 @@ def test_an_override_gets_the_namesakes_call(operation, rng):
     for operands in with_each_held(Overriding, operation.draw(rng)):
         function, arguments, keywords = operation.call(la, operands)
         assert function is namesake(operation)
-        assert list(map(id, arguments)) == list(map(id, operands))
+        assert list(map(id, arguments)) == list(map(id, operation.arguments(operands)))
         assert keywords == operation.keywords
 
 
@@ -180,7 +180,11 @@ def test_libraries_get_what_numpy_gives_them(hold, rng):
         operands = operation.draw(rng)
         for held in [list(map(hold, operands)), *with_each_held(hold, operands)]:
             ours = outcome(functools.partial(operation.call, la, held))
-            theirs = outcome(functools.partial(namesake(operation), *held, **operation.keywords))
+            theirs = outcome(
+                functools.partial(
+                    namesake(operation), *operation.arguments(held), **operation.keywords
+                )
+            )
             assert ours[0] == theirs[0], operation
             assert_identical(tuple(ours[1]), tuple(theirs[1]))
             computed += bool(ours[1])
@@ -311,7 +315,8 @@ def test_masks_inside_lists_are_refused(operation, rng):
 
     for hold in (list, tuple, lambda x: [[row(x)]], lambda x: [list(y) for y in x[None]]):
         for operands in with_each_held(lambda x, hold=hold: hold(hidden(x)), operation.draw(rng)):
-            with pytest.raises(TypeError, match=rf"^{operation.function}: \w+ has masked entries"):
+            pattern = rf"^{operation.function}: (\w+|operand \d|arrays\[\d\]) has masked entries"
+            with pytest.raises(TypeError, match=pattern):
                 operation.call(la, operands)
     operands = operation.draw(rng)
     unmasked = [list(np.ma.masked_array(x, False)) for x in operands]

@@ -70,16 +70,17 @@ def test_a_bad_out_is_refused_before_anything_is_written(operation, rng):
     good = np.full_like(blank(operation, operands), 7)
     read_only = good.copy()
     read_only.flags.writeable = False
-    wrong_type = ValueError if operation.function == "dot" else TypeError
+    wrong_type = ValueError if operation.function in ("dot", "multi_dot") else TypeError
     bad = [
         (good[None], ValueError),
         (np.full((5,) * max(good.ndim, 1), 7.0), ValueError),
         (good.astype("float32"), wrong_type),
-        (good.astype("complex128"), wrong_type),
         (good.astype("int64"), wrong_type),
         (read_only, ValueError),
         (good.tolist(), TypeError),
     ]
+    if operation.function != "einsum":  # which promotes to the type of `out`
+        bad.append((good.astype("complex128"), wrong_type))
     if good.size > 1:
         for stride in (0, 4, 8)[: 1 + min(good.ndim, 2)]:
             overlapping = np.lib.stride_tricks.as_strided(

@@ -8,7 +8,7 @@ import pytest
 from layouts import LAYOUTS, gaps_are_untouched
 from matrices import FLOATS, general
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, OPERATIONS
+from operations import BY_NAME, CONTRACTIONS, OPERATIONS
 from support import assert_identical, each, each_float
 
 import pyblasops
@@ -26,7 +26,7 @@ def full_range(rng, like, dtype):
     return np.asarray(rng.integers(limits.min, limits.max, like.shape, dtype, endpoint=True))
 
 
-@each(PRODUCTS, where=lambda operation: operation.function != "addmm")
+@each(PRODUCTS, where=lambda operation: operation.function not in ("addmm", "matrix_power"))
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint32", "int32", "int64", "uint64"])
 def test_integers_wrap_as_in_numpy(operation, dtype, rng):
     for size, batch in SIZES:
@@ -43,7 +43,7 @@ def test_integers_just_beyond_what_floats_hold(bits, dtype, rng):
     assert_identical(matmul(-a, b), -a @ b)
 
 
-@each(PRODUCTS, where=lambda operation: operation.function != "bilinear")
+@each(PRODUCTS, where=lambda operation: operation.function not in {"bilinear", *CONTRACTIONS})
 def test_int8_is_exact_in_int32(operation, isa, rng):
     for size, batch in SIZES:
         operands = [full_range(rng, x, "int8") for x in operation.draw(rng, "int8", size, batch)]

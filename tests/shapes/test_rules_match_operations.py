@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from operations import OPERATIONS, RECORDS, parts
+from operations import OPERATIONS, RECORDS, SUBSCRIPTS, parts
 
 import pyblasops
 from pyblasops import autograd, shapes
@@ -45,6 +45,7 @@ OPTIONAL = {
     "addmm": dict.fromkeys(["alpha", "beta"], st.sampled_from([0, 2, 0.5, 1j, np.float64(2)])),
     "concatenate": {"axis": st.none() | AXIS},
     "dot": {"broadcast": FLAG},
+    "einsum": {"dtype": DTYPE, "casting": st.sampled_from(["no", "same_kind", "unsafe", "any"])},
     "linspace": {"num": st.integers(-1, 3), "endpoint": FLAG, "axis": AXIS, "dtype": DTYPE},
     "matvec": {"dtype": DTYPE},
     "pinv": ERRORS | {"rcond": st.sampled_from([None, 0.1]), "rtol": st.sampled_from([None, 0.1])},
@@ -57,9 +58,10 @@ OPTIONAL = {
 SECOND_ARGUMENT = {
     "astype": TYPES,
     "broadcast_to": SHAPES,
+    "matrix_power": st.sampled_from([-2, 0, 1, 2, 5, 0.5]),
     "reshape": st.lists(st.sampled_from([-1, 0, 1, 2, 3, 6]), max_size=3).map(tuple),
 }
-JOINS = ("concatenate", "stack")
+JOINS = ("concatenate", "stack", "multi_dot")
 
 
 class Call(NamedTuple):
@@ -67,6 +69,7 @@ class Call(NamedTuple):
     operands: list  # Specs, and Python scalars
     extra: tuple
     keywords: dict
+    leading: tuple = ()
 
     def run(self, library, operands, **keywords):
         """The parts of the result, or the exception."""
@@ -77,7 +80,9 @@ class Call(NamedTuple):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 function = getattr(library, self.name)
-                result = function(*arguments, *self.extra, **self.keywords, **keywords)
+                result = function(
+                    *self.leading, *arguments, *self.extra, **self.keywords, **keywords
+                )
                 return parts(np.intp(result) if type(result) is int else result)  # a rank
         except (TypeError, ValueError, IndexError) as error:
             return error
@@ -119,7 +124,8 @@ def calls(draw, name):
     keywords |= draw(st.fixed_dictionaries({}, optional=OPTIONAL.get(name, {})))
     if name in ("tensorinv", "tensorsolve"):  # a reshaped identity may be singular
         keywords["errors"] = "nan"
-    return Call(name, operands, extra, keywords)
+    leading = (SUBSCRIPTS[row.name],) if name == "einsum" else ()
+    return Call(name, operands, extra, keywords, leading)
 
 
 def arrays_for(call):

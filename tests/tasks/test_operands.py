@@ -15,6 +15,7 @@ from support import assert_identical, each, each_float
 import pyblasops
 
 NAMESAKES = {"dot", *np.linalg.__all__} - {"vecdot"}
+NOT_ON_MATRICES = {"tensorsolve", "tensordot"}  # their rows have operands that are not 2-D
 
 
 def call_and_check(operation, operands):
@@ -199,7 +200,7 @@ def test_standard_library_arrays_and_ranges():
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("kind", [np.matrix, Subclass])
-@each(PLAIN, where=lambda operation: operation.name in NAMESAKES - {"tensorsolve"})  # b is 1-D
+@each(PLAIN, where=lambda operation: operation.name in NAMESAKES - NOT_ON_MATRICES)
 def test_subclasses_are_wrapped_as_numpy_wraps_them(operation, kind, rng):
     operands = operation.draw(rng)
     wrapped = [x.view(kind) for x in operands]

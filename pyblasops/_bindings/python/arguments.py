@@ -14,7 +14,8 @@ from .items import unusual_items
 
 _DLPACK_HOST_DEVICES = (1, 3, 11)  # main memory, and memory pinned by CUDA or ROCm
 # The other functions refuse an operand without axes by its shape, with NumPy's type of exception.
-_TAKE_SCALARS = ("dot", "addmm", "norm", "vector_norm", "matrix_rank")
+_TAKE_SCALARS: tuple[str, ...] = ("dot", "addmm", "norm", "vector_norm", "matrix_rank")
+_TAKE_SCALARS += ("einsum", "tensordot", "multi_dot")
 
 
 def _refusal(argument: Any) -> str | None:

@@ -3,6 +3,7 @@ from numpy cimport dtype as Descr, ndarray
 from pyblasops._bindings.python.call cimport HostCall, Core
 from pyblasops._core.view cimport DType
 
+cdef bint is_numeric(Descr descr) noexcept
 cdef bint is_floating(Descr descr) noexcept
 cdef Descr product_type(ndarray a, ndarray b, dtype)
 cdef DType type_of_sums(DType result) noexcept

@@ -44,7 +44,7 @@ cdef inline bint are_int8(ndarray a, ndarray b) noexcept:
     return cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b) == cnp.NPY_INT8
 
 
-cdef inline bint is_numeric(Descr descr) noexcept:
+cdef bint is_numeric(Descr descr) noexcept:
     return cnp.PyTypeNum_ISNUMBER(descr.type_num) or descr.type_num == cnp.NPY_OBJECT
 
 

@@ -184,6 +184,8 @@ cdef void convert_numbers(View to, View source) noexcept nogil:
         move_rows(to, source, 8)
     elif size == 16:
         move_rows(to, source, 16)
+    elif size == 1:
+        move_rows(to, source, 1)
     elif not is_complex(to.dtype):
         convert_reals(to, source)
     elif not is_complex(source.dtype):

@@ -1,0 +1,297 @@
+"""`einsum`, `tensordot` and `multi_dot`. Their docstrings are in their records."""
+
+import numpy as np
+
+from pyblasops._bindings.python import paths
+from pyblasops._operations.contractions import CASTINGS
+from pyblasops._operations.dtypes import einsum_type
+from pyblasops._operations.namesakes import NAMESAKES, plain_einsum
+from pyblasops._operations.subscripts import from_lists, of_chain, of_tensordot, split_operands
+
+cimport numpy as cnp
+from numpy cimport dtype as Descr, ndarray
+
+from pyblasops._bindings.python.call cimport HostCall, begin, code_of, refuse
+from pyblasops._bindings.python.contracting cimport (
+    boxed,
+    contract,
+    contract_apart,
+    contract_as_dot,
+    deliver_apart,
+)
+from pyblasops._bindings.python.dispatch cimport any_foreign, forward
+from pyblasops._bindings.python.explanation cimport describe_elsewhere
+from pyblasops._bindings.python.items cimport is_plain
+from pyblasops._bindings.python.multiplying cimport is_numeric
+from pyblasops._bindings.python.numpy_api cimport promote_types
+from pyblasops._core.view cimport FLOAT16
+from pyblasops._products.contraction.network cimport MAX_FACTORS
+from pyblasops._products.contraction.plan cimport AS_FACTORS, COLUMN_MAJOR, ROW_MAJOR, Order
+from pyblasops._tasks.task cimport Task
+
+cnp.import_array()
+
+cdef tuple OPERANDS = tuple([f"operand {i}" for i in range(MAX_FACTORS)])
+cdef tuple ARRAYS = tuple([f"arrays[{i}]" for i in range(MAX_FACTORS)])
+cdef dict LAYOUTS = {"K": AS_FACTORS, "C": ROW_MAJOR, "F": COLUMN_MAJOR}
+cdef Descr FLOAT32_DESCR = np.dtype(np.float32)
+
+
+cdef inline bint are_all_plain(items) except -1:
+    for item in items:
+        if not is_plain(item):
+            return False
+    return True
+
+
+cdef list read_factors(HostCall call, operands, str pattern):
+    return [
+        operand if cnp.PyArray_CheckExact(operand) else call.array(operand, pattern.format(i))
+        for i, operand in enumerate(operands)
+    ]
+
+
+cdef Descr common_type(list factors):
+    """In native byte order. None if a type cannot be multiplied."""
+    cdef Descr common = (<ndarray>factors[0]).descr
+    cdef ndarray factor
+    cdef int changes = 0
+    for factor in factors:
+        if not is_numeric(factor.descr):
+            return None
+        if common.type_num != factor.descr.type_num:
+            common, changes = promote_types(common, factor.descr), changes + 1
+    if changes > 1:  # promotion in pairs depends on their order
+        common = np.result_type(*[factor.descr for factor in factors])
+    return cnp.PyArray_DescrFromType(common.type_num)
+
+
+cdef Descr type_of_parts(Descr descr):
+    return FLOAT32_DESCR if code_of(descr.type_num) == FLOAT16 else descr
+
+
+cdef int note_numpy(HostCall call) except -1:
+    if call.copies is not None:
+        describe_elsewhere(call.name, "numpy", call.copies)
+
+
+cdef tuple read_operands(tuple arguments):
+    """As `split_operands`, which words the errors, but quicker."""
+    cdef Py_ssize_t count = len(arguments)
+    if count > 1 and type(arguments[0]) is str:
+        return arguments[0], arguments[1:]
+    if count > 1 and cnp.PyArray_Check(arguments[0]):
+        try:
+            output = tuple(arguments[count - 1]) if count % 2 else None
+            inputs = tuple([tuple(term) for term in arguments[1::2]])
+            return from_lists(inputs, output), arguments[: count - 1 : 2]
+        except TypeError:
+            pass
+    return split_operands(arguments)
+
+
+cdef object layout_for(order, list factors):
+    """An `Order`, or None."""
+    if order is None or order is "K":  # equal literals are one object
+        return AS_FACTORS
+    if not isinstance(order, str):
+        return None
+    if order.upper() == "A":
+        order = "F" if all([cnp.PyArray_IS_F_CONTIGUOUS(factor) for factor in factors]) else "C"
+    return LAYOUTS.get(order.upper())
+
+
+cdef Descr type_for(list factors, out, dtype, casting):
+    """What `einsum` computes in, or None."""
+    cdef Descr descr = common_type(factors)
+    if not (out is None or isinstance(out, ndarray)):
+        return None
+    if dtype is None and casting is "safe" and (out is None or (<ndarray>out).descr is descr):
+        return descr
+    if not (isinstance(casting, str) and casting in CASTINGS):
+        return None
+    try:
+        types = {str(i): factor.dtype for i, factor in enumerate(factors)}
+        return einsum_type(types, None if out is None else out.dtype, dtype, casting)
+    except TypeError:
+        return None
+
+
+cdef object contract_many(
+    HostCall call, str subscripts, list factors, Descr descr, out, Order order, optimize, path
+):
+    """As `contract`, for more factors than the planner takes."""
+    shapes = tuple([factor.shape for factor in factors])
+    try:
+        steps = paths.einsum_steps(subscripts, shapes, optimize is not False, path, MAX_FACTORS)
+    except ValueError:
+        return None
+    if steps is None:
+        return NotImplemented
+    cdef Descr parts = type_of_parts(descr)
+    factors = [factor.astype(descr, copy=False) for factor in factors]
+    for step in steps:
+        taken = [factors[place] for place in step.taken]
+        for place in step.taken:
+            factors[place] = None
+        if step is steps[-1] and parts is descr:
+            return contract(call, step.subscripts, taken, descr, out, order)
+        values = contract_apart(call, step.subscripts, taken, parts)
+        if values is None or values is NotImplemented:
+            return values
+        factors.append(values)
+    return deliver_apart(call, values, descr, out)
+
+
+cdef object path_for(str subscripts, list factors, optimize):
+    """The path that `optimize` asks for, if it is needed. One that is not is still checked."""
+    cdef bint is_method = isinstance(optimize, str) and optimize in ("greedy", "optimal")
+    if optimize is None or type(optimize) is bool or is_method and len(factors) <= MAX_FACTORS:
+        return None
+    return paths.chosen_path(subscripts, tuple([factor.shape for factor in factors]), optimize)
+
+
+cdef object einsum_by_numpy(str subscripts, list factors, Descr descr, order, optimize):
+    """For views, plain sums and the types that we lack. The casts have been checked."""
+    if order is "K" and len(factors) == 1 and factors[0].dtype is descr:
+        return plain_einsum(subscripts, factors[0])  # keywords would take as long as the call
+    keywords = {"dtype": descr, "order": order or "K", "casting": "unsafe"}
+    if optimize is False or len(factors) == 1 and "..." not in subscripts:
+        return plain_einsum(subscripts, *factors, **keywords)
+    return NAMESAKES["einsum"](subscripts, *factors, optimize=optimize, **keywords)
+
+
+def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=False):
+    cdef str subscripts
+    cdef tuple arrays
+    subscripts, arrays = read_operands(operands)
+    if not (is_plain(out) and are_all_plain(arrays)) and any_foreign("einsum", (arrays, out)):
+        return forward("einsum", (operands, out, dtype, order, casting, optimize))
+    cdef Task task
+    cdef HostCall call = begin(&task, "einsum", OPERANDS)
+    cdef list factors = read_factors(call, arrays, "operand {}")
+    cdef Descr descr = type_for(factors, out, dtype, casting)
+    layout, values, call.wrapper = layout_for(order, factors), None, None
+    if descr is not None and layout is not None:
+        path = path_for(subscripts, factors, optimize)
+        is_apart = out is not None and (<ndarray>out).descr.type_num != descr.type_num
+        target = None if is_apart else out
+        if len(factors) <= MAX_FACTORS:
+            values = contract(
+                call, subscripts, factors[:], descr, target, layout, optimize is not False
+            )
+        else:
+            values = contract_many(call, subscripts, factors, descr, target, layout, optimize, path)
+        if values is NotImplemented:
+            note_numpy(call)
+            values = einsum_by_numpy(subscripts, factors, descr, order, optimize)
+            if out is None:
+                return values
+            values, is_apart = boxed(values, descr), True
+        if is_apart and values is not None:
+            values = deliver_apart(call, values, (<ndarray>out).descr, out)
+    if values is None:
+        refuse("einsum", ((subscripts, *factors), out, dtype, order, casting, optimize))
+    return call.result(values)
+
+
+cdef object hashable(axes):
+    if isinstance(axes, (list, tuple)):
+        return tuple([tuple(x) if type(x) is list else x for x in axes])
+    return axes
+
+
+def tensordot(a, b, axes=2):
+    if not (is_plain(a) and is_plain(b)) and any_foreign("tensordot", (a, b)):
+        return forward("tensordot", (a, b, axes))
+    cdef Task task
+    cdef HostCall call = begin(&task, "tensordot", ("a", "b"))
+    cdef ndarray left = call.array(a, "a"), right = call.array(b, "b")
+    cdef Descr descr = common_type([left, right])
+    cdef tuple a_axes, b_axes
+    try:
+        subscripts, a_axes, b_axes = of_tensordot(hashable(axes), left.ndim, right.ndim)
+    except TypeError:  # they hold arrays, or they are wrong
+        subscripts, a_axes, b_axes = of_tensordot.__wrapped__(axes, left.ndim, right.ndim)
+    for i in range(len(a_axes)):
+        if left.shape[<int>a_axes[i]] != right.shape[<int>b_axes[i]]:
+            descr = None
+    if descr is None:
+        refuse("tensordot", (left, right, axes))
+    if subscripts is not None:
+        values = contract(call, subscripts, [left, right], descr, None)
+        if values is not NotImplemented:
+            return values
+    note_numpy(call)
+    return NAMESAKES["tensordot"](left, right, axes)
+
+
+cdef bint form_chain(list factors) noexcept:
+    """Whether they are matrices, or vectors at the ends, whose inner sizes are equal."""
+    cdef ndarray left, right
+    cdef Py_ssize_t last = len(factors) - 1, i
+    for i in range(last):
+        left, right = factors[i], factors[i + 1]
+        if left.ndim < 1 or right.ndim < (2 if i + 1 < last else 1):
+            return False
+        if left.shape[left.ndim - 1] != right.shape[max(right.ndim - 2, 0)]:
+            return False
+    return True
+
+
+cdef inline str subscripts_of_chain(list factors):
+    cdef ndarray first = factors[0], last = factors[len(factors) - 1]
+    return of_chain(len(factors), first.ndim == 1, last.ndim == 1)
+
+
+cdef object contract_chain(HostCall call, list factors, Descr descr, out):
+    """As `contract`."""
+    if len(factors) <= MAX_FACTORS:
+        return contract(call, subscripts_of_chain(factors), factors, descr, out)
+    cdef bint has_row = factors[0].ndim == 1, has_column = factors[-1].ndim == 1
+    if has_row:  # a stack of vectors that a step gives would be taken for a matrix
+        factors[0] = factors[0][None]
+    if has_column:
+        factors[-1] = factors[-1][:, None]
+    sides = (factors[0].shape[-2], *[factor.shape[-1] for factor in factors])
+    for run in paths.chain_steps(sides, MAX_FACTORS):
+        taken = factors[run]
+        values = contract_apart(call, subscripts_of_chain(taken), taken, type_of_parts(descr))
+        if values is None or values is NotImplemented:
+            return values
+        factors[run] = [values]
+    values = values[..., 0 if has_row else slice(None), 0 if has_column else slice(None)]
+    return deliver_apart(call, values, descr, out)
+
+
+def multi_dot(arrays, *, out=None):
+    if not isinstance(arrays, (list, tuple)):
+        if not hasattr(arrays, "__len__") or getattr(arrays, "ndim", 1) == 0:
+            refuse("multi_dot", (arrays, out))
+        arrays = list(arrays)
+    if not (is_plain(out) and are_all_plain(arrays)) and any_foreign("multi_dot", (arrays, out)):
+        return forward("multi_dot", (arrays, out))
+    cdef Task task
+    cdef HostCall call = begin(&task, "multi_dot", ARRAYS)
+    cdef list factors = read_factors(call, arrays, "arrays[{}]")
+    cdef Descr descr = common_type(factors) if len(factors) > 1 else None
+    values = None
+    if descr is not None and len(factors) == 2:
+        values = contract_as_dot(call, factors[0], factors[1], descr, out)
+    elif descr is not None and form_chain(factors):
+        values = contract_chain(call, factors[:], descr, out)
+    if values is NotImplemented:
+        note_numpy(call)
+        values = deliver_apart(call, multi_dot_by_numpy(factors, descr), descr, out)
+    return refuse("multi_dot", (factors, out)) if values is None else call.result(values)
+
+
+cdef ndarray multi_dot_by_numpy(list factors, Descr descr):
+    factors = [factor.astype(descr, copy=False) for factor in factors]
+    if len(factors) == 2 or max([factor.ndim for factor in factors]) <= 2:
+        return boxed(NAMESAKES["multi_dot"](factors), descr)
+    values = factors[-1] if factors[-1].ndim > 1 else factors[-1][:, None]
+    for factor in factors[-2:0:-1]:
+        values = NAMESAKES["matmul"](factor, values)
+    values = NAMESAKES["matmul"](factors[0], values)
+    return values if factors[-1].ndim > 1 else values[..., 0]
