@@ -15,8 +15,10 @@ except ModuleNotFoundError:
 
 from ._bindings.python.bilinear import bilinear
 from ._bindings.python.contractions import einsum, multi_dot, tensordot
-from ._bindings.python.decompositions import eigh, eigvalsh, lstsq, pinv, qr, svd, svdvals
+from ._bindings.python.decompositions import lstsq, pinv, qr, svd, svdvals
+from ._bindings.python.eigenproblems import eig, eigh, eigvals, eigvalsh
 from ._bindings.python.explanation import explain
+from ._bindings.python.functions import expm, logm, polar, powm, sqrtm
 from ._bindings.python.plan import Plan
 from ._bindings.python.powers import matrix_power
 from ._bindings.python.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
@@ -58,13 +60,17 @@ __all__ = [
     "det",
     "diagonal",
     "dot",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "einsum",
     "explain",
+    "expm",
     "get_include",
     "get_num_threads",
     "inv",
+    "logm",
     "lstsq",
     "lu_factor",
     "lu_solve",
@@ -78,12 +84,15 @@ __all__ = [
     "norm",
     "outer",
     "pinv",
+    "polar",
+    "powm",
     "qr",
     "set_num_threads",
     "show_config",
     "slogdet",
     "solve",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svdvals",
     "tensordot",

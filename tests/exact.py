@@ -51,3 +51,22 @@ def cholesky(a):
 def triangle(a):
     """The magnitudes of QR's R, for independent columns."""
     return abs(rounded(mp.cholesky(exactly(a).H * exactly(a), tol=0), a).T)
+
+
+def eig(a):
+    """Values and vectors, not rounded. A change far below rounding splits defective values."""
+    nudge = mp.matrix(np.random.default_rng(0).standard_normal(a.shape).tolist())
+    return mp.eig(exactly(a) + nudge * mp.mnorm(exactly(a), 1) * mp.mpf(NOISE) ** 0.7)
+
+
+def of_eigenvalues(function, pairs):
+    """The function of the matrix that has these pairs. A real value is exactly real."""
+    values, vectors = pairs
+    values = [x.real if abs(x.imag) < 1e-25 * abs(x) else x for x in values]
+    result = vectors * mp.diag([function(x) for x in values]) * mp.inverse(vectors)
+    return np.array(result.tolist(), complex)
+
+
+def generalised_values(a, b):
+    inverse = mp.inverse(mp.cholesky(exactly(b), tol=0))
+    return cleaned(mp.eigh(inverse * exactly(a) * inverse.H, eigvals_only=True))

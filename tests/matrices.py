@@ -70,6 +70,17 @@ def full_rank(rng, shape, dtype):
     return (general(rng, shape, dtype) / (4 * side**0.5) + 2 * np.eye(*shape[-2:])).astype(dtype)
 
 
+def generator(rng, shape, dtype):
+    """For exponentials: the norms range from 0.01 to 10."""
+    norms = 10.0 ** rng.uniform(-2, 1, (*shape[:-2], 1, 1))
+    return (general(rng, shape, dtype) * norms / (2 * max(shape[-1], 1) ** 0.5)).astype(dtype)
+
+
+def stretch(rng, shape, dtype):
+    """Positive definite, for the functions whose tests choose no condition number."""
+    return positive_definite(rng, shape, dtype)
+
+
 def lower_factor(rng, shape, dtype):
     return np.linalg.cholesky(positive_definite(rng, shape, dtype))
 

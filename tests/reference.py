@@ -163,3 +163,52 @@ def lstsq(a, b, rcond=None):
         if squares.size:
             residuals[i] = squares
     return x[..., 0] if b.ndim == 1 else x, residuals, rank, values
+
+
+def eig(a):
+    pairs = np.linalg.eig(a)
+    dtype = np.promote_types(pairs.eigenvalues.dtype, np.complex64)
+    return type(pairs)(*(part.astype(dtype) for part in pairs))
+
+
+def eigvals(a):
+    values = np.linalg.eigvals(a)
+    return values.astype(np.promote_types(values.dtype, np.complex64))
+
+
+def of_values(function, a, hermitian=True):
+    """For a well-conditioned basis of eigenvectors, and no negative eigenvalue."""
+    values, vectors = eigh(a) if hermitian else np.linalg.eig(a)
+    result = (vectors * function(values)[..., None, :]) @ inv(vectors)
+    return result if a.dtype.kind == "c" else result.real
+
+
+def expm(a):
+    """By Taylor's series. SciPy's own can be off by 100 roundings, even at small norms."""
+    x = a.astype(np.promote_types(a.dtype, float))
+    squarings = np.frexp(np.abs(x).sum(axis=-1).max(axis=-1, initial=0))[1][..., None, None]
+    x /= 2.0 ** np.maximum(squarings, 0)
+    result = identity = np.eye(a.shape[-1])
+    for k in range(18, 0, -1):
+        result = identity + x @ result / k
+    for k in range(squarings.max(initial=0)):
+        result = np.where(k < squarings, result @ result, result)
+    return result.astype(a.dtype.type if a.dtype.kind in "fc" else float)
+
+
+def sqrtm(a, *, hermitian=False):
+    return of_values(np.sqrt, a, hermitian)
+
+
+def logm(a, *, hermitian=False):
+    return of_values(np.log, a, hermitian)
+
+
+def powm(a, t):
+    return of_values(lambda values: values**t, a)
+
+
+def polar(a, side="right"):
+    u, values, vh = svd(a, full_matrices=False)
+    vectors = u if side == "left" else adjoint(vh)
+    return u @ vh, (vectors * values[..., None, :]) @ adjoint(vectors)

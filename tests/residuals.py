@@ -174,6 +174,57 @@ def eigh(result, a, UPLO="L"):
     yield orthonormal("vectors", vectors)
 
 
+def eigvals(values, a):
+    sizes = np.abs(values)
+    yield "descending", np.diff(sizes).max(axis=-1, initial=0), sizes.max(axis=-1, initial=0)
+    if a.size:
+        expected, vectors = np.linalg.eig(a)
+        distances = np.abs(values[..., None] - expected[..., None, :])
+        error = np.maximum(distances.min(axis=-1), distances.min(axis=-2)).max(axis=-1)
+        yield "values", error, side(a) * norm(a) * np.linalg.cond(vectors)
+
+
+def eig(result, a):
+    values, vectors = result
+    yield from eigvals(values, a)
+    yield "vectors", norm(a @ vectors - vectors * values[..., None, :]), side(a) * norm(a)
+    yield "unit length", np.abs(np.linalg.norm(vectors, axis=-2) - 1), side(a)
+
+
+def expm(x, a):
+    expected = reference.expm(a)
+    yield "exponential", norm(x - expected), side(a) * (1 + norm(a)) * norm(expected)
+
+
+def sqrtm(x, a, hermitian=False):
+    if hermitian:
+        yield exactly("Hermitian", x != adjoint(x))
+    yield rebuilds(filled(a, True) if hermitian else a, x @ x)
+
+
+def logm(x, a, hermitian=False):
+    if hermitian:
+        yield exactly("Hermitian", x != adjoint(x))
+    yield rebuilds(filled(a, True) if hermitian else a, reference.expm(x))
+
+
+def powm(x, a, t):
+    yield exactly("Hermitian", x != adjoint(x))
+    yield rebuilds(reference.powm(filled(a, True), t), x)
+
+
+def polar(result, a, side="right"):
+    u, p = result
+    yield rebuilds(a, u @ p if side == "right" else p @ u)
+    yield orthonormal("u", u if u.shape[-2] >= u.shape[-1] else adjoint(u))
+    yield exactly("Hermitian", p != adjoint(p))
+    yield (
+        "semidefinite",
+        -np.linalg.eigvalsh(p).min(axis=-1, initial=0),
+        max(a.shape[-2:]) * norm(a),
+    )
+
+
 def svd(result, a, full_matrices=True, compute_uv=True, hermitian=False):
     values = result[1] if compute_uv else result
     yield exactly("descending to zero", np.diff(values, append=0) > 0)

@@ -127,7 +127,7 @@ def elements_read(operation, index, shape):
         return np.eye(*shape, dtype=bool)
     if (operation.name, index) == ("einsum-diagonal", 0):
         return read & np.eye(shape[0], dtype=bool)[..., None]
-    triangular = ("cholesky", "cho_solve", "solve_triangular", "eigh", "eigvalsh")
+    triangular = ("cholesky", "cho_solve", "solve_triangular", "eigh", "eigvalsh", "powm")
     if index == 0 and (operation.function in triangular or keywords.get("hermitian")):
         upper = keywords.get("upper") or keywords.get("UPLO") == "U" or not keywords.get("lower", 1)
         read = np.tril(read, -keywords.get("unit_diagonal", 0))

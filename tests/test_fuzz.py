@@ -165,10 +165,9 @@ def test_special_values_spoil_only_their_own_matrix(operation, data, tuning, rng
     operation.check_residuals(
         mapped(lambda x: x[others], result), operation.select(operands, others)
     )
-    # The pseudo-inverse of a tiny matrix overflows.
-    if operation.function in NEED_FINITE - {"cholesky", "pinv"} and np.all(
-        np.abs(operands[0]) < 10
-    ):
+    # The pseudo-inverse of a tiny matrix overflows, and the others need not exist.
+    may_fail = {"pinv", "cholesky", "sqrtm", "logm", "powm"}
+    if operation.function in NEED_FINITE - may_fail and np.all(np.abs(operands[0]) < 10):
         assert np.isfinite(parts(result)[0][spoilt]).all() or len(operands) > 1
 
 

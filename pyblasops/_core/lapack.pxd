@@ -14,6 +14,8 @@ cdef void gebrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil
 cdef Status bdsdc(View bands, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gesdd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil
 cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil
+cdef Status gees(View a, View values, View q, Scratch* scratch) noexcept nogil
+cdef Status geev(View a, View values, View vectors, Scratch* scratch) noexcept nogil
 cdef Status gelsd(
     View a, View b, void* values, double cutoff, blas_int* rank, Scratch* scratch
 ) noexcept nogil

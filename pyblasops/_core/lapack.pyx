@@ -6,10 +6,10 @@ first checks a bound of its own.
 
 from libc.math cimport log2
 from scipy.linalg.cython_lapack cimport (
-    cgebrd, cgelsd, cgeqrf, cgesdd, cgesvd, chetrd, cpotrf,
-    dbdsdc, dgebrd, dgelsd, dgeqrf, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
-    sbdsdc, sgebrd, sgelsd, sgeqrf, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
-    zgebrd, zgelsd, zgeqrf, zgesdd, zgesvd, zhetrd, zpotrf,
+    cgebrd, cgees, cgeev, cgelsd, cgeqrf, cgesdd, cgesvd, chetrd, cpotrf,
+    dbdsdc, dgebrd, dgees, dgeev, dgelsd, dgeqrf, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
+    sbdsdc, sgebrd, sgees, sgeev, sgelsd, sgeqrf, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
+    zgebrd, zgees, zgeev, zgelsd, zgeqrf, zgesdd, zgesvd, zhetrd, zpotrf,
 )
 
 from pyblasops._core.fortran cimport by_precision, by_type
@@ -193,6 +193,52 @@ cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexc
             by_precision(
                 a.dtype, sgesvd, dgesvd, job, job, m, n, a.data, ld(a), values, u.data, ld(u),
                 vh.data, ld(vh), work.data, work.size, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)
+
+
+cdef Status gees(View a, View values, View q, Scratch* scratch) noexcept nogil:
+    """The Schur form replaces a. If it is real, `values` has a column for each of their parts."""
+    cdef void* reals = take_reals(scratch, a.rows, a.dtype)
+    cdef void* unused = NULL  # nothing is sorted
+    cdef blas_int info = 0, sorted_count
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cgees, zgees, c'V', c'N', unused, a.rows, a.data, ld(a), &sorted_count,
+                values.data, q.data, ld(q), work.data, work.size, reals, unused, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, sgees, dgees, c'V', c'N', unused, a.rows, a.data, ld(a), &sorted_count,
+                values.data, at(values, 0, 1), q.data, ld(q), work.data, work.size, unused, &info,
+            )
+        if not answer_query(&work, a.dtype, scratch):
+            break
+    return status_of(info, scratch)
+
+
+cdef Status geev(View a, View values, View vectors, Scratch* scratch) noexcept nogil:
+    """It destroys a, and `values` are as in gees. The right vectors may be absent."""
+    cdef void* reals = take_reals(scratch, 2 * a.rows, a.dtype)
+    cdef char job = c'V' if vectors.data else c'N'
+    cdef blas_int info = 0
+    cdef Workspace work
+    begin_query(&work)
+    while not scratch.failed:
+        if is_complex(a.dtype):
+            by_precision(
+                a.dtype, cgeev, zgeev, c'N', job, a.rows, a.data, ld(a), values.data, a.data, 1,
+                vectors.data, ld(vectors), work.data, work.size, reals, &info,
+            )
+        else:
+            by_precision(
+                a.dtype, sgeev, dgeev, c'N', job, a.rows, a.data, ld(a), values.data,
+                at(values, 0, 1), a.data, 1, vectors.data, ld(vectors), work.data, work.size, &info,
             )
         if not answer_query(&work, a.dtype, scratch):
             break

@@ -16,6 +16,17 @@ _QR_RESULTS = {
     "r": "R(p,n)",
     "raw": "h(n,m), tau(p)",
 }
+_hermitian_problem = operation(
+    Types.FLOATING,
+    statuses=(Status.NOT_POSITIVE_DEFINITE, *_ITERATING),
+    routine=Routine.EIGH,
+    choices={"UPLO": _TRIANGLES, "type": (1, 2, 3)},
+    host_keywords=("b", "type"),
+)
+
+
+def _pencil(b: Any) -> str:
+    return "a(n,n)" if b is None else "a(n,n), b(n,n)"
 
 
 @operation(Types.FLOATING, routine=Routine.QR, choices={"mode": tuple(_QR_RESULTS)})
@@ -43,8 +54,16 @@ def qr(a: Any, mode: str = "reduced", *, precision: str = "double") -> str:
     return f"a(m,n) -> {_QR_RESULTS[mode]}"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, routine=Routine.EIGH, choices={"UPLO": _TRIANGLES})
-def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = "double") -> str:
+@_hermitian_problem
+def eigh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    type: int = 1,
+    errors: str = "raise",
+    precision: str = "double",
+) -> str:
     """The eigenvalues and eigenvectors of each Hermitian matrix.
 
     Returns
@@ -53,7 +72,8 @@ def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = "do
         Real, and ascending.
     eigenvectors : (..., N, N) ndarray
         As orthonormal columns. In each, the first component whose magnitude is within 0.1% of
-        the largest is real and positive.
+        the largest is real and positive. With `b` they are orthonormal in its inner product, or
+        for type 3 in that of its inverse.
 
     Examples
     --------
@@ -61,11 +81,19 @@ def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = "do
     [[-0.6  0.8]
      [ 0.8  0.6]]
     """
-    return "a(n,n) -> real eigenvalues(n), eigenvectors(n,n)"
+    return f"{_pencil(b)} -> real eigenvalues(n), eigenvectors(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, routine=Routine.EIGH, choices={"UPLO": _TRIANGLES})
-def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = "double") -> str:
+@_hermitian_problem
+def eigvalsh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    type: int = 1,
+    errors: str = "raise",
+    precision: str = "double",
+) -> str:
     """The eigenvalues of each Hermitian matrix.
 
     Returns
@@ -78,7 +106,45 @@ def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str =
     >>> print(la.eigvalsh(np.array([[2.0, 1.0], [1.0, 2.0]])))
     [1. 3.]
     """
-    return "a(n,n) -> real eigenvalues(n)"
+    return f"{_pencil(b)} -> real eigenvalues(n)"
+
+
+@operation(Types.FLOATING, statuses=_ITERATING, front_ends=())
+def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
+    """The eigenvalues and right eigenvectors of each square matrix, which is first balanced.
+
+    Returns
+    -------
+    eigenvalues : (..., N) ndarray
+        Always complex, and descending in magnitude. Of a conjugate pair, the one with a positive
+        imaginary part is first.
+    eigenvectors : (..., N, N) ndarray
+        Complex columns of unit length. In each, the first component whose magnitude is within
+        0.1% of the largest is real and positive.
+
+    Examples
+    --------
+    >>> print(la.eig(np.array([[1.0, 2.0], [3.0, 2.0]])).eigenvalues)
+    [ 4.+0.j -1.+0.j]
+    """
+    return "a(n,n) -> complex eigenvalues(n), complex eigenvectors(n,n)"
+
+
+@operation(Types.FLOATING, statuses=_ITERATING, front_ends=())
+def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
+    """The eigenvalues of each square matrix.
+
+    Returns
+    -------
+    eigenvalues : (..., N) ndarray
+        Always complex, and in the order of `eig`.
+
+    Examples
+    --------
+    >>> print(la.eigvals(np.array([[0.0, -1.0], [1.0, 0.0]])))
+    [0.+1.j 0.-1.j]
+    """
+    return "a(n,n) -> complex eigenvalues(n)"
 
 
 @operation(Types.FLOATING, statuses=_ITERATING, routine=Routine.SVD)

@@ -6,7 +6,7 @@ import inspect
 import re
 from typing import Any
 
-from .failures import CAUSES, Status
+from .failures import Status, cause_of
 from .namesakes import NO_VALUE
 from .record import Operation, Types
 
@@ -37,6 +37,10 @@ _SHARED_PARAMETERS = {
     How far the diagonal lies above the main one.""",
     "UPLO": """{"L", "U"}, optional
     Whether the lower or the upper triangle is read. The other is ignored.""",
+    "b": """(..., N, N) array_like, optional
+    Hermitian and positive definite, for the generalised problem. The same triangle is read.""",
+    "type": """{1, 2, 3}, optional
+    With `b`, the problem: `a @ x = w * b @ x`, `a @ b @ x = w * x` or `b @ a @ x = w * x`.""",
     "hermitian": """bool, optional
     Take the matrices to be Hermitian, and read only their lower triangles.""",
 }
@@ -96,7 +100,10 @@ def sections_of(record: Operation[...]) -> Sections:
     if record.types is Types.PRODUCT and "Refusals" not in sections:
         raises.append(_OVERFLOW)
     if failures := [x for x in record.statuses if x != Status.ILL_CONDITIONED]:
-        raises += [_FAILURE + "\n", *(f"    - {CAUSES[status]}." for status in failures)]
+        raises += [
+            _FAILURE + "\n",
+            *(f"    - {cause_of(record.name, status)}." for status in failures),
+        ]
     sections["Raises"] = "\n".join(filter(None, raises))
     if Status.ILL_CONDITIONED in record.statuses:
         sections["Warns"] = _DOUBT

@@ -165,6 +165,8 @@ def result_type(result: Operand, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type of one result, for the operation's type."""
     if result.kind == "integer":
         return _INT32
+    if result.kind == "complex":
+        return np.promote_types(dtype, np.complex64)
     return real_type(dtype) if result.kind == "real" else dtype
 
 

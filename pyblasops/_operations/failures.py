@@ -40,13 +40,28 @@ CAUSES: dict[int, str] = {
     Status.NO_MEMORY: "no memory for the working copies",
     Status.TOO_LARGE: "the matrix is too large for LAPACK's 32-bit integers",
 }
+_INDEFINITE_B = {Status.NOT_POSITIVE_DEFINITE: "Matrix b is not positive definite"}
+_OWN_CAUSES: dict[str, dict[Any, str]] = {
+    "eigh": _INDEFINITE_B,
+    "eigvalsh": _INDEFINITE_B,
+    "expm": {Status.NOT_FINITE: "Matrix contains NaN or inf, or overflow spoilt its exponential"},
+    "logm": {Status.SINGULAR: "Singular matrix, which has no logarithm"},
+    "sqrtm": {
+        Status.SINGULAR: "Singular matrix whose zero eigenvalue is defective has no principal root",
+        Status.NOT_POSITIVE_DEFINITE: "Matrix has a negative eigenvalue, and so no Hermitian root",
+    },
+}
 
 
-def _cause(status: int, indices: list[tuple[int, ...]]) -> str:
+def cause_of(operation: str, status: int) -> str:
+    return _OWN_CAUSES.get(operation, {}).get(status, CAUSES[status])
+
+
+def _cause(operation: str, status: int, indices: list[tuple[int, ...]]) -> str:
     if not indices[0]:
-        return CAUSES[status]
+        return cause_of(operation, status)
     more = f" and {len(indices) - _LISTED} more" if len(indices) > _LISTED else ""
-    return f"{CAUSES[status]} at {', '.join(map(str, indices[:_LISTED]))}{more}"
+    return f"{cause_of(operation, status)} at {', '.join(map(str, indices[:_LISTED]))}{more}"
 
 
 def _described(
@@ -55,9 +70,9 @@ def _described(
     """An exception or warning for the matrices whose statuses are among those found, ascending."""
     indices = indices_with(codes, shape, found[0], found[-1])
     if len(found) == 1:
-        causes = _cause(found[0], indices)
+        causes = _cause(operation, found[0], indices)
     else:
-        causes = "; ".join(_cause(x, indices_with(codes, shape, x, x)) for x in found)
+        causes = "; ".join(_cause(operation, x, indices_with(codes, shape, x, x)) for x in found)
     problem: Any = kind(f"{operation}: {causes}")
     problem.indices = indices
     return problem

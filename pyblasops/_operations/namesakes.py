@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy._core import multiarray
 from numpy.linalg._linalg import EighResult as EighResult
+from numpy.linalg._linalg import EigResult as EigResult
 from numpy.linalg._linalg import QRResult as QRResult
 from numpy.linalg._linalg import SlogdetResult as SlogdetResult
 from numpy.linalg._linalg import SVDResult as SVDResult
 
 NO_VALUE: Any = vars(np)["_NoValue"]
-RESULT_CLASSES: dict[tuple[str, ...], Any] = {
+_RESULT_CLASSES: dict[tuple[str, ...], Any] = {
     kind._fields: kind for kind in (EighResult, QRResult, SlogdetResult, SVDResult)
 }
 
@@ -28,6 +29,12 @@ NAMESAKES |= {"einsum": np.einsum, "tensordot": np.tensordot}
 # NumPy's einsum without the Python around it, which takes as long as a small call.
 plain_einsum: Callable[..., Any] = vars(multiarray)["c_einsum"]
 einsum_path: Callable[..., Any] = np.einsum_path
+
+
+def result_class(kinds: dict[str, str]) -> Any:
+    """NumPy's named tuple for results of these names and kinds, or None."""
+    found = _RESULT_CLASSES.get(tuple(kinds))
+    return EigResult if found is EighResult and kinds["eigenvalues"] == "complex" else found
 
 
 def is_foreign_dtype(dtype: object) -> bool:

@@ -6,6 +6,7 @@ from pyblasops._core.view cimport (
     DType,
     Index,
     View,
+    complex_type,
     is_complex,
     is_single,
     itemsize,
@@ -55,8 +56,8 @@ cdef inline void run_staged(Kernel kernel, Run* run, Staging staging) noexcept n
         copy[0] = views[i]
         if staging.converted >> i & 1:
             dtype = staging.dtype
-            if staging.outputs >> i & 1 and is_complex(dtype) and not is_complex(copy.dtype):
-                dtype = real_type(dtype)
+            if staging.outputs >> i & 1 and is_complex(dtype) != is_complex(copy.dtype):
+                dtype = complex_type(dtype) if is_complex(copy.dtype) else real_type(dtype)
             count = run.count if copy.step else 1
             copy.dtype, copy.column_stride = dtype, itemsize(dtype)
             copy.row_stride = copy.columns * copy.column_stride

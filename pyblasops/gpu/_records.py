@@ -22,6 +22,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _docstring(record: Operation[...]) -> str:
     sections = sections_of(record)
+    for name in record.host_keywords:
+        sections["Parameters"] = re.sub(rf"\n{name} : .*(\n .*)*", "", sections["Parameters"])
     sections[""] += f"\n\nThis is `pyblasops.{record.name}` on a CUDA device."
     for heading in ("Parameters", "Returns"):
         sections[heading] = re.sub("array_like|ndarray", "cupy.ndarray", sections[heading])
@@ -55,6 +57,8 @@ def implements(
 
         @functools.wraps(body)
         def function(*args: P.args, **kwargs: P.kwargs) -> Any:
+            if lacking := [name for name in record.host_keywords if name in kwargs]:
+                raise TypeError(f"{record.name}: {lacking[0]} is offered only for host arrays")
             arguments, core = record.bind(args, {"precision": record.device_precision} | kwargs)
             names = [x.name for x in core.inputs]
             names += [name for name in optional_arrays if arguments[name] is not NO_VALUE]
@@ -71,6 +75,7 @@ def implements(
         parameters = [
             x.replace(default=record.device_precision) if x.name == "precision" else x
             for x in record.signature.parameters.values()
+            if x.name not in record.host_keywords
         ]
         vars(function)["__signature__"] = inspect.Signature(parameters)
         function.__doc__ = _docstring(record)

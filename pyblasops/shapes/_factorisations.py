@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyblasops._operations import decompositions, solvers
+from pyblasops._operations import decompositions, functions, solvers
 from pyblasops._operations.namesakes import NO_VALUE
 
 from ._rules import Inference, rule
@@ -52,19 +52,39 @@ def _lstsq(call: Inference) -> Any:
     return x, residuals, rank, values
 
 
+def _powm(call: Inference) -> Any:
+    call.match()
+    call.operands["t"] = cutoff_spec(call, "t")
+    return call.results(call.broadcast(a=2, t=0), call.dtype())
+
+
+def _polar(call: Inference) -> Any:
+    results = call.follow()
+    if call.arguments["proper"] and results[0].dtype.kind == "c":
+        raise TypeError(f"polar: proper=True needs a real a, but it has type {results[0].dtype}")
+    return results
+
+
 cho_solve = rule(solvers.cho_solve)
 cholesky = rule(solvers.cholesky)
 det = rule(solvers.det)
+eig = rule(decompositions.eig)
 eigh = rule(decompositions.eigh)
+eigvals = rule(decompositions.eigvals)
 eigvalsh = rule(decompositions.eigvalsh)
+expm = rule(functions.expm)
 inv = rule(solvers.inv)
+logm = rule(functions.logm)
 lstsq = rule(decompositions.lstsq, _lstsq)
 lu_factor = rule(solvers.lu_factor)
 lu_solve = rule(solvers.lu_solve)
 pinv = rule(decompositions.pinv, _pinv)
+polar = rule(functions.polar, _polar)
+powm = rule(functions.powm, _powm)
 qr = rule(decompositions.qr)
 slogdet = rule(solvers.slogdet)
 solve = rule(solvers.solve)
 solve_triangular = rule(solvers.solve_triangular)
+sqrtm = rule(functions.sqrtm)
 svd = rule(decompositions.svd)
 svdvals = rule(decompositions.svdvals)

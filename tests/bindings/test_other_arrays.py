@@ -220,6 +220,8 @@ def test_shape_rules_agree_on_other_libraries_dtypes(operation, hold, rng):
     drawn = operation.draw(rng, "float32")
     if operation.is_factorisation:
         drawn[0] = 2 * np.eye(3, dtype="float32")  # which no rounding makes fail
+    if operation.function in ("eig", "eigvals"):  # before 2.6, NumPy's type depends on the values
+        drawn[0][0, 1], drawn[0][1, 0] = 1, -1
     for operands in with_each_held(lambda x: hold(x) if x.dtype.kind == "f" else x, drawn):
         try:
             result = operation.call(la, operands)

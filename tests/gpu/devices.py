@@ -13,7 +13,7 @@ RECORDS = {operation.function: operations.RECORDS[operation.function] for operat
 
 
 def each(rows=OPERATIONS, **keywords):
-    return support.each(rows, **keywords)
+    return support.each(filter(OPERATIONS.__contains__, rows), **keywords)
 
 
 class Device:

@@ -58,6 +58,8 @@ def calls(draw, record):
     """Operands and keywords: mostly valid, but often with an axis, a type or a keyword wrong."""
     keywords, flags = {}, {}
     for name, default in record.defaults.items():
+        if name in record.host_keywords:
+            continue
         if name in record.choices:
             keywords[name] = (
                 "junk"

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 import standin
-from devices import OPERATIONS, PLAIN, each
+from devices import OPERATIONS, PLAIN, RECORDS, each
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
@@ -166,6 +166,7 @@ def test_signatures_and_result_classes_are_the_hosts(operation, device, rng):
         return [
             (p.name, p.kind, p.default if p.name != "precision" else ...)
             for p in signature.parameters.values()
+            if module is gpu or p.name not in RECORDS[operation.function].host_keywords
         ]
 
     assert parameters(gpu) == parameters(shapes)

@@ -11,6 +11,7 @@ import pyblasops as la
 
 SINGLE = ["float32", "complex64"]
 SCIPYS = {"lu_factor", "lu_solve", "cho_solve", "solve_triangular"}
+SCIPYS |= {"expm", "sqrtm", "logm", "powm", "polar"}
 factorisations = each(where=lambda operation: operation.is_factorisation)
 plain_factorisations = each(PLAIN, where=lambda operation: operation.is_factorisation)
 

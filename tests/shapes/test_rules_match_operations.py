@@ -164,9 +164,10 @@ def test_there_is_a_rule_for_every_operation_with_its_keywords():
         theirs = inspect.signature(getattr(autograd, name)).parameters
         if "operands" not in theirs:
             ours = inspect.signature(getattr(shapes, name)).parameters
-            assert [(p.name, p.kind, p.default) for p in ours.values()] == [
-                (p.name, p.kind, p.default) for p in theirs.values()
-            ]
+            lacking = RECORDS[name].host_keywords if name in RECORDS else ()
+            assert [
+                (p.name, p.kind, p.default) for p in ours.values() if p.name not in lacking
+            ] == [(p.name, p.kind, p.default) for p in theirs.values()]
 
 
 @pytest.mark.parametrize("name", NAMES)

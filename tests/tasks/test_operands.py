@@ -247,6 +247,8 @@ def test_rows_that_overlap(operation, dtype, rng):
             series = rng.uniform(-0.2, 0.2, 2 * side - 1).astype(dtype)
             series[side - 1] = 4
             operands[index] = np.lib.stride_tricks.sliding_window_view(series, side)
+        if operation.function in ("sqrtm", "logm", "powm"):  # which need positive eigenvalues
+            operands[0] = operands[0][::-1]
         call_and_check(operation, operands)
 
 

@@ -3,11 +3,10 @@ from typing import Any, Literal, TypeAlias, overload
 from numpy.typing import ArrayLike, NDArray
 
 from pyblasops._operations.failures import Errors
-from pyblasops._operations.namesakes import EighResult, QRResult, SVDResult
+from pyblasops._operations.namesakes import QRResult, SVDResult
 
 _Array: TypeAlias = NDArray[Any]
 _Precision: TypeAlias = Literal["double", "input"]
-_Triangle: TypeAlias = Literal["L", "U", "l", "u"]
 
 @overload
 def qr(
@@ -22,20 +21,6 @@ def qr(a: ArrayLike, mode: Literal["r"], *, precision: _Precision = "double") ->
 def qr(
     a: ArrayLike, mode: Literal["raw"], *, precision: _Precision = "double"
 ) -> tuple[_Array, _Array]: ...
-def eigh(
-    a: ArrayLike,
-    UPLO: _Triangle = "L",
-    *,
-    errors: Errors = "raise",
-    precision: _Precision = "double",
-) -> EighResult: ...
-def eigvalsh(
-    a: ArrayLike,
-    UPLO: _Triangle = "L",
-    *,
-    errors: Errors = "raise",
-    precision: _Precision = "double",
-) -> _Array: ...
 @overload
 def svd(
     a: ArrayLike,

@@ -1,4 +1,4 @@
-"""QR, eigenvalues, singular values and least squares. Their docstrings are in their records."""
+"""QR, singular values and least squares. Their docstrings are in their records."""
 
 import numpy as np
 
@@ -9,10 +9,9 @@ from numpy cimport ndarray
 
 from pyblasops._bindings.python.call cimport NO_AXIS, HostCall, refuse
 from pyblasops._bindings.python.dispatch cimport DOUBLE, are_foreign, forward
-from pyblasops._bindings.python.forms cimport Form, descr_of
-from pyblasops._core.view cimport FLOAT64, Index, adjoint, epsilon, strided, transpose
-from pyblasops._linalg.eigh.plan cimport plan_eigh
-from pyblasops._linalg.least_squares.operands cimport A, CUTOFF
+from pyblasops._bindings.python.forms cimport Form, as_reals, is_plain_real, read_common_real
+from pyblasops._core.view cimport FLOAT64, Index, epsilon, transpose
+from pyblasops._linalg.least_squares.operands cimport A
 from pyblasops._linalg.least_squares.plan cimport plan_least_squares, plan_pseudo_inverse
 from pyblasops._linalg.qr.operands cimport REFLECTORS
 from pyblasops._linalg.qr.plan cimport plan_qr
@@ -24,9 +23,7 @@ from pyblasops._tasks.task cimport Task
 cnp.import_array()
 
 cdef object NO_VALUE = namesakes.NO_VALUE
-cdef tuple TRIANGLES = records.eigh.choices["UPLO"]
 
-cdef Form EIGH_FORM = Form("eigh"), EIGVALSH_FORM = Form("eigvalsh")
 cdef Form SVDVALS_FORM = Form("svdvals"), LSTSQ_FORM = Form("lstsq")
 cdef Form PINV_FORM = Form("pinv"), HERMITIAN_PINV_FORM = Form("pinv", hermitian=True)
 cdef dict QR_FORMS = {mode: Form("qr", mode=mode) for mode in records.qr.choices["mode"]}
@@ -62,32 +59,6 @@ def qr(a, mode="reduced", *, precision=DOUBLE):
     return call.result(r) if q is None else form.pack((call.result(q), call.result(r)))
 
 
-cdef object eigenpairs(Form form, a, triangle, errors, precision):
-    if are_foreign(form.name, a, None, None):
-        return forward(form.name, (a, triangle, errors, precision))
-    cdef Task task
-    cdef HostCall call = form.start(&task)
-    cdef ndarray matrices = call.array(a, "a")
-    if not (
-        isinstance(triangle, str) and triangle in TRIANGLES
-        and form.read_first(call, matrices, errors, precision)
-    ):
-        refuse(form.name, (matrices, triangle, errors, precision))
-    if triangle in ("U", "u"):
-        task.views[A] = adjoint(task.views[A])
-    values, vectors = form.write(call, "eigenvalues"), form.write(call, "eigenvectors")
-    call.run(plan_eigh)
-    return values if vectors is None else form.pack((values, call.result(vectors)))
-
-
-def eigh(a, UPLO="L", *, errors="raise", precision=DOUBLE):
-    return eigenpairs(EIGH_FORM, a, UPLO, errors, precision)
-
-
-def eigvalsh(a, UPLO="L", *, errors="raise", precision=DOUBLE):
-    return eigenpairs(EIGVALSH_FORM, a, UPLO, errors, precision)
-
-
 cdef object singular_triplets(Form form, a, tuple flags, bint hermitian, errors, precision):
     """`flags` are the arguments between the matrix and `errors`."""
     if are_foreign(form.name, a, None, None):
@@ -120,22 +91,6 @@ cdef inline double working_epsilon(HostCall call) noexcept:
     return epsilon(FLOAT64 if call.widens else call.task.dtype)
 
 
-cdef void read_common_cutoff(HostCall call, double* value) noexcept:
-    call.skip()
-    call.task.views[CUTOFF] = strided(value, 1, 1, 0, 0, FLOAT64)
-
-
-cdef inline bint is_plain_cutoff(cutoff):
-    return type(cutoff) is float and cutoff == cutoff
-
-
-cdef ndarray as_cutoffs(HostCall call, cutoff, str name):
-    """None unless they are real numbers."""
-    cutoffs = <object>call.array(cutoff, name)
-    if cutoffs.dtype.kind in "biuf" and not np.isnan(cutoffs).any():
-        return call.converted(cutoffs, descr_of(FLOAT64), name)
-
-
 def pinv(
     a, rcond=None, bint hermitian=False, *, rtol=NO_VALUE, out=None, errors="raise",
     precision=DOUBLE,
@@ -152,7 +107,7 @@ def pinv(
     cdef bint fits = (
         form.read_first(call, matrices, errors, precision) and (rcond is None or rtol is NO_VALUE)
     )
-    if fits and (cutoff is None or is_plain_cutoff(cutoff)):
+    if fits and (cutoff is None or is_plain_real(cutoff)):
         m, n = task.views[A].rows, task.views[A].columns
         if rtol is None:
             common = max(m, n) * epsilon(task.dtype)
@@ -160,9 +115,9 @@ def pinv(
             common = pinv_cutoff(m, n, working_epsilon(call))
         else:
             common = cutoff
-        read_common_cutoff(call, &common)
+        read_common_real(call, &common)
     elif fits:
-        cutoffs = as_cutoffs(call, cutoff, name)
+        cutoffs = as_reals(call, cutoff, name)
         fits = cutoffs is not None and call.read_like_result(cutoffs, NO_AXIS, NO_AXIS)
     if fits:
         result = form.write(call, "inverse", out)
@@ -185,10 +140,10 @@ def lstsq(a, b, rcond=None, *, errors="raise", precision=DOUBLE):
     cdef double cutoff
     cdef bint fits = form.read_first(call, matrices, errors, precision, targets)
     if fits:
-        read_common_cutoff(call, &cutoff)
+        read_common_real(call, &cutoff)
         fits = form.read(call, "b", targets)
-    if fits and rcond is not None and not is_plain_cutoff(rcond):
-        cutoffs = as_cutoffs(call, rcond, "rcond")
+    if fits and rcond is not None and not is_plain_real(rcond):
+        cutoffs = as_reals(call, rcond, "rcond")
         fits = cutoffs is not None and cnp.PyArray_NDIM(cutoffs) == 0
         if fits:
             rcond = cutoffs[()]

@@ -99,6 +99,8 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
         raise refusal(operation, *found["numpy"][0], "another operand is traced")
 
     given = {name: x for name, x in keywords.items() if not _is_default(operation, name, x)}
+    if lacking := [name for name in record.host_keywords if name in given]:
+        raise refusal(operation, *found[route][0], f"only plain arrays take {lacking[0]}")
     if route not in record.front_ends:  # traced values and CuPy override the namesakes too
         _check_namesake(operation, found[route][0], given)
         return "numpy", functools.partial(NAMESAKES[operation], *operands, **given)

@@ -2,7 +2,7 @@ cimport cython
 from numpy cimport dtype as Descr, ndarray
 
 from pyblasops._bindings.python.call cimport HostCall
-from pyblasops._core.view cimport DType
+from pyblasops._core.view cimport FLOAT64, DType, strided
 from pyblasops._tasks.task cimport Task
 
 
@@ -13,6 +13,7 @@ cdef class Term:
     cdef int columns
     cdef bint may_be_vector
     cdef bint is_real
+    cdef bint is_complex
     cdef bint is_integer
     cdef Term following  # in the signature, or None
 
@@ -34,3 +35,14 @@ cdef class Form:
     cdef object pack(self, tuple parts)
 
 cdef Descr descr_of(DType dtype)
+cdef ndarray as_reals(HostCall call, value, str name)
+
+
+cdef inline bint is_plain_real(value):
+    return type(value) is float and value == value
+
+
+cdef inline void read_common_real(HostCall call, double* value) noexcept:
+    """Add an operand that is one number for the whole stack."""
+    call.skip()
+    call.task.views[call.task.operands - 1] = strided(value, 1, 1, 0, 0, FLOAT64)

@@ -2,6 +2,8 @@
 
 import sys
 
+import numpy as np
+
 from pyblasops._operations import OPERATIONS
 from pyblasops._operations.signatures import SIZE_NAMES
 
@@ -65,6 +67,13 @@ cdef Descr descr_of(DType dtype):
     return cnp.PyArray_DescrFromType(cnp.NPY_FLOAT if is_single(dtype) else cnp.NPY_DOUBLE)
 
 
+cdef ndarray as_reals(HostCall call, value, str name):
+    """An argument such as a cutoff, in double precision. None unless it is real and has no NaN."""
+    numbers = <object>call.array(value, name)
+    if numbers.dtype.kind in "biuf" and not np.isnan(numbers).any():
+        return call.converted(numbers, descr_of(FLOAT64), name)
+
+
 cdef class Term:
     """An operand of a core signature. Its axes are places among a call's sizes, or NO_AXIS."""
 
@@ -73,8 +82,11 @@ cdef class Term:
         self.rows, self.columns = [*map(SIZE_NAMES.index, operand.axes), NO_AXIS, NO_AXIS][:2]
         self.may_be_vector = bool(operand.optional)
         self.is_real, self.is_integer = operand.kind == "real", operand.kind == "integer"
+        self.is_complex = operand.kind == "complex"
 
     cdef Descr descr(self, DType dtype):
+        if self.is_complex:
+            dtype = complex_type(dtype)
         return descr_of(INT32 if self.is_integer else real_type(dtype) if self.is_real else dtype)
 
 

@@ -166,3 +166,50 @@ cdef bint is_singular(View a, bint hermitian, Scratch* scratch) noexcept nogil:
         return False
     read_residues(residues, a, hermitian)
     return lacks_a_pivot(residues, a.rows)
+
+
+cdef void square(uint64_t* result, const uint64_t* a, Index n) noexcept nogil:
+    cdef uint64_t total
+    cdef Index i, j, k
+    for i in range(n):
+        for j in range(n):
+            total = 0
+            for k in range(n):
+                total = (total + reduce(<uint128>a[i * n + k] * a[k * n + j])) % PRIME
+            result[i * n + j] = total + PRIME
+
+
+cdef int count_missing_pivots(uint64_t* a, Index n) noexcept nogil:
+    """A column without a pivot gives way to the last of those that are left."""
+    cdef Index columns = n, k = 0, i
+    cdef uint64_t weight
+    while k < columns:
+        if not find_pivot(a, n, k, k):
+            columns -= 1
+            for i in range(k, n):
+                a[i * n + k] = a[i * n + columns]
+            continue
+        for i in range(k + 1, n):
+            weight = negated(a[i * n + k])
+            update_row(
+                a + i * n + k + 1, a + k * n + k + 1, n, columns - k - 1, 1, a[k * n + k], &weight
+            )
+        k += 1
+    return n - k
+
+
+cdef int nullity(View a, bint hermitian, bint of_square, Scratch* scratch) noexcept nogil:
+    """The dimension of the null space of such a matrix, or of its square."""
+    cdef Index n = a.rows
+    if not is_singular(a, hermitian, scratch):  # which is quicker
+        return 0
+    cdef Mark mark = scratch.used
+    cdef uint64_t* residues = <uint64_t*>take(scratch, 2 * n * n, sizeof(uint64_t))
+    scratch.used = mark
+    if scratch.failed:
+        return 0
+    read_residues(residues, a, hermitian)
+    if of_square:
+        square(residues + n * n, residues, n)
+        residues += n * n
+    return count_missing_pivots(residues, n)

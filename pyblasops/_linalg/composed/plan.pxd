@@ -1,0 +1,34 @@
+# Routes the composed operations.
+
+from pyblasops._core.view cimport Index
+from pyblasops._linalg.composed.blocked cimport compose_blocked
+from pyblasops._linalg.composed.recipe cimport Recipe
+from pyblasops._simd.table cimport (
+    EIG_FAMILY,
+    EXPONENTIAL_FAMILY,
+    POLAR_FAMILY,
+    SCHUR_FUNCTION_FAMILY,
+)
+from pyblasops._tasks.task cimport Task, choose_kernel, side_for
+from pyblasops._tuning.sides cimport Limits, sides
+
+cdef enum:
+    CUBIC_WORK = 10  # multiply-adds, times m n^2. Each of these operations takes about so many.
+
+
+cdef inline void plan_composed(Task* task) noexcept nogil:
+    cdef Recipe* recipe = <Recipe*>task.options.details
+    cdef double m = task.views[0].rows, n = task.views[0].columns
+    cdef Index side = side_for(m, n)
+    cdef Limits limits = sides.eigh
+    if recipe.family == EIG_FAMILY or recipe.family == SCHUR_FUNCTION_FAMILY:
+        limits = sides.eig
+    elif recipe.family == EXPONENTIAL_FAMILY:
+        limits = sides.expm
+    elif recipe.family == POLAR_FAMILY:
+        limits = sides.svd
+    recipe.operands, recipe.outputs, recipe.threads = task.operands, task.outputs, 0
+    task.uses_blas_threads = recipe.family != EXPONENTIAL_FAMILY and min(m, n) >= sides.blas_threads
+    task.uses_pool = side >= limits.pool and not task.uses_blas_threads
+    cdef double work = m * n * (limits.element_work + CUBIC_WORK * min(m, n))
+    choose_kernel(task, recipe.family, compose_blocked, side, limits, work)

@@ -1,0 +1,1 @@
+"""The Schur form, on which `eig` and the general matrix functions rest."""
