@@ -29,6 +29,8 @@ FUNCTIONS = {
     "eigh": pyblasops.eigh,
     "svd": pyblasops.svd,
     "svdvals": pyblasops.svdvals,
+    "eig": pyblasops.eig,
+    "expm": pyblasops.expm,
 }
 TRIED = np.array([8, 12, 16, 20, 24, 32, 40, 48, 64])  # the last is the most that a kernel takes
 STACKS = {"kernel": (), "lanes": (16,)}  # the shape of the stack that each limit governs

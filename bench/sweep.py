@@ -42,6 +42,8 @@ VALUES = {
     **dict.fromkeys(("inv", "solve", "det", "slogdet", "lu_factor"), families.FAMILIES),
     **dict.fromkeys(("qr", "svd", "svdvals", "pinv", "lstsq"), families.RECTANGULAR),
     **dict.fromkeys(("eigh", "eigvalsh"), families.SYMMETRIC),
+    **dict.fromkeys(("eig", "eigvals"), families.FAMILIES),
+    "polar": families.RECTANGULAR,
     "cholesky": families.SYMMETRIC,
 }
 # Above this side, the exact test of a matrix that is singular to working precision may cost more.
@@ -89,6 +91,10 @@ def with_peer(operation, *operands):
         return partial(scipy.linalg.cho_solve, (operands[0], not keywords), operands[1])
     if function in SINGLE_ONLY - {"lstsq"}:
         return partial(getattr(scipy.linalg, function), *operation.arguments(operands), **keywords)
+    if function in ("expm", "sqrtm", "logm") and not keywords:
+        return partial(getattr(scipy.linalg, function), *operands)
+    if function in ("sqrtm", "logm", "powm", "polar"):  # by NumPy's eigh or svd
+        return partial(operation.expected, operands)
     if function == "bilinear":
         return partial(peers.spelling(np, function), *[*operands, 0][:4])
     if operation.is_product and (keywords or function == "addmm"):

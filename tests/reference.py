@@ -179,7 +179,8 @@ def eigvals(a):
 def of_values(function, a, hermitian=True):
     """For a well-conditioned basis of eigenvectors, and no negative eigenvalue."""
     values, vectors = eigh(a) if hermitian else np.linalg.eig(a)
-    result = (vectors * function(values)[..., None, :]) @ inv(vectors)
+    inverse = adjoint(vectors) if hermitian else inv(vectors)
+    result = (vectors * function(values)[..., None, :]) @ inverse
     return result if a.dtype.kind == "c" else result.real
 
 
