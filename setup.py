@@ -43,6 +43,8 @@ if SANITIZE:
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all"]
     INLINING = UNROLLING = []
 MODULE_FLAGS = {"capi": INLINING, "singularity": UNROLLING}
+# These mostly call Python, and compile in half the time.
+MODULE_FLAGS |= {"reductions": ["-O1"], "tensors": ["-O1"]}
 
 ISA_FLAGS = {"baseline": UNROLLING}
 if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"):

@@ -1,7 +1,7 @@
 """Reductions of each problem to one number, and the entry of the products of vectors.
 
 Short or interleaved problems each take a lane. Any other is spread over all lanes, which are
-combined at its end.
+combined at its end. The products share this module to keep the build short.
 """
 
 from libc.string cimport memcpy
@@ -27,8 +27,20 @@ from pyblasops._core.view cimport (
 from pyblasops._simd.lanes cimport dtype_of
 from pyblasops._simd.rows cimport T
 from pyblasops._simd.table cimport CROSS_FAMILY, NORM_FAMILY, Kernel, Run, tables
-from pyblasops._simd.vectors cimport C64, C128, F32, F64, ISA, U32, U64, Floating, Num, Real
-from pyblasops._vectors.multiplying cimport cross, outer
+from pyblasops._simd.vectors cimport (
+    C64,
+    C128,
+    F32,
+    F64,
+    ISA,
+    U32,
+    U64,
+    UNROLLS,
+    Floating,
+    Num,
+    Real,
+)
+from pyblasops._vectors.cross_outer cimport cross, outer
 from pyblasops._vectors.operands cimport (
     CROSS,
     LENGTH,
@@ -182,9 +194,10 @@ cdef inline void reduce_band(
     cdef View terms
     if reduction.in_lanes and x.rows == 1 and x.columns <= PLAIN_TERMS:
         terms = with_dense_rows(along_stack(x, 0, count), buffer, dtype_of(type))
-        if reduction.measure == LENGTH:  # the commonest get copies of their own
+        # The commonest get copies of their own.
+        if UNROLLS and reduction.measure == LENGTH:
             measure_short_columns(&results[0], terms, LENGTH)
-        elif reduction.measure == MODULI:
+        elif UNROLLS and reduction.measure == MODULI and not type.is_complex:
             measure_short_columns(&results[0], terms, MODULI)
         else:
             measure_short_columns(&results[0], terms, reduction.measure)
