@@ -18,7 +18,7 @@ import pytest
 
 import pyblasops
 
-LINALG = [name for name in np.linalg.__all__ if name != "LinAlgError" and hasattr(pyblasops, name)]
+LINALG = [name for name in np.linalg.__all__ if name != "LinAlgError"]
 PRODUCTS = {
     name: vars(np)[name]
     for name in ("matmul", "dot", "matvec", "vecdot", "vecmat")

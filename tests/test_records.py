@@ -37,6 +37,10 @@ def test_every_record_has_a_row_in_the_table_of_the_tests():
     assert sorted(RECORDS) == sorted(operation.function for operation in PLAIN)
 
 
+def test_every_name_of_numpy_linalg_exists():
+    assert set(np.linalg.__all__) <= set(pyblasops.__all__) <= set(vars(pyblasops))
+
+
 @each_record
 def test_the_compiled_function_has_the_records_parameters(record):
     """`inspect` would show only the text that the record gave it, so read the source."""

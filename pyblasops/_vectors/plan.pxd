@@ -23,7 +23,7 @@ from pyblasops._core.view cimport (
 )
 from pyblasops._simd.table cimport CROSS_FAMILY, NORM_FAMILY, Options, Run, active, detailed_options
 from pyblasops._tasks.ranges cimport share_range
-from pyblasops._tasks.stack cimport merge_axes
+from pyblasops._tasks.stack cimport LONG_RUN, merge_axes
 from pyblasops._tasks.task cimport (
     EMPTY,
     KERNEL,
@@ -53,7 +53,6 @@ from pyblasops._vectors.operands cimport (
 cdef enum:
     SHORT_BYTES = 512  # of a problem; up to here, transposing into lanes beats combining them
     FEW_PROBLEMS = 4  # too few to be worth transposing
-    LONG_RUN = 64  # problems; the walk does not follow a shorter axis
     MAX_PIECES = 64  # of one long problem
     PIECE_NS = 6000
     PIECE_UNIT = 64  # elements, so that pieces are whole vectors

@@ -6,6 +6,7 @@
 from libc.math cimport INFINITY
 
 from pyblasops._core.view cimport Index, View, at, columns_of
+from pyblasops._simd.elementary cimport modulus
 from pyblasops._simd.lanes cimport is_finite, is_nan
 from pyblasops._simd.vectors cimport Floating, Mask, Num, Real
 from pyblasops._vectors.operands cimport (
@@ -69,15 +70,12 @@ cdef inline void add_to(Real[Floating]* tally, Real[Floating] term) noexcept nog
     tally[<int>ERROR] += (before - (after - added)) + (term - added)
 
 
-cdef inline Real[Floating] modulus(Num[Floating] value) noexcept nogil:
-    """As `hypot`: no square overflows, and an infinite part outweighs a NaN."""
-    if not value.is_complex:
-        return value.abs1()
-    cdef Real[Floating] unit = value.abs1().binade()
-    cdef Real[Floating] size = (value * unit.inverse_power()).abs2().sqrt() * unit
-    return (
+cdef inline Real[Floating] absolute(Num[Floating] value) noexcept nogil:
+    """As in NumPy, an infinite part outweighs a NaN."""
+    cdef Mask[Floating] is_infinite = (
         (value.real().abs1() == INFINITY) | (value.imag().abs1() == INFINITY)
-    ).select(INFINITY, size)
+    )
+    return is_infinite.select(INFINITY, modulus(value)) if value.is_complex else value.abs1()
 
 
 cdef inline void include_in(
@@ -90,7 +88,7 @@ cdef inline void include_in(
         total[0] += value.abs2()
         extreme[0] = value.abs1().max(extreme[0])
     elif term == MODULI:
-        size = modulus(value) * scale
+        size = absolute(value) * scale
         total[0] += size
         extreme[0] = size.max(extreme[0])
     elif term == NONZEROS:
