@@ -58,6 +58,12 @@ EXCLUDED = {
         "TestMatmul::test_empty_out",
     ],
 }
+if np.linalg.eigvals(np.eye(1)).dtype.kind != "c":
+    EXCLUDED["Types of `eig` and `eigvals`"] = [
+        f"{tests}::{test}"
+        for tests in ("TestEig", "TestEigvals")
+        for test in ("test_types?float*", "test_0_size")
+    ]
 # These need 16 GB. test_sizes.py covers such lengths on untouched memory.
 TOO_LARGE = ["TestDot::test_huge_vectordot*", "test_blas64_dot"]
 
@@ -94,6 +100,9 @@ def substitute(module, name):
 
 
 def pytest_configure(config):
+    manual = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    if missing := [difference for difference in EXCLUDED if f"\n| {difference} |" not in manual]:
+        raise pytest.UsageError(f"docs/api.md lists no such difference: {missing}")
     config.addinivalue_line("filterwarnings", "ignore::scipy.linalg.LinAlgWarning")
     for name in PRODUCTS:
         substitute(np, name)
