@@ -1,6 +1,6 @@
 # Cross and outer products. Each real product is rounded on its own, as in NumPy.
 
-from pyblasops._core.view cimport DType, Index, View, at, columns_of, itemsize
+from pyblasops._core.view cimport DType, Index, View, at, ceiling_divide, columns_of, itemsize
 from pyblasops._simd.rows cimport T
 from pyblasops._simd.table cimport Run, tables
 from pyblasops._simd.vectors cimport ISA, Num
@@ -17,7 +17,11 @@ from pyblasops._vectors.packing cimport (
 
 cdef extern from * nogil:
     """
+    #if defined(__AVX2__)
+    #define round_now(number) (number).keep_in_register()
+    #else
     #define round_now(number) asm("" : "+m"(number))
+    #endif
     """
     void round_now(...)  # keeps a product out of a fused multiply-add
 
@@ -104,14 +108,19 @@ cdef inline void cross(Run* run, DType dtype, char* buffer, T* tag) noexcept nog
 cdef inline void outer_rows(View a, View b, char* c, Index stride, T* tag) noexcept nogil:
     cdef Num[T] factor, line, last
     cdef Index size = line.itemsize, whole = b.columns // line.width, rest = b.columns % line.width
-    cdef Index i, j
+    cdef Index i, j, spilling = 0
     last.load(b.data + whole * sizeof(line), rest)
+    # A whole vector is quicker to store. It may spill into rows that are yet to be written.
+    if rest and stride == b.columns * size:
+        spilling = a.columns - ceiling_divide(line.width - rest, b.columns)
     for i in range(a.columns):
         factor.broadcast(a.data + i * size)
         for j in range(whole):
             line.load(b.data + j * sizeof(line), line.width)
             (factor * line).store(c + i * stride + j * sizeof(line), line.width)
-        if rest:
+        if i < spilling:
+            (factor * last).store(c + i * stride + whole * sizeof(line), line.width)
+        elif rest:
             (factor * last).store(c + i * stride + whole * sizeof(line), rest)
 
 

@@ -70,6 +70,7 @@ from pyblasops._vectors.tallies cimport (
     measure_short_columns,
     restart,
     tally_columns,
+    tally_ordinary_squares,
     term_of,
     total_of,
 )
@@ -103,8 +104,11 @@ cdef void include_line(
     cdef Real[Floating] before
     cdef Index whole = length // ones.width, rest = length % ones.width
     cdef View terms = strided(line, whole, ones.width, sizeof(ones), ones.itemsize, dtype_of(&ones))
-    if whole:
-        include_columns(tally, terms, measure)
+    cdef Index done = 0
+    if term_of(measure) == LENGTH and not ones.is_complex:
+        done = tally_ordinary_squares(tally, terms)
+    if done < whole:
+        include_columns(tally, rows_of(terms, done, whole), measure)
     if rest:
         before = tally[<int>EXTREME]
         include_columns(tally, block(terms, whole, 0, 1, rest), measure)

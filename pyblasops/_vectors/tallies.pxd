@@ -87,6 +87,8 @@ cdef inline void include_in(
         value = value * scale
         total[0] += value.abs2()
         extreme[0] = value.abs1().max(extreme[0])
+    elif term == SQUARES:  # with neither scale nor extreme
+        total[0] += value.abs2()
     elif term == MODULI:
         size = absolute(value) * scale
         total[0] += size
@@ -140,6 +142,26 @@ cdef inline void tally_columns(Real[Floating]* tallies, View terms, Measure term
             tally[<int>EXTREME] = extreme.max(tally[<int>EXTREME])
             left, tally = left + width, tally + <int>TALLY
         top = bottom
+
+
+cdef inline Index tally_ordinary_squares(Real[Floating]* tally, View terms) noexcept nogil:
+    """Include the first of consecutive vectors, and return their number.
+
+    So long as their sums are far from both ends of the range, they need no scale and no extreme.
+    """
+    cdef Real[Floating] total, extreme
+    cdef double least = least_exact_sum(total.tiny, total.epsilon)
+    cdef Index top = 0
+    if tally[<int>SCALE].lane(0) != 1:
+        return 0
+    terms.columns, terms.row_stride = total.width, sizeof(Num[Floating])
+    while top + DEPTH <= terms.rows:
+        sum_plainly(&total, &extreme, terms, top, top + DEPTH, tally[<int>SCALE], SQUARES)
+        if (~((total > least) & (total < 1 / least))).any():
+            break
+        add_to(tally, total)
+        top += DEPTH
+    return top
 
 
 cdef inline bint conclude(

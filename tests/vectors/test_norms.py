@@ -194,6 +194,15 @@ def test_powers_of_two_scale_exactly(dtype, way, isa, rng):
         assert_close(scaled, la.matrix_norm(stack, ord=order), 30)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_long_vector_whose_scale_changes(dtype, isa):
+    info = np.finfo(dtype)
+    scales = [0, info.tiny, 1, info.max / 100]
+    for parts in itertools.product(scales, repeat=2):
+        x = np.repeat(np.array(parts, dtype), 2500)
+        assert_close(la.norm(x), 50 * math.hypot(*parts), 4)
+
+
 @each_float
 def test_the_ends_of_the_range(dtype):
     info = np.finfo(dtype)
