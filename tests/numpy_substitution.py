@@ -59,7 +59,7 @@ EXCLUDED = {
     ],
 }
 if np.linalg.eigvals(np.eye(1)).dtype.kind != "c":
-    EXCLUDED["Types of `eig` and `eigvals`"] = [
+    EXCLUDED["`eig` and `eigvals`"] = [
         f"{tests}::{test}"
         for tests in ("TestEig", "TestEigvals")
         for test in ("test_types?float*", "test_0_size")
