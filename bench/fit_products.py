@@ -2,10 +2,12 @@
 
     python bench/routes.py --cases 10000 --save timings.pickle
     python bench/fit_products.py timings.pickle
-    python bench/fit_products.py timings.pickle --worth     what is lost without each weight
+    python bench/fit_products.py timings.pickle --prune     zero the weights that do not pay
 
 Two cases in three are fitted, and the third is held out. Copy the result into
-pyblasops/_tuning/profiles.py only if it is clearly better on those.
+pyblasops/_tuning/profiles.py only if it is clearly better on those, or as good with fewer weights.
+Keep the weights that carry an estimate to larger sizes or to other registers, which one file of
+timings cannot judge.
 """
 
 import argparse
@@ -27,6 +29,9 @@ NUDGE = 1e-4
 INERTIA = 0.3
 HOPELESS = 3  # a route that is so many times slower than the best counts as less of a fit
 BAD_LOSS = 1.2
+# Weights are dropped while the mean time grows by at most so much, and no case's by more than so.
+PRUNED_MEAN, PRUNED_WORST = 1.002, 1.6
+LEAST_USES = 200  # the timings cannot judge a weight that fewer estimates pay
 
 
 class Timings:
@@ -71,6 +76,10 @@ class Timings:
         return (columns - common[self.case]) * scale[:, None]
 
 
+def rounded(weights):
+    return np.array([float(f"{weight:.2g}") for weight in weights])
+
+
 def fit(timings, start):
     """Non-negative least squares on the relative errors."""
     weights = start
@@ -80,7 +89,7 @@ def fit(timings, start):
         target = timings.ns - timings.estimates(weights) + counts @ weights
         rows = timings.relative_differences(np.column_stack([counts, target]))
         weights = nnls(np.vstack([rows[:, :-1], inertia]), np.r_[rows[:, -1], inertia @ start])[0]
-    return np.array([float(f"{weight:.2g}") for weight in weights])
+    return rounded(weights)
 
 
 def describe(losses):
@@ -88,13 +97,34 @@ def describe(losses):
     return f"mean {mean:.4f}x, {bad:.1%} over {BAD_LOSS}x, worst {losses.max():.2f}x"
 
 
-def print_worth(timings, weights):
-    print("Without each weight: the mean change, the cases that change route, and the worst one.")
-    base = timings.losses(weights)
-    for place in np.flatnonzero(weights):
-        change = timings.losses(np.where(np.arange(len(weights)) == place, 0, weights)) / base
-        name, mean = ".".join(timings.names[place]), np.log(change).mean()
-        print(f"{mean:+8.3%} {np.sum(change != 1):5} {change.max():6.2f}x  {name}")
+def prune(timings, weights, names):
+    """Drop one weight after another. Those of its group take over what they can of its share."""
+    base, counts = timings.losses(weights), timings.counts(weights)
+    groups = np.array([group for group, _ in timings.names])
+
+    def without(place, weights):
+        rows = np.flatnonzero(counts[:, place])
+        heirs = (groups == groups[place]) & (weights > 0) & (np.arange(len(weights)) != place)
+        relative = counts[rows] / timings.ns[rows, None]
+        # An heir must also leave alone the estimates that never paid the dropped weight.
+        others = np.delete(counts / timings.ns[:, None], rows, axis=0)[:, heirs]
+        shares = np.r_[relative[:, place] * weights[place], np.zeros(len(others))]
+        result = weights.copy()
+        result[place] = 0
+        if heirs.any():
+            result[heirs] += nnls(np.vstack([relative[:, heirs], others]), shares)[0]
+        return rounded(result)
+
+    def harm(weights):
+        change = timings.losses(weights) / base
+        return np.exp(np.log(change).mean()) if change.max() <= PRUNED_WORST else np.inf
+
+    judged = np.flatnonzero((np.count_nonzero(counts, axis=0) >= LEAST_USES) & (weights > 0))
+    judged = [place for place in judged if not names or ".".join(timings.names[place]) in names]
+    for place in sorted(judged, key=lambda place: harm(without(place, weights))):
+        if harm(fewer := without(place, weights)) <= PRUNED_MEAN:
+            weights = fewer
+    return weights
 
 
 def main():
@@ -102,19 +132,20 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("file", type=Path, help="saved by routes.py, with this build")
-    parser.add_argument("--worth", action="store_true", help="judge the present weights instead")
+    parser.add_argument(
+        "--prune", nargs="*", metavar="GROUP.NAME", help="try to drop these weights, or any"
+    )
     options = parser.parse_args()
     saved = pickle.loads(options.file.read_bytes())
     use_isa(saved["isa"])
     profile = PROFILES.get(saved["isa"], PROFILES["avx2"])
     present = np.array([weight for group in profile.values() for weight in group.values()], float)
     cases = saved["timings"]
-    if options.worth:
-        print_worth(Timings(cases, profile), present)
-        return
     training = Timings([case for n, case in enumerate(cases) if n % HELD_OUT], profile)
     held_out = Timings(cases[::HELD_OUT], profile)
-    fitted = fit(training, present)
+    fitted = (
+        fit(training, present) if options.prune is None else prune(training, present, options.prune)
+    )
     for group, weights in training.as_profile(fitted).items():
         print(f"{group!r}: {weights},")
     print(f"\nThe chosen route's time over the best one's, on {saved['isa']}:")
