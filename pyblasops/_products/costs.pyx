@@ -55,7 +55,6 @@ cdef enum:
     FAR_COLUMN_BYTES = 256  # columns of a that lie further apart defeat the prefetcher
     FEW_COLUMNS = 32  # unless there are only so many
     CHUNK_BYTES = 16  # the shortest line that can be transposed in registers
-    DOTS_TILE_COLUMNS = 3
     UNROLLED_SIDE = 4  # the largest that the lane kernel knows as a constant
 
 # What any route needs, in nanoseconds. These only decide how many threads a product is worth.
@@ -128,13 +127,10 @@ cdef double copy_ns(View view, const Sizes* s) noexcept nogil:
     if view.row_stride == s.size and view.columns >= s.width and (
         view.rows <= SHORT_ROW and view.column_stride == view.rows * s.size
     ):
-        return w.interleaved + w.interleaved_register * registers
+        return w.interleaved_register * registers
     if view.row_stride == s.size and view.rows >= SHORT_ROW and 2 * view.columns >= s.width:
-        return w.transposed + w.transposed_register * registers
-    cdef double ns = w.scalar_number * view.rows * view.columns + far_ns(view, s)
-    if view.columns > SHORT_ROW:
-        ns += w.scalar_row * view.rows
-    return ns
+        return w.transposed_register * registers
+    return w.scalar_number * view.rows * view.columns + far_ns(view, s)
 
 
 cdef inline double packing_ns(const Product* p, const Sizes* s, double panels) noexcept nogil:
@@ -142,7 +138,7 @@ cdef inline double packing_ns(const Product* p, const Sizes* s, double panels) n
     cdef const PackingWeights* w = &s.weights.packing
     cdef double share = share_of(p.b, p, s), registers = s.k * vectors_in(s.n, s) * s.parts
     if are_long_rows(&p.b, s.size):
-        return w.long_rows + share * copy_ns(p.b, s)
+        return share * copy_ns(p.b, s)
     cdef double ns = w.panel * panels
     if p.b.row_stride == s.size and s.k * s.size >= CHUNK_BYTES:
         ns += registers * (w.transposed_register + w.transposed_number * s.width)
@@ -166,14 +162,11 @@ cdef inline double tiles_ns(const Product* p, const Sizes* s) noexcept nogil:
     elif s.parts == 1:  # real tiles of one vector are twice as high
         bands -= w.tall_saving * (<size_t>s.m // (2 * TILE_ROWS))
     cdef double tiles = panels * bands
-    cdef double term = w.term_tile * tiles + s.m * (
-        w.term_row * panels * s.parts + w.term_vector * vectors * s.steps
-    )
+    cdef double term = w.term_tile * tiles + w.term_vector * s.m * vectors * s.steps
     if magnitude(p.a.column_stride) > FAR_COLUMN_BYTES and s.k > FEW_COLUMNS:
         term += w.term_far_tile * tiles
     if s.parts > 1:  # real and imaginary parts are sorted as they are loaded
-        term += w.term_complex_tile * tiles
-        term += vectors * (w.term_complex_load * bands + w.term_complex_vector * s.m)
+        term += w.term_complex_tile * tiles + w.term_complex_vector * s.m * vectors
     cdef double ns = w.problem + w.tile * s.parts * tiles + s.k * term + far_ns(p.a, s)
     if p.b.conjugate or not has_rows(p.b):
         ns += packing_ns(p, s, panels)
@@ -207,18 +200,15 @@ cdef inline double short_sums_ns(const Product* p, const Sizes* s) noexcept nogi
 
 cdef inline double dots_ns(const Product* p, const Sizes* s) noexcept nogil:
     cdef const DotsWeights* w = &s.weights.dots
-    cdef double sums = <double>s.m * s.n, lone = <size_t>s.m % TILE_ROWS * s.n, ns = 0
+    cdef double sums = <double>s.m * s.n, ns = 0
     if p.a.conjugate or not has_rows(p.a):
         ns += share_of(p.a, p, s) * copy_ns(p.a, s) + w.staging / p.count
     if not has_rows(transposed(p.b)):
         ns += share_of(p.b, p, s) * copy_ns(transposed(p.b), s) + w.staging / p.count
     if are_short_sums(s.m, s.k, s.n, p.count, s.width, s.size):
         return ns + short_sums_ns(p, s)
-    cdef double loads = s.m * ceiling_divide(s.n, DOTS_TILE_COLUMNS)
-    return ns + w.problem + w.sum * sums * s.parts + w.lone_sum * lone + vectors_in(s.k, s) * (
-        sums * (w.vector * s.steps + w.complex_vector * (s.parts - 1))
-        + s.parts * (w.lone_vector * lone + w.load * loads)
-    )
+    cdef double vector = w.vector * s.steps + w.complex_vector * (s.parts - 1)
+    return ns + w.problem + sums * (w.sum * s.parts + vectors_in(s.k, s) * vector)
 
 
 cdef inline double strided_dots_ns(const Product* p, const Sizes* s) noexcept nogil:
@@ -226,8 +216,7 @@ cdef inline double strided_dots_ns(const Product* p, const Sizes* s) noexcept no
     cdef double sums = <double>s.m * s.n, lone = <size_t>s.m % TILE_ROWS * s.n
     if is_weighted_sum(&p.a, &p.b, s.width, s.size):
         return w.weighted + w.weighted_vector * s.m * vectors_in(s.k, s) * s.steps
-    cdef double ns = w.problem + w.sum * sums + w.lone_sum * lone
-    ns += s.k * s.parts * (w.term * sums * s.parts + w.lone_term * lone)
+    cdef double ns = sums * (w.sum + w.term * s.k * s.parts * s.parts) + w.lone_sum * lone
     if p.a.conjugate:
         ns += w.conjugate_number * s.m * s.k
     return ns + far_ns(p.a, s) * s.n + far_ns(p.b, s) * ceiling_divide(s.m, TILE_ROWS)
@@ -275,7 +264,7 @@ cdef inline double lanes_ns(const Product* p, const Sizes* s) noexcept nogil:
     if is_unrolled:
         ns = w.unrolled_moves * ns + w.unrolled_term * terms
     else:
-        ns += w.group + w.lane * s.width + w.term * terms * s.steps
+        ns += w.lane * s.width + w.term * terms * s.steps
     if numbers * s.parts * active.bytes > FIRST_CACHE_BYTES:
         ns += w.uncached_number * numbers
     return (ns + moving_ns(p.addend, s)) * vectors_in(p.count, s) / p.count
@@ -286,9 +275,9 @@ cdef inline double gemv_ns(const Product* p, const Sizes* s) noexcept nogil:
     cdef double vector
     if has_rows(p.a):
         vector = w.row_vector if s.parts == 1 else w.complex_row_vector
-        return s.m * (w.row * s.parts + vectors_in(s.k, s) * vector)
+        return s.m * vectors_in(s.k, s) * vector
     vector = w.column_vector if s.parts == 1 else w.complex_column_vector
-    return s.k * (w.column + vectors_in(s.m, s) * vector)
+    return s.k * vectors_in(s.m, s) * vector
 
 
 cdef inline double blas_ns(Route route, const Product* p, const Sizes* s) noexcept nogil:
@@ -301,10 +290,7 @@ cdef inline double blas_ns(Route route, const Product* p, const Sizes* s) noexce
     if route == GEMV:
         return ns + gemv_ns(p, s)
     cdef double moves = w.a_register * m * k + w.b_register * k * n + w.c_register * m * n
-    return (
-        ns + w.term * m * k * vectors_in(s.n, s) * s.steps + moves * s.size / active.bytes
-        + w.factor_number * (m * k + k * n) + w.a_part * m * k * s.parts
-    )
+    return ns + w.term * m * k * vectors_in(s.n, s) * s.steps + moves * s.size / active.bytes
 
 
 cdef double estimate(Route route, const Product* p) noexcept nogil:

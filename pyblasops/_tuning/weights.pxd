@@ -14,16 +14,12 @@ cdef struct CopyWeights:
     double far_number  # more for a number that has a cache line to itself
     double row  # where rows are read as vectors
     double row_register
-    double interleaved  # where a few rows are interleaved without gaps
-    double interleaved_register
-    double transposed  # where columns are contiguous
-    double transposed_register
-    double scalar_row  # where numbers are moved one at a time
-    double scalar_number
+    double interleaved_register  # where a few rows are interleaved without gaps
+    double transposed_register  # where columns are contiguous
+    double scalar_number  # where numbers are moved one at a time
 
 # What the tiles spend on a b whose rows are not contiguous.
 cdef struct PackingWeights:
-    double long_rows
     double panel
     double transposed_register
     double transposed_number
@@ -38,11 +34,9 @@ cdef struct TilesWeights:
     double problem
     double tile
     double term_tile
-    double term_row
     double term_vector
     double term_far_tile  # where the columns of a lie far apart
     double term_complex_tile
-    double term_complex_load
     double term_complex_vector
     double conjugate_number  # of an a that must be conjugated first
     double conjugate_stack
@@ -62,26 +56,21 @@ cdef struct ShortSumsWeights:
     double vector
     double stacked_vector
 
-# Dot products of contiguous lines. A lone sum is in a row that no whole tile covers.
+# Dot products of contiguous lines.
 cdef struct DotsWeights:
     double staging  # once for a stack, for each operand that is copied
     double problem
     double sum
-    double lone_sum
     double vector
     double complex_vector
-    double lone_vector
-    double load
 
 # Dot products that take one number at a time.
 cdef struct StridedDotsWeights:
     double weighted  # where short columns without gaps are summed in vectors after all
     double weighted_vector
-    double problem
     double sum
-    double lone_sum
+    double lone_sum  # more in a row that no whole tile covers
     double term
-    double lone_term
     double conjugate_number
 
 # For a whole group of problems, one in each lane.
@@ -93,17 +82,14 @@ cdef struct LanesWeights:
     double gathered_number
     double unrolled_moves  # the part of those costs that remains where the sides are constants
     double unrolled_term
-    double group
     double lane
     double term
     double uncached_number  # beyond the first-level cache
 
 # The matrix is read by rows or by columns.
 cdef struct GemvWeights:
-    double row
     double row_vector
     double complex_row_vector
-    double column
     double column_vector
     double complex_column_vector
 
@@ -114,8 +100,6 @@ cdef struct BlasWeights:
     double a_register
     double b_register
     double c_register
-    double factor_number
-    double a_part
 
 cdef struct Weights:
     ArithmeticWeights arithmetic
