@@ -14,11 +14,16 @@ from pyblasops._platform.atomics cimport (
     spin_pause,
 )
 from pyblasops._platform.system cimport (
+    FE_INVALID,
+    FE_OVERFLOW,
+    FE_UNDERFLOW,
     SIG_SETMASK,
     current_core,
     fegetenv,
     fenv_t,
+    feraiseexcept,
     fesetenv,
+    fetestexcept,
     keep_off_core,
     now_ns,
     pthread_atfork,
@@ -55,6 +60,7 @@ cdef int64_t job_number  # counts from 1
 cdef Tile job_function
 cdef void* job_context
 cdef fenv_t job_mode  # the caller's rounding, and whether it flushes subnormal numbers to zero
+cdef int raised_flags[<int>MAX_THREADS]  # the floating-point exceptions of each worker in this job
 cdef void (*prepare_worker)() noexcept nogil
 cdef int workers
 cdef pthread_t handles[<int>MAX_THREADS]
@@ -85,6 +91,7 @@ cdef bint run_one_tile(int thread, int64_t* last_job) noexcept nogil:
     """False if there is none left. A worker passes the number of the job that it last joined."""
     cdef int64_t word = atomic_get(&unclaimed)
     cdef int64_t rest = word - (<int64_t>1 << BACK_SHIFT) if thread else word + 1
+    cdef int flags
     if not has_tile(word, thread):
         return False
     # The job is read only after the claim, which keeps its caller waiting.
@@ -92,6 +99,8 @@ cdef bint run_one_tile(int thread, int64_t* last_job) noexcept nogil:
         if thread:
             join_job(last_job)
         job_function(job_context, (rest >> BACK_SHIFT if thread else word) & MAX_TILES, thread)
+        if thread and (flags := fetestexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)):
+            raised_flags[thread] = flags
         atomic_add(&finished, 1)
     return True
 
@@ -146,6 +155,15 @@ cdef void keep_workers_off_this_core(int count) noexcept nogil:
             keep_off_core(handles[i], core)
 
 
+cdef void raise_flags_of_workers(int threads) noexcept nogil:
+    """So that the caller can tell an overflow by its own flags, whoever computed the tile."""
+    cdef int thread
+    for thread in range(1, threads):
+        if raised_flags[thread]:
+            feraiseexcept(raised_flags[thread])
+            raised_flags[thread] = 0
+
+
 cdef int worth_waking(int threads, double nanoseconds) noexcept nogil:
     """`threads`, or 1 for a short job while the workers sleep, unless more seem to be coming."""
     if nanoseconds < WAKE_NS and atomic_get(&sleepers):
@@ -186,6 +204,7 @@ cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) 
             spin_pause()
         else:
             sched_yield()
+    raise_flags_of_workers(threads)
     atomic_set(&ended_at, now_ns())
     atomic_set(&busy, 0)
 

@@ -35,6 +35,13 @@ cdef extern from "<fenv.h>" nogil:
         pass
     int fegetenv(fenv_t*)
     int fesetenv(const fenv_t*)
+    enum:
+        FE_INVALID
+        FE_OVERFLOW
+        FE_UNDERFLOW
+    int fetestexcept(int flags)
+    int feclearexcept(int flags)
+    int feraiseexcept(int flags)
 
 cdef extern from "<sched.h>" nogil:
     """
