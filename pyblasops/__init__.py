@@ -13,6 +13,7 @@ except ModuleNotFoundError:
         "checkout and import it from another folder, or run `pip install -e .` to work on it."
     ) from None
 
+from ._accelerate.switch import accelerate
 from ._bindings.python.bilinear import bilinear
 from ._bindings.python.contractions import einsum, multi_dot, tensordot
 from ._bindings.python.decompositions import lstsq, pinv, qr, svd, svdvals
@@ -50,6 +51,7 @@ __version__ = "0.1.0"
 __all__ = [
     "LinAlgError",
     "Plan",
+    "accelerate",
     "addmm",
     "batched_matmul",
     "bilinear",

@@ -30,6 +30,7 @@ LAYERS = [
     *([f"pyblasops._linalg.{family}"] for family in FAMILIES.split()),
     ["pyblasops.shapes"],
     ["pyblasops.capi", "pyblasops._bindings"],
+    ["pyblasops._accelerate"],
     ["pyblasops"],
     ["pyblasops.gpu"],
     ["pyblasops.autograd._engine"],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import warnings
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,10 @@ from .positions import indices_with
 
 Errors = Literal["raise", "nan"]
 _LISTED = 3
+
+# `accelerate` replaces this. In a call that it has taken, any doubt must end the call, quickly and
+# without a warning, since the original function will have the last word.
+is_strict: Callable[[], bool] = lambda: False  # noqa: E731
 
 
 class Status(enum.IntEnum):
@@ -88,6 +93,8 @@ def report(
     operation: str, codes: bytes, shape: tuple[int, ...], raises: bool, stacklevel: int = 2
 ) -> None:
     """Raise for the failures in a stack, and warn of doubtful results. `codes` has its statuses."""
+    if is_strict():
+        raise np.linalg.LinAlgError(operation)
     if raises and (failures := [status for status in _FAILURES if status in codes]):
         raise _described(np.linalg.LinAlgError, operation, codes, shape, failures)
     if _DOUBTFUL in codes and operation != "cond":  # whose result is that very doubt

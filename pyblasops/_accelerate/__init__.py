@@ -1,0 +1,1 @@
+"""Runs NumPy's and SciPy's own functions on our drivers: see docs/accelerate.md."""

@@ -1,0 +1,276 @@
+"""Quick looks at operands and results, for anything on which we might differ from the original."""
+
+import numpy as np
+
+from pyblasops._accelerate import reasons
+
+cimport numpy as cnp
+from libc.math cimport isfinite
+
+from pyblasops._core.view cimport (
+    FLOAT32,
+    DType,
+    Index,
+    View,
+    diagonal,
+    itemsize,
+    magnitude,
+    real_at,
+    real_type,
+    strided,
+    transposed,
+)
+from pyblasops._platform.system cimport (
+    FE_INVALID,
+    FE_OVERFLOW,
+    FE_UNDERFLOW,
+    feclearexcept,
+    fetestexcept,
+)
+from pyblasops._simd.dense cimport measure, smallest_in
+from pyblasops._simd.table cimport larger
+
+cnp.import_array()
+
+cdef object NOT_AN_ARRAY = reasons.NOT_AN_ARRAY, TYPE = reasons.TYPE, SHAPE = reasons.SHAPE
+cdef object LAYOUT = reasons.LAYOUT, NOT_FINITE = reasons.NOT_FINITE, NO_FASTER = reasons.NO_FASTER
+cdef tuple PLAIN_TYPES = tuple(map(np.dtype, "fdFD"))  # by DType
+cdef int WATCHED_FLAGS = FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW
+cdef double SINGLE_ROOT = 1e15, DOUBLE_ROOT = 1e145  # their squares are well within range
+
+# From here on NumPy's BLAS runs a product near the hardware's limit, on threads of its own, which
+# go on spinning after NumPy's other calls and would take a core from ours.
+cdef double THREADED_TERMS = 2 ** 18
+cdef Index THIN_SIDE = 16
+
+
+cdef inline int floating_code(ndarray array) noexcept:
+    """Its DType, or -1."""
+    cdef int number = cnp.PyArray_TYPE(array)
+    cdef bint is_complex = number >= cnp.NPY_CFLOAT
+    cdef unsigned precision = number - (cnp.NPY_CFLOAT if is_complex else cnp.NPY_FLOAT)
+    return 2 * is_complex + precision if precision <= 1 else -1
+
+
+cdef inline View last_axes(ndarray array) noexcept:
+    """The first matrix of a floating array, where a vector is a row."""
+    cdef View view = strided(array.data, 1, 1, 0, 0, <DType>floating_code(array))
+    cdef int ndim = array.ndim
+    if ndim > 0:
+        view.columns, view.column_stride = array.shape[ndim - 1], array.strides[ndim - 1]
+    if ndim > 1:
+        view.rows, view.row_stride = array.shape[ndim - 2], array.strides[ndim - 2]
+    return view
+
+
+cdef View matrix_at(ndarray array, Index index) noexcept:
+    cdef View view = last_axes(array)
+    cdef int axis
+    for axis in range(array.ndim - 3, 0, -1):
+        view.data += index % array.shape[axis] * array.strides[axis]
+        index //= array.shape[axis]
+    view.data += index * array.strides[0] if index else 0
+    return view
+
+
+cdef inline Index matrix_count(ndarray array) noexcept:
+    return cnp.PyArray_MultiplyList(array.shape, max(array.ndim - 2, 0))
+
+
+cdef inline double largest_in(View matrix) noexcept:
+    size = measure(matrix)
+    return size.largest if size.norm == size.norm else size.norm
+
+
+cpdef double largest(ndarray array) noexcept:
+    """The largest real or imaginary part of a floating array, in magnitude; NaN if one is."""
+    cdef DType dtype = <DType>floating_code(array), real = real_type(dtype)
+    cdef Index span = itemsize(dtype), size = span, axis, i
+    cdef bint ascends = True
+    for axis in range(array.ndim):
+        size *= array.shape[axis]
+        span += (array.shape[axis] - 1) * array.strides[axis]
+        ascends &= array.strides[axis] >= 0
+    if size == 0:
+        return 0
+    if ascends and span <= size:  # as one column, whatever the order of its axes
+        return largest_in(strided(array.data, span // itemsize(real), 1, itemsize(real), 0, real))
+    cdef double found = 0
+    for i in range(matrix_count(array)):
+        found = larger(found, largest_in(matrix_at(array, i)))
+    return found
+
+
+cdef bint has_ordered_batch(ndarray array, int core_axes) noexcept:
+    """NumPy lays the batch axes of a result out as those of the operands lie, and we in C order."""
+    cdef Index last = 0, stride
+    cdef int axis
+    for axis in range(array.ndim - core_axes - 1, -1, -1):
+        stride = magnitude(array.strides[axis])
+        if array.shape[axis] > 1 and stride:
+            if stride < last:
+                return False
+            last = stride
+    return True
+
+
+cdef object screen_operand(operand, int checks):
+    """The reason to pass a call with this operand on, or None."""
+    if not cnp.PyArray_CheckExact(operand):
+        return NOT_AN_ARRAY
+    cdef ndarray array = <ndarray>operand
+    cdef int axis
+    if floating_code(array) < 0 or not cnp.PyArray_ISBEHAVED_RO(array):
+        return TYPE
+    if (<cnp.dtype>cnp.PyArray_DESCR(array)) is not PLAIN_TYPES[floating_code(array)]:
+        if array.dtype.metadata is not None:  # the originals differ in whether they keep it
+            return TYPE
+    if array.ndim == 0:
+        return SHAPE
+    for axis in range(array.ndim):
+        if array.shape[axis] == 0:
+            return SHAPE
+    if array.ndim > 2 and not checks & ANY_ORDER:
+        if not has_ordered_batch(array, 1 if checks & VECTORS else 2):
+            return LAYOUT
+    if checks & FINITE_OPERANDS and not isfinite(largest(array)):
+        return NOT_FINITE
+
+
+def screen(int checks, *operands):
+    """For the operands that a taker has had to unpack."""
+    for operand in operands:
+        if (reason := screen_operand(operand, checks)) is not None:
+            return reason
+
+
+cdef inline bint suits_blas(View matrix) noexcept:
+    return itemsize(matrix.dtype) in (matrix.row_stride, matrix.column_stride)
+
+
+cdef object screen_product(ndarray a, ndarray b, int checks):
+    cdef View left = last_axes(a), right = last_axes(b)
+    if b.ndim == 1:
+        right = transposed(right)
+    cdef Index m = left.rows, k = left.columns, n = right.columns
+    if checks & DOT:
+        # np.dot scales by a lone element, which keeps a -0 and, if it is 0, drops a NaN.
+        if k == 1 and 1 in (m, n) or a.ndim > 1 and b.ndim > 2:  # the last is deprecated
+            return SHAPE
+    if <double>m * k * n >= THREADED_TERMS and max(a.ndim, b.ndim) <= 2:
+        if left.dtype == right.dtype and suits_blas(left) and suits_blas(right):
+            if m + k + n - max(m, k, n) - min(m, k, n) > THIN_SIDE:
+                return NO_FASTER
+
+
+cdef bint all_finite(result) except -1:
+    """For an array, a number, or a tuple or list of them."""
+    if cnp.PyArray_CheckExact(result):
+        return floating_code(<ndarray>result) < 0 or isfinite(largest(<ndarray>result))
+    if isinstance(result, float):
+        return isfinite(<double>result)
+    if isinstance(result, (tuple, list)):
+        for part in result:
+            if not all_finite(part):
+                return False
+        return True
+    cdef double complex number = complex(result)
+    return isfinite(number.real) and isfinite(number.imag)
+
+
+cdef inline bint has_safe_square(double norm, bint is_single) noexcept:
+    if is_single:
+        return norm == 0 or 1 / SINGLE_ROOT < norm < SINGLE_ROOT
+    return norm == 0 or 1 / DOUBLE_ROOT < norm < DOUBLE_ROOT
+
+
+cdef bint has_safe_squares(norms) except -1:
+    if not cnp.PyArray_CheckExact(norms):
+        return has_safe_square(norms, not isinstance(norms, float))
+    cdef ndarray flat = norms.ravel("K")
+    cdef View row = last_axes(flat)
+    cdef bint is_single = row.dtype == FLOAT32
+    cdef Index i
+    for i in range(row.columns):
+        if not has_safe_square(real_at(row, 0, i), is_single):
+            return False
+    return True
+
+
+cdef void clear_flags() noexcept:
+    if fetestexcept(WATCHED_FLAGS):  # testing is much the quicker
+        feclearexcept(WATCHED_FLAGS)
+
+
+cdef bint flags_matter() except -1:
+    """Whether NumPy might have said or done something else, given the flags that we have raised."""
+    cdef int raised = fetestexcept(WATCHED_FLAGS)
+    return np.geterr()["under"] != "ignore" if raised == FE_UNDERFLOW else raised != 0
+
+
+def smallest(values):
+    """The smallest magnitude among floating values."""
+    if isinstance(values, ndarray):
+        flat = values.ravel()
+        return smallest_in(transposed(last_axes(flat)))
+    return abs(complex(values))
+
+
+def has_small_pivot(ndarray factor not None, ndarray a not None, double limit):
+    """Whether a factor's diagonal comes within `limit` times the largest element of its matrix."""
+    cdef double surely_large = limit * largest(a), pivot
+    cdef Index i
+    for i in range(matrix_count(factor)):
+        pivot = smallest_in(diagonal(matrix_at(factor, i)))
+        if pivot <= surely_large and pivot <= limit * largest_in(matrix_at(a, i)):
+            return True
+    return False
+
+
+def is_conditioned_within(ndarray a not None, ndarray inverse not None, double limit):
+    """Whether all condition numbers in the 1-norm are below `limit`."""
+    cdef double side = a.shape[a.ndim - 1], bound = 2 * side  # on a norm, by the largest part
+    cdef Index i
+    if bound * largest(a) * bound * largest(inverse) < limit:
+        return True
+    for i in range(matrix_count(a)):
+        if not measure(matrix_at(a, i)).norm * measure(matrix_at(inverse, i)).norm < limit:
+            return False
+    return True
+
+
+def with_small_values(ndarray values not None, double limit):
+    """The rows of `values`, counted flat, whose least is within `limit` times their largest."""
+    cdef ndarray rows = values
+    if values.ndim > 2:
+        rows = values.reshape(-1, values.shape[values.ndim - 1])
+    cdef View row = last_axes(rows)
+    cdef double surely_large = limit * largest(rows), least
+    cdef Index count = row.rows, i
+    found = []
+    row.rows = 1
+    for i in range(count):
+        least = smallest_in(transposed(row))
+        if least <= surely_large and least <= limit * largest_in(row):
+            found.append(i)
+        row.data += row.row_stride
+    return found
+
+
+def has_doubtful_reflector(ndarray taus not None, Index count, double limit):
+    """Whether rounding may have chosen the sign of one of the first `count` reflectors of a QR.
+
+    The real part of a reflector's tau is 1 + |x[0]| / |x|, or 0 if x has nothing to eliminate. The
+    sign turns where x[0] passes through zero, and where the rest of x vanishes.
+    """
+    cdef View rows
+    cdef Index matrix, i, j
+    cdef double tau
+    for matrix in range(matrix_count(taus)):
+        rows = matrix_at(taus, matrix)
+        for i in range(rows.rows):
+            for j in range(1, count):  # the first column has not been rounded yet
+                tau = real_at(rows, i, j)
+                if not 1 + limit < tau < 2:
+                    return True
+    return False
