@@ -116,6 +116,16 @@ def test_a_singular_matrix_has_no_logarithm(a, everywhere):
     assert_fails(la.powm, a @ a.T, "not positive definite", t=-0.5)
 
 
+def test_a_defective_negative_value_stays_on_one_branch(everywhere, rng):
+    for side in (2, 3, 4):
+        for q in orthonormal(rng, (4, side, side), "float64"):
+            nilpotent = q @ np.eye(side, k=1) @ q.T
+            series = sum(np.linalg.matrix_power(nilpotent, k) / k for k in range(1, side))
+            logarithm = np.pi * 1j * np.eye(side) - series
+            assert_gives(la.logm, nilpotent - np.eye(side), logarithm, atol=1e-13)
+            assert_gives(la.sqrtm, nilpotent - np.eye(side), la.expm(logarithm / 2), atol=1e-13)
+
+
 def test_a_defective_zero_has_no_root(everywhere):
     basis = np.array([[1.0, 2, 0], [1, 3, 1], [2, 5, 2]])
     inverse = np.round(np.linalg.inv(basis))

@@ -2,7 +2,7 @@
 
 from numpy.polynomial.legendre import leggauss
 
-from libc.math cimport sqrt
+from libc.math cimport M_PI, sqrt
 
 from pyblasops._core.view cimport OK, SINGULAR, Index, is_complex
 from pyblasops._linalg.composed.recipe cimport LOGARITHM, recipe_of
@@ -20,6 +20,8 @@ from pyblasops._linalg.functions.triangular cimport (
     REACH_PERCENT,
     add_node,
     distance_from_identity,
+    is_just_below_axis,
+    squares_above_diagonal,
     take_root,
 )
 from pyblasops._linalg.lu.screening cimport has_small_solution
@@ -39,6 +41,9 @@ from pyblasops._simd.lanes cimport (
 )
 from pyblasops._simd.table cimport SCHUR_FUNCTION_FAMILY, Group, Run
 from pyblasops._simd.vectors cimport Mask, Num, Real
+
+cdef enum:
+    FEW_DIGITS = 10000  # a matrix over an error that leaves it hardly any
 
 cdef double[NODES] PLACES = (leggauss(NODES)[0] + 1) / 2
 cdef double[NODES] WEIGHTS = leggauss(NODES)[1] / 2
@@ -78,21 +83,36 @@ cdef inline Mask[Complex] has_negative_value(Num[Complex]* t, Index n) noexcept 
 
 
 cdef Mask[Complex] root_in_place(
-    Num[Complex]* t, Index n, Mask[Complex] lanes, Real[Complex] noise, Num[Complex]* spare
+    Num[Complex]* t, Index n, Mask[Complex] lanes, Mask[Complex] from_above, Real[Complex] noise,
+    Num[Complex]* spare,
 ) noexcept nogil:
-    return take_root(t, pitch_for(n), n, lanes, noise, spare)
+    return take_root(t, pitch_for(n), n, lanes, from_above, noise, spare)
+
+
+cdef inline Mask[Complex] straddles_axis(
+    Num[Complex]* t, Index n, Real[Complex] size, Mask[Complex] lanes, Num[Complex]* spare
+) noexcept nogil:
+    """Whether rounding has split a defective negative value to both sides of the branch cut.
+
+    The principal root is then so large that its square has hardly a right digit.
+    """
+    cdef Index pitch = pitch_for(n), i
+    cdef Mask[Complex] none = ~all_lanes(t), is_near = none
+    for i in range(n):
+        is_near = is_near | lanes & is_just_below_axis(t[i * pitch + i])
+    if not is_near.any():
+        return is_near
+    for i in range(n * pitch):
+        spare[i] = t[i]
+    root_in_place(spare, n, is_near, none, size, spare + n * pitch)
+    return is_near & (squares_above_diagonal(spare, pitch, n) * (t.epsilon * FEW_DIGITS) > size)
 
 
 cdef inline Mask[Complex] lacks_root(
     Run* run, Group group, Num[Complex]* root, Index n, Real[Complex] size, Mask[Complex] lanes
 ) noexcept nogil:
     """Whether zero is a defective eigenvalue. Rounding splits it, and the root is then huge."""
-    cdef Real[Complex] squares
-    cdef Index pitch = pitch_for(n), i, j
-    squares = 0.0
-    for i in range(n):
-        for j in range(i + 1, n):
-            squares += root[i * pitch + j].abs2()
+    cdef Real[Complex] squares = squares_above_diagonal(root, pitch_for(n), n)
     lanes = lanes & ~(squares * sqrt(sqrt(root.epsilon)) <= size)
     cdef Real[Complex] count = nullities(run, run.views[A], group, lanes, False, False)
     return nullities(run, run.views[A], group, count > 0.0, False, True) > count
@@ -111,22 +131,27 @@ cdef inline Mask[Complex] lacks_logarithm(
 
 
 cdef inline void take_logarithm(
-    Num[Complex]* t, Index n, Mask[Complex] lanes, Num[Complex]* result, Num[Complex]* spare
+    Num[Complex]* t, Index n, Mask[Complex] lanes, Mask[Complex] from_above, Num[Complex]* result,
+    Num[Complex]* spare,
 ) noexcept nogil:
     """By inverse scaling and squaring: log T = 2^s log T^(1 / 2^s). T is destroyed."""
     cdef Index pitch = pitch_for(n), i, j
     cdef Real[Complex] factor, distance
+    cdef Num[Complex] turn
+    turn.set(0, 2 * M_PI)
     for i in range(n):
         for j in range(n):
             result[i * pitch + j] = 0.0
-        result[i * pitch + i] = principal_logarithm(t[i * pitch + i])
+        result[i * pitch + i] = principal_logarithm(t[i * pitch + i]) + (
+            from_above & is_just_below_axis(t[i * pitch + i])
+        ).select(turn, 0.0)
     factor = 1.0
     while True:
         distance = distance_from_identity(t, pitch, n)
         lanes = lanes & (distance > REACH_PERCENT / 100.0) & is_finite(factor)
         if not lanes.any():
             break
-        root_in_place(t, n, lanes, distance, spare)
+        root_in_place(t, n, lanes, from_above, distance, spare)
         factor = lanes.select(factor * 2.0, factor)
     for i in range(n):
         t[i * pitch + i] = t[i * pitch + i] + -1.0
@@ -172,10 +197,10 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
     cdef Memory memory
     cdef Num[Complex]* t = take_triangle(run, &memory, True, tag)
     cdef Num[Complex]* q = t - n * pitch
-    cdef Num[Complex]* spare = take_numbers(run, n * pitch, tag)
+    cdef Num[Complex]* spare = take_numbers(run, n * pitch + n, tag)
     cdef Num[Complex]* result = take_numbers(run, n * pitch, tag) if is_logarithm else t
     cdef Real[Complex] statuses, size, noise
-    cdef Mask[Complex] fine, has_none, is_real
+    cdef Mask[Complex] fine, has_none, is_real, from_above
     cdef Group group = Group(0, 0)
     while next_group(run, &group, t):
         statuses = load_and_triangularise(run, group, &memory, t, &size)
@@ -183,15 +208,16 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
         if not fine.any():
             report(run, group, statuses)
             continue
-        if is_logarithm:
-            is_real = ~has_negative_value(t, n)
-            has_none = lacks_logarithm(run, group, t, n, size, fine, spare)
-            take_logarithm(t, n, fine & ~has_none, result, spare)
-        else:
-            noise = noise_of(run, size)
+        noise = noise_of(run, size)
+        if not is_logarithm:
             clear_noise(run, group, t, n, noise, fine)
-            is_real = ~has_negative_value(t, n)
-            has_none = root_in_place(t, n, fine, noise, spare)
+        from_above = straddles_axis(t, n, size, fine, spare)
+        is_real = ~has_negative_value(t, n) & ~from_above
+        if is_logarithm:
+            has_none = lacks_logarithm(run, group, t, n, size, fine, spare)
+            take_logarithm(t, n, fine & ~has_none, from_above, result, spare)
+        else:
+            has_none = root_in_place(t, n, fine, from_above, noise, spare)
             has_none = has_none | lacks_root(run, group, t, n, size, fine)
         statuses = flagged(statuses, has_none, SINGULAR)
         multiply(run, spare, pitch, by_rows(q, pitch), by_rows(result, pitch), n, n, n)

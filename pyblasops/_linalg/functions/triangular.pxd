@@ -11,6 +11,9 @@ cdef enum:
     NODES = 8
     REACH_PERCENT = 30
 
+cdef enum:
+    NEAR_AXIS = 30  # a value's real part over its imaginary part, if rounding may have moved it off
+
 
 cdef inline void subtract_row(
     Num[Complex]* target, Num[Complex]* row, Num[Complex] weight, Index start, Index stop
@@ -43,17 +46,38 @@ cdef inline Num[Complex] between_zeros(
     return -spare[j]
 
 
-cdef inline Mask[Complex] take_root(
-    Num[Complex]* t, Index pitch, Index n, Mask[Complex] lanes, Real[Complex] noise,
-    Num[Complex]* spare,
+cdef inline Mask[Complex] is_just_below_axis(Num[Complex] value) noexcept nogil:
+    return (value.imag() < 0.0) & (value.imag() * <double>NEAR_AXIS > value.real())
+
+
+cdef inline Real[Complex] squares_above_diagonal(
+    Num[Complex]* t, Index pitch, Index n
 ) noexcept nogil:
-    """In place, in those lanes (Björck and Hammarling, 1983). Returns the lanes that have none."""
+    cdef Real[Complex] squares
+    cdef Index i, j
+    squares = 0.0
+    for i in range(n):
+        for j in range(i + 1, n):
+            squares += t[i * pitch + j].abs2()
+    return squares
+
+
+cdef inline Mask[Complex] take_root(
+    Num[Complex]* t, Index pitch, Index n, Mask[Complex] lanes, Mask[Complex] from_above,
+    Real[Complex] noise, Num[Complex]* spare,
+) noexcept nogil:
+    """In place, in those lanes (Björck and Hammarling, 1983). Returns the lanes that have none.
+
+    In the lanes `from_above`, the root continues across the negative axis to the values just below.
+    """
     cdef Num[Complex]* row
     cdef Num[Complex] divisor, element
     cdef Mask[Complex] has_none = lanes & ~lanes, is_open
     cdef Index i, j
     for i in range(n):
-        t[i * pitch + i] = lanes.select(principal_root(t[i * pitch + i]), t[i * pitch + i])
+        element = principal_root(t[i * pitch + i])
+        element = (from_above & is_just_below_axis(t[i * pitch + i])).select(-element, element)
+        t[i * pitch + i] = lanes.select(element, t[i * pitch + i])
     for i in range(n - 2, -1, -1):
         row = t + i * pitch
         for j in range(i + 1, n):
