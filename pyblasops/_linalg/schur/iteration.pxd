@@ -5,8 +5,9 @@
 # of them. Outside a lane's block its reflectors are exactly the identity, so its result does not
 # depend on its neighbours.
 
+from libc.math cimport sqrt
+
 from pyblasops._core.view cimport Index
-from pyblasops._linalg.qr.lanes cimport make_reflector
 from pyblasops._linalg.spectral.conventions cimport GRADING
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
@@ -29,6 +30,7 @@ cdef inline void deflate(
     cdef Num[L]* corner
     cdef Real[L] coupling, others, nearby, rounding, gap
     cdef Mask[L] is_small
+    cdef double floor = sqrt(h.tiny / h.epsilon)  # below it, a square loses digits
     cdef Index i
     for i in range(1, last + 1):
         corner = h + (i - 1) * (pitch + 1)
@@ -39,13 +41,13 @@ cdef inline void deflate(
         if i < last:
             others += corner[2 * pitch + 1].abs1()
         # A block of side 2 is finished, and keeps even a tiny imaginary part of its values.
-        nearby = (others > 0.0).select(others + corner[0].abs1() + corner[pitch + 1].abs1(), 0.0)
-        is_small = (coupling > 0.0) & (coupling <= nearby * h.epsilon + h.tiny / h.epsilon)
+        nearby = others + corner[0].abs1() + corner[pitch + 1].abs1()
+        is_small = (coupling.min(others) > 0.0) & (coupling <= nearby * h.epsilon + floor)
         if is_small.any():
             rounding = corner[pitch + 1].abs1() * h.epsilon
             gap = (corner[0] - corner[pitch + 1]).abs1().max(rounding)
             is_small = is_small & (high > i - 1.0) & (
-                is_stalled | (coupling * corner[1].abs1() <= rounding * gap + h.tiny)
+                is_stalled | (coupling <= floor) | (coupling * corner[1].abs1() <= rounding * gap)
             )
             corner[pitch] = is_small.select(0.0, corner[pitch])
 
@@ -158,6 +160,22 @@ cdef inline Real[L] start_bulge(
     return low
 
 
+cdef inline Num[L] make_short_reflector(Num[L]* x, Index length) noexcept nogil:
+    """As QR's `make_reflector`. Each step waits for this one, so it does without scaling."""
+    cdef Real[L] tail = x[1].abs2() + x[2].abs2() if length == 3 else x[1].abs2()
+    cdef Real[L] beta = (x[0].abs2() + tail).sqrt().with_sign_of(-x[0].real())
+    cdef Mask[L] reflects = tail > x.tiny / x.epsilon
+    cdef Num[L] top
+    top = beta
+    cdef Num[L] divisor = x[0] - top
+    cdef Num[L] weight = divisor.conj() / divisor.abs2() if x.is_complex else divisor.reciprocal()
+    cdef Index i
+    for i in range(1, length):
+        x[i] = x[i] * reflects.select(weight, 0.0)
+    x[0] = reflects.select(top, x[0])
+    return reflects.select(-divisor / beta, 0.0)
+
+
 cdef inline void reflect_short(
     Index count, Num[L]* lines, Index line_stride, Index stride, Index length,
     Num[L] second, Num[L] third, Num[L] tau,
@@ -200,7 +218,7 @@ cdef inline void chase(
         v[i] = begins.select(column[i], 0.0)
         if k:
             v[i] = goes_on.select(corner[i * pitch - 1], v[i])
-    tau = make_reflector(&v[0], 1, length)
+    tau = make_short_reflector(&v[0], length)
     if k:
         corner[-1] = goes_on.select(v[0], corner[-1])
         for i in range(1, length):

@@ -1,6 +1,6 @@
 """The Schur form in the operand's type. `lanes.pxd` describes the memory."""
 
-from libc.math cimport cbrt
+from libc.math cimport sqrt
 
 from pyblasops._core.view cimport OK, Index
 from pyblasops._linalg.composed.steps cimport clear_failed, flagged, is_careful, view_of, work_in
@@ -15,9 +15,9 @@ from pyblasops._simd.vectors cimport L, Mask, Num, Real, outlined
 
 
 cdef inline Mask[L] is_in_range(Real[L] size) noexcept nogil:
-    """The iteration multiplies elements without scaling them."""
-    cdef double least = cbrt(size.tiny)
-    return (size > least) & (size < 1 / least) | (size == 0.0)
+    """The iteration squares elements without scaling them, down to a rounding of the matrix."""
+    cdef double floor = sqrt(size.tiny / size.epsilon)
+    return (size > floor / size.epsilon) & (size < 1 / floor) | (size == 0.0)
 
 
 cdef inline Real[L] frobenius_norm(Num[L]* a, Index pitch, Index n, Real[L] bound) noexcept nogil:
