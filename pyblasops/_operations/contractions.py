@@ -5,11 +5,11 @@ from typing import Any
 from .failures import Status
 from .record import Types, operation
 
-ORDERS = ("K", "C", "F", "A", "k", "c", "f", "a", None)
-CASTINGS = ("safe", "no", "equiv", "same_kind", "unsafe")
+_ORDERS = ("K", "C", "F", "A", "k", "c", "f", "a", None)
+_CASTINGS = ("safe", "no", "equiv", "same_kind", "unsafe")
 
 
-@operation(Types.PRODUCT, choices={"order": ORDERS, "casting": CASTINGS}, front_ends=())
+@operation(Types.PRODUCT, choices={"order": _ORDERS, "casting": _CASTINGS}, front_ends=())
 def einsum(
     *operands: Any,
     out: Any = None,

@@ -95,9 +95,8 @@ def einsum_type(
 ) -> np.dtype[Any]:
     """What `einsum` computes in. As in NumPy, `out` counts as an operand that is read too."""
     operands = factors if out is None else factors | {"out": out}
-    if dtype is None:
-        common = promoted_type("einsum", operands, "add")
-    else:
+    common = promoted_type("einsum", operands, "add")
+    if dtype is not None:
         common = promoted_type("einsum", {"dtype": np.dtype(dtype)}, "add")
     casts = [(name, given, common) for name, given in operands.items()]
     for name, source, target in casts if out is None else [*casts, ("out", common, out)]:

@@ -24,6 +24,10 @@ class Terms(NamedTuple):
     output: str
 
 
+def is_sequence(value: Any) -> bool:
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+
+
 def _checked(term: str, where: str) -> str:
     for character in term:
         if character not in LETTERS + _ELLIPSIS:
@@ -110,7 +114,7 @@ def split_operands(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
         return arguments[0].decode("latin-1"), arguments[1:]
     lists = arguments[1::2] + arguments[-1:] * (len(arguments) % 2)
     for item in lists:
-        if not hasattr(item, "__iter__"):
+        if not is_sequence(item):
             raise TypeError(
                 "einsum: without a string of subscripts first, a list of them must follow each "
                 f"operand, but one is a {type(item).__name__}"
@@ -122,7 +126,7 @@ def split_operands(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
 
 def paired_axes(axes: Any, a_ndim: int, b_ndim: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The axes of each operand that `tensordot` sums, counted from the start."""
-    if not hasattr(axes, "__len__") or getattr(axes, "ndim", 1) == 0:
+    if not is_sequence(axes):
         count = _axis(axes)
         pair: Any = range(-count, 0) if abs(count) <= _MAX_AXES else [count], range(count)
     elif len(pair := axes) != 2:
@@ -142,8 +146,7 @@ def _axis(axis: Any) -> int:
 
 def _axes_of(name: str, axes: Any, ndim: int) -> tuple[int, ...]:
     found: list[int] = []
-    is_list = hasattr(axes, "__len__") and getattr(axes, "ndim", 1) > 0
-    for axis in map(_axis, axes if is_list else [axes]):
+    for axis in map(_axis, axes if is_sequence(axes) else [axes]):
         if not -ndim <= axis < ndim:
             raise AxisError(f"tensordot: axis {axis} is out of bounds for {name}, with {ndim} axes")
         if axis % ndim in found:
@@ -166,6 +169,11 @@ def of_tensordot(
     shared = {j: a[i] for i, j in zip(a_axes, b_axes, strict=True)}
     b = "".join(shared.get(axis) or next(fresh) for axis in range(b_ndim))
     return f"{a},{b}->{''.join(x for x in a + b if x not in shared.values())}", a_axes, b_axes
+
+
+@functools.cache
+def of_dot(a_ndim: int, b_ndim: int) -> str | None:
+    return of_tensordot((-1, max(b_ndim - 2, 0)) if a_ndim and b_ndim else 0, a_ndim, b_ndim)[0]
 
 
 @functools.cache

@@ -65,7 +65,7 @@ def _tensordot(call: Inference) -> Spec:
 
 def _multi_dot(call: Inference) -> Spec:
     arrays = call.arguments["arrays"]
-    if not hasattr(arrays, "__len__") or getattr(arrays, "ndim", 1) == 0:
+    if not subscripts.is_sequence(arrays):
         raise TypeError(f"multi_dot: arrays must be a sequence, got {type(arrays).__name__}")
     if len(arrays) < 2:
         raise ValueError(f"multi_dot: arrays must have at least two items, but has {len(arrays)}")

@@ -18,8 +18,7 @@ from pyblasops._bindings.python.call cimport (
 )
 from pyblasops._bindings.python.contracting cimport evaluate, plan_for
 from pyblasops._bindings.python.dispatch cimport are_foreign, forward
-from pyblasops._bindings.python.explanation cimport describe_elsewhere
-from pyblasops._bindings.python.multiplying cimport deliver, is_floating
+from pyblasops._bindings.python.multiplying cimport deliver, is_floating, note_numpy
 from pyblasops._bindings.python.numpy_api cimport new_array
 from pyblasops._core.view cimport COMPLEX128, FLOAT16, DType, Index, Scalar, put, strided
 from pyblasops._products.contraction.plan cimport DECLINED, ROW_MAJOR, Contraction
@@ -93,9 +92,8 @@ def bilinear(x, y, weight, bias=None, *, out=None):
     values = target if in_place else new_array(sums, target.ndim, target.shape)
     if plan.outcome != DECLINED:
         evaluate(call, plan, factors, values)
-    elif call.copies is not None:
-        describe_elsewhere(call.name, "numpy", call.copies)
     else:
+        note_numpy(call)
         plain_einsum(SUBSCRIPTS, *factors, dtype=sums, out=values)
     if offsets is not None and is_plain:
         add_bias(call, values, offsets)

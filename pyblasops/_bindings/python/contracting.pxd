@@ -13,6 +13,4 @@ cdef object contract(
     bint sums_ellipsis=*,
 )
 cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr descr)
-cdef object contract_as_dot(HostCall call, ndarray a, ndarray b, Descr descr, out)
-cdef ndarray boxed(value, Descr descr)
 cdef ndarray deliver_apart(HostCall call, ndarray values, Descr descr, out)

@@ -1,11 +1,12 @@
 """The one path from subscripts and a few factors to a result: finds the plan, and runs it."""
 
 from pyblasops._operations.failures import Status, ending
-from pyblasops._operations.subscripts import numbered, of_tensordot
+from pyblasops._operations.subscripts import numbered
 
 cimport numpy as cnp
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
 from libc.string cimport memcmp, memcpy, memset
 
 from pyblasops._bindings.python.call cimport NO_AXIS, begin, code_of, dtype_code
@@ -30,7 +31,6 @@ from pyblasops._products.contraction.network cimport (
 from pyblasops._products.contraction.plan cimport (
     DECLINED,
     GIVEN,
-    MAX_OUTPUT_AXES,
     MISMATCHED,
     ROW_MAJOR,
     STAGED,
@@ -58,9 +58,8 @@ cdef extern from "numpy/arrayobject.h":
     object new_strided_array(Descr descr, int ndim, Index* shape, Index* strides)
 
 cdef enum:
-    CACHED_PLANS = 256  # of about 25 KiB each
+    CACHED_PLANS = 256  # of about 8 KiB each
     CONVERTED_ELEMENTS = 32768  # a larger factor is converted as it is read
-    KEY_WORDS = (MAX_FACTORS + 1) * (2 * MAX_OUTPUT_AXES + 1) + 1
 
 # Only code that holds the GIL touches it, and a plan never changes.
 cdef dict plans = {}
@@ -72,21 +71,28 @@ cdef union Number:
     char truth
 
 
-cdef tuple key_of(str subscripts, list factors, ndarray target, Index settings):
-    cdef Index words[KEY_WORDS]
+cdef bytes key_of(str subscripts, list factors, ndarray target, Index settings):
+    """All that a plan depends on, as words and then the characters of the subscripts."""
+    cdef Index text_bytes = len(subscripts) * PyUnicode_KIND(subscripts)
+    cdef Index count = 2 + (0 if target is None else target.ndim)
     cdef ndarray factor
-    cdef int count = 1, axis
-    words[0] = settings
+    cdef int axis
     for factor in factors:
-        words[count] = factor.ndim << 8 | dtype_code(factor)
+        count += 1 + 2 * factor.ndim
+    cdef bytes key = PyBytes_FromStringAndSize(NULL, count * sizeof(Index) + text_bytes)
+    cdef Index* words = <Index*>PyBytes_AS_STRING(key)
+    memcpy(words + count, PyUnicode_DATA(subscripts), text_bytes)
+    words[0], words[1] = settings, (count << 3 | len(factors)) << 3 | PyUnicode_KIND(subscripts)
+    words += 2
+    for factor in factors:
+        words[0] = factor.ndim << 8 | dtype_code(factor)
         for axis in range(factor.ndim):
-            words[count + 1], words[count + 2] = factor.shape[axis], factor.strides[axis]
-            count += 2
-        count += 1
-    if target is not None:
-        memcpy(words + count, target.strides, target.ndim * sizeof(Index))
-        count += target.ndim
-    return subscripts, PyBytes_FromStringAndSize(<char*>words, count * sizeof(Index))
+            words[1], words[2] = factor.shape[axis], factor.strides[axis]
+            words += 2
+        words += 1
+    for axis in range(0 if target is None else target.ndim):
+        words[axis] = target.strides[axis]
+    return key
 
 
 cdef Contraction new_plan(
@@ -142,7 +148,7 @@ cdef Contraction plan_for(
     cdef DType code = NO_DTYPE if descr is None else code_of(descr.type_num)
     if code != NO_DTYPE:
         convert_factors(call, factors, descr)
-    cdef Index settings = tuning.block << 8 | active.bytes  # all else that a plan depends on
+    cdef Index settings = tuning.block << 8 | active.bytes
     settings = ((settings << 2 | tuning.kernels) << 2 | order) << 4 | code
     key = key_of(subscripts, factors, target, settings << 1 | sums_ellipsis)
     cdef Contraction plan = plans.get(key)
@@ -305,25 +311,6 @@ cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr d
     cdef HostCall call = begin(&task, outer.name, outer.operand_names)
     call.copies = outer.copies
     return contract(call, subscripts, factors, descr, None)
-
-
-cdef object contract_as_dot(HostCall call, ndarray a, ndarray b, Descr descr, out):
-    """As `contract`, with the subscripts of `dot`."""
-    cdef int summed = max(b.ndim - 2, 0)
-    if a.ndim and b.ndim and a.shape[a.ndim - 1] != b.shape[summed]:
-        return None
-    cdef object axes = (-1, summed)
-    subscripts = of_tensordot(axes if a.ndim and b.ndim else 0, a.ndim, b.ndim)[0]
-    return NotImplemented if subscripts is None else contract(call, subscripts, [a, b], descr, out)
-
-
-cdef ndarray boxed(value, Descr descr):
-    """An array, for what NumPy has returned: that may be a scalar, or any object."""
-    if isinstance(value, ndarray) and (<ndarray>value).ndim:
-        return value
-    cdef ndarray box = new_strided_array(descr, 0, NULL, NULL)
-    box[()] = value
-    return box
 
 
 cdef ndarray deliver_apart(HostCall call, ndarray values, Descr descr, out):

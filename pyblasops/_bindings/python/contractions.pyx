@@ -3,27 +3,25 @@
 import numpy as np
 
 from pyblasops._bindings.python import paths
-from pyblasops._operations.contractions import CASTINGS
-from pyblasops._operations.dtypes import einsum_type
 from pyblasops._operations.namesakes import NAMESAKES, plain_einsum
-from pyblasops._operations.subscripts import from_lists, of_chain, of_tensordot, split_operands
+from pyblasops._operations.subscripts import (
+    from_lists,
+    is_sequence,
+    of_chain,
+    of_dot,
+    of_tensordot,
+    split_operands,
+)
 
 cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
 from pyblasops._bindings.python.call cimport HostCall, begin, code_of, refuse
-from pyblasops._bindings.python.contracting cimport (
-    boxed,
-    contract,
-    contract_apart,
-    contract_as_dot,
-    deliver_apart,
-)
+from pyblasops._bindings.python.contracting cimport contract, contract_apart, deliver_apart
 from pyblasops._bindings.python.dispatch cimport any_foreign, forward
-from pyblasops._bindings.python.explanation cimport describe_elsewhere
 from pyblasops._bindings.python.items cimport is_plain
-from pyblasops._bindings.python.multiplying cimport is_numeric
-from pyblasops._bindings.python.numpy_api cimport promote_types
+from pyblasops._bindings.python.multiplying cimport is_numeric, note_numpy
+from pyblasops._bindings.python.numpy_api cimport new_array, promote_types
 from pyblasops._core.view cimport FLOAT16
 from pyblasops._products.contraction.network cimport MAX_FACTORS
 from pyblasops._products.contraction.plan cimport AS_FACTORS, COLUMN_MAJOR, ROW_MAJOR, Order
@@ -31,20 +29,31 @@ from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
+
+cdef extern from "numpy/arrayobject.h":
+    bint can_cast "PyArray_CanCastTypeTo"(Descr source, Descr target, cnp.NPY_CASTING casting)
+
 cdef tuple OPERANDS = tuple([f"operand {i}" for i in range(MAX_FACTORS)])
 cdef tuple ARRAYS = tuple([f"arrays[{i}]" for i in range(MAX_FACTORS)])
 cdef dict LAYOUTS = {"K": AS_FACTORS, "C": ROW_MAJOR, "F": COLUMN_MAJOR}
+cdef dict CASTINGS = {
+    "no": cnp.NPY_NO_CASTING,
+    "equiv": cnp.NPY_EQUIV_CASTING,
+    "safe": cnp.NPY_SAFE_CASTING,
+    "same_kind": cnp.NPY_SAME_KIND_CASTING,
+    "unsafe": cnp.NPY_UNSAFE_CASTING,
+}
 cdef Descr FLOAT32_DESCR = np.dtype(np.float32)
 
 
-cdef inline bint are_all_plain(items) except -1:
+cdef inline bint are_all_plain(tuple items) except -1:
     for item in items:
         if not is_plain(item):
             return False
     return True
 
 
-cdef list read_factors(HostCall call, operands, str pattern):
+cdef list read_factors(HostCall call, tuple operands, str pattern):
     return [
         operand if cnp.PyArray_CheckExact(operand) else call.array(operand, pattern.format(i))
         for i, operand in enumerate(operands)
@@ -70,16 +79,18 @@ cdef Descr type_of_parts(Descr descr):
     return FLOAT32_DESCR if code_of(descr.type_num) == FLOAT16 else descr
 
 
-cdef int note_numpy(HostCall call) except -1:
-    if call.copies is not None:
-        describe_elsewhere(call.name, "numpy", call.copies)
+cdef ndarray boxed(value, Descr descr):
+    """An array, for what NumPy has returned: that may be a scalar, or any object."""
+    if isinstance(value, ndarray) and (<ndarray>value).ndim:
+        return value
+    cdef ndarray box = new_array(descr, 0, NULL)
+    box[()] = value
+    return box
 
 
 cdef tuple read_operands(tuple arguments):
-    """As `split_operands`, which words the errors, but quicker."""
+    """As `split_operands`, which words the errors, but quicker for lists of subscripts."""
     cdef Py_ssize_t count = len(arguments)
-    if count > 1 and type(arguments[0]) is str:
-        return arguments[0], arguments[1:]
     if count > 1 and cnp.PyArray_Check(arguments[0]):
         try:
             output = tuple(arguments[count - 1]) if count % 2 else None
@@ -102,19 +113,26 @@ cdef object layout_for(order, list factors):
 
 
 cdef Descr type_for(list factors, out, dtype, casting):
-    """What `einsum` computes in, or None."""
-    cdef Descr descr = common_type(factors)
-    if not (out is None or isinstance(out, ndarray)):
+    """What `einsum` computes in, or None. As in NumPy, `out` counts as an operand too."""
+    cdef ndarray operand
+    cdef Descr descr
+    if out is None and dtype is None and casting is "safe":  # equal literals are one object
+        return common_type(factors)
+    casting = CASTINGS.get(casting) if isinstance(casting, str) else None
+    if casting is None or not (out is None or isinstance(out, ndarray)):
         return None
-    if dtype is None and casting is "safe" and (out is None or (<ndarray>out).descr is descr):
-        return descr
-    if not (isinstance(casting, str) and casting in CASTINGS):
-        return None
+    cdef list operands = factors if out is None else [*factors, out]
     try:
-        types = {str(i): factor.dtype for i, factor in enumerate(factors)}
-        return einsum_type(types, None if out is None else out.dtype, dtype, casting)
+        descr = common_type(operands) if dtype is None else np.dtype(dtype)
     except TypeError:
         return None
+    if descr is None or not is_numeric(descr):
+        return None
+    descr = cnp.PyArray_DescrFromType(descr.type_num)
+    for operand in operands:
+        if not (is_numeric(operand.descr) and can_cast(operand.descr, descr, casting)):
+            return None
+    return descr if out is None or can_cast(descr, (<ndarray>out).descr, casting) else None
 
 
 cdef object contract_many(
@@ -164,7 +182,10 @@ cdef object einsum_by_numpy(str subscripts, list factors, Descr descr, order, op
 def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=False):
     cdef str subscripts
     cdef tuple arrays
-    subscripts, arrays = read_operands(operands)
+    if len(operands) > 1 and type(operands[0]) is str:
+        subscripts, arrays = operands[0], operands[1:]
+    else:
+        subscripts, arrays = read_operands(operands)
     if not (is_plain(out) and are_all_plain(arrays)) and any_foreign("einsum", (arrays, out)):
         return forward("einsum", (operands, out, dtype, order, casting, optimize))
     cdef Task task
@@ -178,7 +199,7 @@ def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=
         target = None if is_apart else out
         if len(factors) <= MAX_FACTORS:
             values = contract(
-                call, subscripts, factors[:], descr, target, layout, optimize is not False
+                call, subscripts, factors, descr, target, layout, optimize is not False
             )
         else:
             values = contract_many(call, subscripts, factors, descr, target, layout, optimize, path)
@@ -226,6 +247,15 @@ def tensordot(a, b, axes=2):
     return NAMESAKES["tensordot"](left, right, axes)
 
 
+cdef object contract_as_dot(HostCall call, ndarray a, ndarray b, Descr descr, out):
+    """As `contract`, with the subscripts of `dot`."""
+    cdef int summed = max(b.ndim - 2, 0)
+    if a.ndim and b.ndim and a.shape[a.ndim - 1] != b.shape[summed]:
+        return None
+    subscripts = of_dot(a.ndim, b.ndim)
+    return NotImplemented if subscripts is None else contract(call, subscripts, [a, b], descr, out)
+
+
 cdef bint form_chain(list factors) noexcept:
     """Whether they are matrices, or vectors at the ends, whose inner sizes are equal."""
     cdef ndarray left, right
@@ -249,6 +279,7 @@ cdef object contract_chain(HostCall call, list factors, Descr descr, out):
     if len(factors) <= MAX_FACTORS:
         return contract(call, subscripts_of_chain(factors), factors, descr, out)
     cdef bint has_row = factors[0].ndim == 1, has_column = factors[-1].ndim == 1
+    factors = factors[:]
     if has_row:  # a stack of vectors that a step gives would be taken for a matrix
         factors[0] = factors[0][None]
     if has_column:
@@ -265,21 +296,20 @@ cdef object contract_chain(HostCall call, list factors, Descr descr, out):
 
 
 def multi_dot(arrays, *, out=None):
-    if not isinstance(arrays, (list, tuple)):
-        if not hasattr(arrays, "__len__") or getattr(arrays, "ndim", 1) == 0:
-            refuse("multi_dot", (arrays, out))
-        arrays = list(arrays)
-    if not (is_plain(out) and are_all_plain(arrays)) and any_foreign("multi_dot", (arrays, out)):
-        return forward("multi_dot", (arrays, out))
+    if not (type(arrays) is list or is_sequence(arrays)):
+        refuse("multi_dot", (arrays, out))
+    cdef tuple given = tuple(arrays)
+    if not (is_plain(out) and are_all_plain(given)) and any_foreign("multi_dot", (given, out)):
+        return forward("multi_dot", (arrays if type(arrays) is list else given, out))
     cdef Task task
     cdef HostCall call = begin(&task, "multi_dot", ARRAYS)
-    cdef list factors = read_factors(call, arrays, "arrays[{}]")
+    cdef list factors = read_factors(call, given, "arrays[{}]")
     cdef Descr descr = common_type(factors) if len(factors) > 1 else None
     values = None
     if descr is not None and len(factors) == 2:
         values = contract_as_dot(call, factors[0], factors[1], descr, out)
     elif descr is not None and form_chain(factors):
-        values = contract_chain(call, factors[:], descr, out)
+        values = contract_chain(call, factors, descr, out)
     if values is NotImplemented:
         note_numpy(call)
         values = deliver_apart(call, multi_dot_by_numpy(factors, descr), descr, out)

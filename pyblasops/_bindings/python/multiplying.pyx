@@ -103,6 +103,12 @@ cdef bint read_factors(
     )
 
 
+cdef int note_numpy(HostCall call) except -1:
+    """Tell `explain`, if it asks, that NumPy computes."""
+    if call.copies is not None:
+        describe_elsewhere(call.name, "numpy", call.copies)
+
+
 cdef object as_matrices(array, Core core):
     if core == MATRIX:
         return array
@@ -138,8 +144,7 @@ cdef object multiply(
     if target is None:
         return call
     if task.dtype == NO_DTYPE:
-        if call.copies is not None:
-            describe_elsewhere(call.name, "numpy", call.copies)
+        note_numpy(call)
         if conjugates:  # the caller swapped the factors, and objects need not commute
             if a_core == TRANSPOSED:
                 a, b = a.mT, b[..., None, :]

@@ -6,6 +6,7 @@ from pyblasops._operations.namesakes import plain_einsum
 
 cimport numpy as cnp
 from cpython.number cimport PyNumber_Index
+from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX
 from numpy cimport dtype as Descr, ndarray
 
@@ -23,27 +24,28 @@ from pyblasops._bindings.python.explanation cimport describe_elsewhere
 from pyblasops._bindings.python.forms cimport Form
 from pyblasops._bindings.python.items cimport is_plain
 from pyblasops._bindings.python.multiplying cimport is_numeric, multiply
-from pyblasops._bindings.python.numpy_api cimport cast_array, new_array_like
+from pyblasops._bindings.python.numpy_api cimport cast_array, new_array, new_array_like
 from pyblasops._bindings.python.shortcuts cimport quick_product
-from pyblasops._core.view cimport COMPLEX128, FLOAT16, FLOAT64, Index, View, strided
+from pyblasops._core.view cimport COMPLEX128, FLOAT16, Index
 from pyblasops._linalg.solve.plan cimport plan_inverse
 from pyblasops._products.contraction.powers cimport link_power
 from pyblasops._products.contraction.tasks cimport plan_chain
-from pyblasops._simd.table cimport active, detailed_options
+from pyblasops._simd.table cimport detailed_options
 from pyblasops._tasks.task cimport Task, problem_count
 from pyblasops._tuning.settings cimport NEVER, tuning
 
 cnp.import_array()
 
 cdef Form INV_FORM = Form("inv")
-cdef Descr FLOAT32_DESCR = np.dtype(np.float32), FLOAT64_DESCR = np.dtype(np.float64)
+cdef Descr FLOAT32_DESCR = np.dtype(np.float32)
 cdef Descr INT64_DESCR = np.dtype(np.int64)
 # Sums of products of residues fit 64 bits, and no nonzero integer of 64 bits is a multiple of all.
 cdef tuple PRIMES = (1048573, 1048571, 1048559, 1048549)
 cdef double ROUNDING_MARGIN = 1.001  # far more than a power of positive numbers can be off
 
 cdef enum:
-    LANE_SIDE = 8  # the largest whose powers are taken in lanes
+    LANE_SIDE = 7  # the largest whose powers are taken in lanes
+    PIECE_BYTES = 1 << 20  # of a longer stack, so that the powers on the way stay in cache
     LANE_COUNT = 16  # the shortest stack that repays writing their program
 
 
@@ -53,12 +55,25 @@ cdef inline HostCall begin_part(Task* task, HostCall outer):
     return call
 
 
-cdef ndarray product(HostCall outer, ndarray x, ndarray y, modulus):
+cdef ndarray product(HostCall outer, ndarray x, ndarray y, modulus, out):
     cdef Task task
-    result = quick_product(x, y, True)
+    result = quick_product(x, y, True) if out is None else None
     if result is None:
-        result = multiply(begin_part(&task, outer), x, MATRIX, y, MATRIX, None, None)
+        result = multiply(begin_part(&task, outer), x, MATRIX, y, MATRIX, None, out)
     return result if modulus is None else np.remainder(result, modulus, result)
+
+
+cdef ndarray power_by_products(HostCall call, ndarray a, exponent, modulus, out):
+    """From its highest bit down, each bit squares the power, and a 1 multiplies it once more."""
+    cdef ndarray result = a
+    cdef Py_ssize_t bit
+    cdef bint is_set
+    for bit in range(exponent.bit_length() - 2, -1, -1):
+        is_set = exponent >> bit & 1
+        result = product(call, result, result, modulus, None if bit or is_set else out)
+        if is_set:
+            result = product(call, result, a, modulus, None if bit else out)
+    return result
 
 
 cdef ndarray power_in_lanes(HostCall outer, ndarray a, exponent):
@@ -84,17 +99,31 @@ cdef ndarray power(HostCall call, ndarray a, exponent, modulus=None):
         and 2 < exponent <= INT64_MAX
     ):
         return power_in_lanes(call, a, exponent)
-    cdef ndarray result = a
-    for bit in range(exponent.bit_length() - 2, -1, -1):
-        result = product(call, result, result, modulus)
-        if exponent >> bit & 1:
-            result = product(call, result, a, modulus)
+    cdef Index size = cnp.PyArray_NBYTES(a), length, top
+    if a.ndim == 2 or size <= 2 * PIECE_BYTES or exponent == 2:
+        return power_by_products(call, a, exponent, modulus, None)
+    cdef ndarray result = new_array(a.descr, a.ndim, a.shape)
+    length = max(PIECE_BYTES // (size // a.shape[0]), 1)
+    for top in range(0, a.shape[0], length):
+        piece = slice(top, top + length)
+        power_by_products(call, a[piece], exponent, modulus, result[piece])
     return result
 
 
 cdef ndarray residues(ndarray integers, prime):
     wide = integers if integers.itemsize == 8 else integers.astype(INT64_DESCR)
     return (wide % prime).astype(INT64_DESCR, copy=False)
+
+
+cdef bint drop_signs(ndarray numbers, double limit) noexcept:
+    """Of contiguous float64. Returns whether all are below the limit."""
+    cdef double* values = <double*>numbers.data
+    cdef bint are_below = True
+    cdef Index i
+    for i in range(cnp.PyArray_SIZE(numbers)):
+        values[i] = fabs(values[i])
+        are_below &= values[i] < limit
+    return are_below
 
 
 cdef ndarray integer_power(HostCall call, ndarray a, exponent):
@@ -105,10 +134,11 @@ cdef ndarray integer_power(HostCall call, ndarray a, exponent):
     """
     cdef ndarray result = power(call, call.converted(a, INT64_DESCR, "a"), exponent)
     result = cast_array(result, a.descr)
-    cdef ndarray bound = power(call, np.fabs(a, dtype=FLOAT64_DESCR), exponent)
-    cdef View numbers = strided(bound.data, 1, cnp.PyArray_SIZE(bound), 0, sizeof(double), FLOAT64)
-    cdef double limit = 2.0 ** (8 * a.itemsize - (not cnp.PyArray_ISUNSIGNED(a)))
-    if not numbers.columns or ROUNDING_MARGIN * active.measure(&numbers).norm < limit:
+    cdef ndarray magnitudes = cnp.PyArray_Cast(a, cnp.NPY_DOUBLE)
+    cdef double limit = 2.0 ** (8 * a.itemsize - (not cnp.PyArray_ISUNSIGNED(a))) / ROUNDING_MARGIN
+    cdef double side = max(a.shape[a.ndim - 1], 1), root = 1 / exponent
+    cdef double largest = (limit * side) ** root / side / ROUNDING_MARGIN  # if all were equal
+    if drop_signs(magnitudes, largest) or drop_signs(power(call, magnitudes, exponent), limit):
         return result
     for prime in PRIMES:
         if (power(call, residues(a, prime), exponent, prime) != residues(result, prime)).any():
@@ -133,8 +163,11 @@ cdef ndarray inverse(HostCall outer, ndarray a, errors, precision):
 
 cdef ndarray identities_like(ndarray a):
     cdef ndarray result = new_array_like(a, a.descr)
-    cnp.PyArray_FillWithScalar(result, 0)
-    plain_einsum("...ii->...i", result)[...] = 1
+    if a.ndim > 2 and cnp.PyArray_SIZE(a):
+        cnp.PyArray_CopyInto(result, identities_like(a[(0,) * (a.ndim - 2)]))
+    else:
+        cnp.PyArray_FillWithScalar(result, 0)
+        plain_einsum("...ii->...i", result)[...] = 1
     return result
 
 

@@ -35,27 +35,29 @@ from pyblasops._products.contraction.stages cimport (
     Stage,
     scattering_ns,
     set_stack,
+    stack_of,
 )
 from pyblasops._products.problem cimport Product
 from pyblasops._products.routes cimport choose_route
 from pyblasops._tasks.task cimport LANES
 
-cdef enum:  # the bits of a choice of copies
-    COPIES_LEFT = 1
-    COPIES_RIGHT = 2
-    COPIES_RESULT = 4
-    CHOICES = 8
+cdef enum:  # the bits of a choice
+    TAKES_ADJACENT = 1  # lines of adjacent numbers, however short, and not the longest lines
+    COPIES_LEFT = 2
+    COPIES_RIGHT = 4
+    COPIES_RESULT = 8
+    CHOICES = 16
 
 cdef enum:
-    ADJACENT_WORTH = 4  # a line of adjacent numbers is preferred to one up to so many times as long
     STAGE_NS = 80  # to plan and start a task
     RUN_NS = 30  # to walk to its next run
+    INNERMOST_STACK_NS = 5  # per problem, which the lanes' estimate leaves out
     COPIED_BYTES_PER_NS = 12
     COPIED_LINE_NS = 3
 
 
 cdef inline Line best_line(
-    const Network* network, Labels labels, const Tensor* x, const Tensor* y
+    const Network* network, Labels labels, const Tensor* x, const Tensor* y, unsigned choice
 ) noexcept nogil:
     cdef Line best = Line(0, NO_LABEL), line
     cdef Labels untried = labels
@@ -66,10 +68,11 @@ cdef inline Line best_line(
         if line.labels == labels:
             return line
         worth = count_of(network.lengths, line.labels)
-        if magnitude(x.strides[line.first]) == itemsize(x.dtype):
-            worth *= ADJACENT_WORTH
-        if magnitude(y.strides[line.first]) == itemsize(y.dtype):
-            worth *= ADJACENT_WORTH
+        if choice & TAKES_ADJACENT:
+            worth += count_of(network.lengths, labels) * (
+                (magnitude(x.strides[line.first]) == itemsize(x.dtype))
+                + (magnitude(y.strides[line.first]) == itemsize(y.dtype))
+            )
         if worth > best_worth:
             best, best_worth = line, worth
     return best
@@ -80,6 +83,20 @@ cdef inline Stage* add_stage(Schedule* schedule, Kind kind, bint repeats) noexce
     schedule.stage_count += 1
     stage.kind, stage.repeats, stage.gathers = kind, repeats, 0
     return stage
+
+
+cdef inline double copy_ns(const Network* network, int tensor) noexcept nogil:
+    """At best."""
+    cdef double size = bytes_of(network.lengths, &network.tensors[tensor])
+    return STAGE_NS + 2 * size / <double>COPIED_BYTES_PER_NS
+
+
+cdef inline double copies_ns(const Network* network, Step step, unsigned choice) noexcept nogil:
+    return (
+        (copy_ns(network, step.left) if choice & COPIES_LEFT else 0)
+        + (copy_ns(network, step.right) if choice & COPIES_RIGHT else 0)
+        + (copy_ns(network, step.result) if choice & COPIES_RESULT else 0)
+    )
 
 
 cdef inline void add_copy(Schedule* schedule, int source, int target, bint repeats) noexcept nogil:
@@ -94,10 +111,7 @@ cdef inline void add_copy(Schedule* schedule, int source, int target, bint repea
     left &= ~stage.columns.labels
     stage.rows = line_from(network, fastest(x, left), left, x, y)
     set_stack(stage, network, left & ~stage.rows.labels, NO_LABEL)
-    stage.cost = (
-        STAGE_NS + 2 * bytes_of(network.lengths, y) / <double>COPIED_BYTES_PER_NS
-        + COPIED_LINE_NS * count_of(network.lengths, left)
-    )
+    stage.cost = copy_ns(network, target) + COPIED_LINE_NS * count_of(network.lengths, left)
 
 
 cdef inline int add_packing(
@@ -138,6 +152,8 @@ cdef inline double product_ns(const Network* network, const Stage* stage) noexce
     cdef double count = count_of(lengths, c.labels & ~inner)
     if choose_route(&product) == LANES:
         inner |= only(run)
+        if rest_of(inner) and itemsize(a.dtype) in (a.strides[run], b.strides[run]):
+            product.cost += INNERMOST_STACK_NS
     return (
         STAGE_NS + count * (product.cost + <double>RUN_NS / lengths[run])
         + scattering_ns(network, a, inner) + scattering_ns(network, b, inner)
@@ -146,9 +162,9 @@ cdef inline double product_ns(const Network* network, const Stage* stage) noexce
 
 
 cdef inline bint add_product(
-    Schedule* schedule, Step step, unsigned copies, bint repeats, Labels gathers
+    Schedule* schedule, Step step, unsigned choice, bint repeats, Labels gathers
 ) noexcept nogil:
-    """False if it cannot be done with only these copies."""
+    """False if it cannot be done with only the chosen copies."""
     cdef Network* network = &schedule.network
     cdef const Tensor* a = &network.tensors[step.left]
     cdef const Tensor* b = &network.tensors[step.right]
@@ -157,20 +173,20 @@ cdef inline bint add_product(
     cdef Labels terms = a.labels & ~c.labels
     cdef Tensor* partial
     cdef int result = step.result
-    if copies & COPIES_LEFT:
+    if choice & COPIES_LEFT:
         step.left = add_packing(
-            schedule, step.left, rows, a if copies & COPIES_RESULT else c, terms,
-            a if copies & COPIES_RIGHT else b,
+            schedule, step.left, rows, a if choice & COPIES_RESULT else c, terms,
+            a if choice & COPIES_RIGHT else b,
         )
         a = &network.tensors[step.left]
-    if copies & COPIES_RIGHT:
+    if choice & COPIES_RIGHT:
         step.right = add_packing(
-            schedule, step.right, columns, b if copies & COPIES_RESULT else c, terms, a
+            schedule, step.right, columns, b if choice & COPIES_RESULT else c, terms, a
         )
         b = &network.tensors[step.right]
-    cdef Line summed = best_line(network, terms, a, b)
+    cdef Line summed = best_line(network, terms, a, b, choice)
     cdef Labels unsummed = terms & ~summed.labels
-    if copies & COPIES_RESULT:
+    if choice & COPIES_RESULT:
         step.result = new_temporary(network)
         partial = &network.tensors[step.result]
         if only(fastest(c, rows | columns)) & rows:
@@ -185,7 +201,8 @@ cdef inline bint add_product(
     cdef Stage* stage = add_stage(schedule, MULTIPLYING, repeats)
     stage.tensors[0], stage.tensors[1], stage.tensors[2] = step.left, step.right, step.result
     stage.tensor_count, stage.terms = 3, summed
-    stage.rows, stage.columns = best_line(network, rows, a, c), best_line(network, columns, b, c)
+    stage.rows = best_line(network, rows, a, c, choice)
+    stage.columns = best_line(network, columns, b, c, choice)
     set_stack(stage, network, c.labels & ~(stage.rows.labels | stage.columns.labels), NO_LABEL)
     stage.cost = product_ns(network, stage)
     if step.result == result:
@@ -205,20 +222,34 @@ cdef inline double cost_from(const Schedule* schedule, int first_stage) noexcept
     return cost
 
 
+cdef inline bint is_folded_well(const Network* network, const Stage* stage) noexcept nogil:
+    """Whether no choice can do better: it is too small, or one stack of matrices as they lie."""
+    cdef const Tensor* tensor
+    cdef Labels stack = stack_of(stage)
+    cdef int i
+    for i in range(stage.tensor_count):
+        tensor = &network.tensors[stage.tensors[i]]
+        if stack & ~tensor.labels or (
+            tensor.labels != stack and stack & only(fastest(tensor, tensor.labels))
+        ):
+            return stage.cost <= 2 * STAGE_NS
+    return True
+
+
 cdef inline void add_cheapest_product(Schedule* schedule, Step step) noexcept nogil:
     cdef Network* network = &schedule.network
     cdef int stages = schedule.stage_count, tensors = network.tensor_count
     cdef Labels cut = labels_in(network, step) & network.cut
     cdef Labels gathers = cut & ~network.tensors[step.result].labels
-    cdef unsigned copies, best = 0
+    cdef unsigned choice, best = 0
     cdef double least = INFINITY
-    for copies in range(<unsigned>CHOICES):
-        if least <= 2 * STAGE_NS:  # no copy can pay
-            break
-        if step.right == ONE and copies & COPIES_RIGHT:
+    for choice in range(<unsigned>CHOICES):
+        if step.right == ONE and choice & COPIES_RIGHT or least <= copies_ns(network, step, choice):
             continue
-        if add_product(schedule, step, copies, cut != 0, gathers):
+        if add_product(schedule, step, choice, cut != 0, gathers):
             if cost_from(schedule, stages) < least:
-                best, least = copies, cost_from(schedule, stages)
+                best, least = choice, cost_from(schedule, stages)
+            if choice == 0 and is_folded_well(network, &schedule.stages[stages]):
+                return
         schedule.stage_count, network.tensor_count = stages, tensors
     add_product(schedule, step, best, cut != 0, gathers)

@@ -29,6 +29,7 @@ from pyblasops._products.contraction.network cimport (
     Tensor,
     bytes_of,
     count_of,
+    fastest,
     first_of,
     labels_in,
     matrix_of,
@@ -36,7 +37,15 @@ from pyblasops._products.contraction.network cimport (
     rest_of,
     slowest,
 )
-from pyblasops._products.contraction.stages cimport FUSED, Stage, scattering_ns, set_stack
+from pyblasops._products.contraction.stages cimport (
+    FUSED,
+    LONGEST_SUM,
+    Stage,
+    innermost_label,
+    scattering_ns,
+    set_stack,
+    stack_of,
+)
 from pyblasops._products.costs cimport lane_moving_ns, streaming_ns
 from pyblasops._simd.table cimport MAX_RUN
 from pyblasops._tasks.stack cimport LONG_RUN
@@ -47,22 +56,9 @@ from pyblasops._tuning.weights cimport LanesWeights, active_weights
 cdef enum:
     LARGEST_WORK_BYTES = 256 << 10  # for one group, to stay in the second-level cache
     FIRST_CACHE_BYTES = 32 << 10
-    LONGEST_SUM = 256  # which is added in one chain, so that rounding errors grow with it
     RUN_NS = 40  # to walk to a run and start the kernel
     LINE_NS = 5  # to start moving a line, for each block
     LINK_NS = 6  # to start a step, for each block
-
-
-cdef inline Labels stack_of(const Stage* stage) noexcept nogil:
-    cdef Labels stack = 0
-    cdef int i
-    for i in range(stage.axis_count):
-        stack |= only(stage.axes[i])
-    return stack
-
-
-cdef inline int lane_label(const Stage* stage) noexcept nogil:
-    return stage.axes[stage.axis_count - 1] if stage.axis_count else NO_LABEL
 
 
 cdef inline double numbers_in(
@@ -76,6 +72,19 @@ cdef inline double numbers_in(
     for i in range(stage.first_step, stage.first_step + stage.step_count):
         numbers += count_of(network.lengths, network.tensors[network.steps[i].result].labels & core)
     return numbers
+
+
+cdef inline Index groups_of(
+    const Network* network, const Stage* stage, int lane, double numbers
+) noexcept nogil:
+    cdef bint is_innermost = False
+    cdef const Tensor* tensor
+    cdef int i
+    for i in range(stage.tensor_count):
+        tensor = &network.tensors[stage.tensors[i]]
+        if rest_of(tensor.labels) and fastest(tensor, tensor.labels) == lane:
+            is_innermost = True
+    return groups_for(network.dtype, numbers, network.lengths[lane], is_innermost)
 
 
 cdef inline double step_ns(const Network* network, Step step, Labels core) noexcept nogil:
@@ -104,7 +113,7 @@ cdef inline double fused_ns(
         return INFINITY
     cdef double runs = ceil(lengths[lane] / <double>MAX_RUN)
     cdef double groups = ceil(lengths[lane] / <double>lane_count(network.dtype))
-    cdef double blocks = ceil(groups / groups_for(network.dtype, numbers, lengths[lane]))
+    cdef double blocks = ceil(groups / groups_of(network, stage, lane, numbers))
     cdef double ns = RUN_NS * runs, streaming = 0, lines
     cdef const Tensor* tensor
     cdef View view
@@ -187,8 +196,8 @@ cdef inline const Chain* link_stage(
 ) except NULL:
     cdef Slot slots[<int>TEMPORARIES + <int>MAX_STEPS]  # by tensor
     cdef Labels stack = stack_of(stage)
-    cdef Index groups = groups_for(
-        network.dtype, numbers_in(network, stage, ~stack), network.lengths[lane_label(stage)]
+    cdef Index groups = groups_of(
+        network, stage, innermost_label(stage), numbers_in(network, stage, ~stack)
     )
     cdef Chain* chain = new_chain(memory, stage.tensor_count, stage.step_count, groups)
     cdef Step step

@@ -21,6 +21,7 @@ from pyblasops._tasks.task cimport lane_count
 cdef enum:
     BLOCK_BYTES = 16 << 10  # of working memory, which shares the first-level cache with operands
     MOST_GROUPS = 32
+    VISIT_BYTES = 512  # that are moved together, where the stack is an operand's innermost axis
 
 # A tensor in working memory.
 cdef struct Slot:
@@ -39,10 +40,13 @@ cdef inline Index vector_bytes(DType dtype) noexcept nogil:
     return lane_count(dtype) * itemsize(dtype)
 
 
-cdef inline Index groups_for(DType dtype, double numbers, Index count) noexcept nogil:
+cdef inline Index groups_for(
+    DType dtype, double numbers, Index count, bint is_innermost
+) noexcept nogil:
     """In a block, where a problem has so many numbers and a run so many problems."""
     cdef Index most = min((count - 1) // lane_count(dtype) + 1, <Index>MOST_GROUPS)
-    return max(min(<Index>(<double>BLOCK_BYTES / (numbers * vector_bytes(dtype))), most), 1)
+    cdef Index least = VISIT_BYTES // vector_bytes(dtype) if is_innermost else 1
+    return min(max(<Index>(<double>BLOCK_BYTES / (numbers * vector_bytes(dtype))), least), most)
 
 
 cdef inline Chain* new_chain(list memory, int operands, int links, Index groups) except NULL:

@@ -49,7 +49,7 @@ cdef struct Network:
     int factors
     int tensor_count
     int step_count
-    Tensor tensors[<int>MAX_TENSORS]
+    Tensor* tensors
     Step steps[<int>MAX_STEPS]
 
 # Labels whose strides follow on evenly, so that they act as one axis.

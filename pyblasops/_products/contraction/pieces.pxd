@@ -21,7 +21,7 @@ from pyblasops._products.contraction.network cimport (
     rest_of,
     slowest,
 )
-from pyblasops._products.contraction.stages cimport Schedule, Stage
+from pyblasops._products.contraction.stages cimport MULTIPLYING, Schedule, Stage
 from pyblasops._tuning.settings cimport tuning
 
 cdef enum:
@@ -40,6 +40,16 @@ cdef inline double temporary_bytes(const Network* network) noexcept nogil:
     for i in range(TEMPORARIES, network.tensor_count):
         total += bytes_of(network.lengths, &network.tensors[i])
     return total
+
+
+cdef inline bint breaks_line(const Stage* stage, const Tensor* tensor, int label) noexcept nogil:
+    """Whether the labels beyond it in a side of a product would have to join the stack."""
+    if stage.kind != MULTIPLYING:
+        return False
+    cdef Labels line = stage.rows.labels if stage.rows.labels & only(label) else (
+        stage.columns.labels if stage.columns.labels & only(label) else stage.terms.labels
+    )
+    return line & only(label) != 0 and slowest(tensor, line) != label
 
 
 cdef inline double added_bytes(
@@ -65,6 +75,8 @@ cdef inline double added_bytes(
                 adjacent = <double>magnitude(tensor.strides[label]) * network.lengths[label]
                 if not tensor.labels & only(label):
                     times *= ceil(<double>whole[label] / network.lengths[label])
+                elif breaks_line(stage, tensor, label):
+                    times *= 2
                 elif adjacent and stage.tensors[j] < TEMPORARIES:
                     times *= 1 + JUMP_BYTES / adjacent
             total += (times - 1) * bytes_of(whole, tensor)

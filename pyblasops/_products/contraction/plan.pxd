@@ -32,7 +32,7 @@ cdef class Contraction:
     cdef int buffers[<int>MAX_TENSORS]  # that hold the temporaries
     cdef Index buffer_bytes[<int>MAX_TENSORS]
     cdef int buffer_count
-    cdef list memory  # of its chains
+    cdef list memory  # of its tensors, stages and chains
 
 cdef Contraction plan_contraction(
     const Array* factors, int count, Array output, Order order, DType sums

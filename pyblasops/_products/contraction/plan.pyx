@@ -1,7 +1,7 @@
 """Plans a contraction of a few operands. A plan knows no addresses and never changes."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from pyblasops._core.view cimport NO_DTYPE, itemsize
 from pyblasops._products.contraction.folding cimport add_cheapest_product, cost_from
@@ -14,7 +14,9 @@ from pyblasops._products.contraction.labelling cimport (
     rank_labels,
     read_tensor,
 )
+from pyblasops._products.contraction.linking cimport reserve
 from pyblasops._products.contraction.network cimport (
+    MAX_STAGES,
     ONE,
     OUTPUT,
     TEMPORARIES,
@@ -24,6 +26,7 @@ from pyblasops._products.contraction.network cimport (
     clear,
     count_of,
     extend,
+    fastest,
     first_of,
     labels_in,
     only,
@@ -31,9 +34,11 @@ from pyblasops._products.contraction.network cimport (
 from pyblasops._products.contraction.order cimport Search, lay_out_steps, search_orders
 from pyblasops._products.contraction.pieces cimport cut_into_pieces
 from pyblasops._products.contraction.stages cimport FUSED, Stage
+from pyblasops._products.contraction.streaming cimport stream
 from pyblasops._tuning.settings cimport ALWAYS, tuning
 
 cdef double MOST_TERMS = 2.0 ** 58  # in a step, so that no size in bytes overflows
+cdef double SHORT_SUM = 16
 
 
 cdef class Contraction:
@@ -66,22 +71,42 @@ cdef void lay_out_output(
     read_tensor(tensor, &output, labels)
 
 
-cdef inline bint is_preferred(const Stage* fused, double otherwise) noexcept:
-    return fused.cost < otherwise or tuning.kernels == ALWAYS
+cdef inline bint is_short_sum(const Network* network) noexcept:
+    """Of one factor, for which NumPy is slow, and a product with ones slower than its estimate."""
+    cdef const Tensor* factor = &network.tensors[0]
+    cdef double terms = count_of(network.lengths, factor.labels & ~network.tensors[OUTPUT].labels)
+    cdef double innermost = network.lengths[fastest(factor, factor.labels)]
+    return network.factors == 1 and max(terms, innermost) <= SHORT_SUM
+
+
+cdef inline bint is_preferred(const Schedule* schedule, const Stage* fused, int first) noexcept:
+    """To the stages from the first on."""
+    return (
+        fused.cost < cost_from(schedule, first) or tuning.kernels == ALWAYS
+        or is_short_sum(&schedule.network)
+    )
+
+
+cdef inline void replace_stages(
+    Schedule* schedule, int first, int tensor_count, const Stage* stage
+) noexcept:
+    schedule.stages[first] = stage[0]
+    schedule.stage_count, schedule.network.tensor_count = first + 1, tensor_count
 
 
 cdef void add_stages(Schedule* schedule) noexcept:
     """Give each step its cheapest form."""
     cdef Network* network = &schedule.network
-    cdef Stage fused
+    cdef Stage other
     cdef int i, stages, tensors
     schedule.stage_count = 0
     for i in range(network.step_count):
         stages, tensors = schedule.stage_count, network.tensor_count
         add_cheapest_product(schedule, network.steps[i])
-        if fuse(network, &fused, i, 1) and is_preferred(&fused, cost_from(schedule, stages)):
-            schedule.stages[stages] = fused
-            schedule.stage_count, network.tensor_count = stages + 1, tensors
+        if stream(network, &other, network.steps[i]) and other.cost < cost_from(schedule, stages):
+            replace_stages(schedule, stages, tensors, &other)
+        if fuse(network, &other, i, 1) and is_preferred(schedule, &other, stages):
+            replace_stages(schedule, stages, tensors, &other)
 
 
 cdef void assign_buffers(Contraction plan) noexcept:
@@ -122,9 +147,9 @@ cdef int schedule_steps(Contraction plan) except -1:
     memcpy(plan.whole, network.lengths, sizeof(plan.whole))
     add_stages(schedule)
     if network.step_count > 1 and fuse(network, &fused, 0, network.step_count) and (
-        is_preferred(&fused, cost_from(schedule, 0))
+        is_preferred(schedule, &fused, 0)
     ):
-        schedule.stages[0], schedule.stage_count = fused, 1
+        replace_stages(schedule, 0, TEMPORARIES, &fused)
     else:
         cut_into_pieces(schedule, plan.whole)
     if network.cut:
@@ -136,12 +161,18 @@ cdef int schedule_steps(Contraction plan) except -1:
             schedule.stages[i].chain = link_stage(plan.memory, network, &schedule.stages[i])
 
 
+cdef void* kept_copy(Contraction plan, const void* source, Index size) except NULL:
+    return memcpy(reserve(plan.memory, size), source, size)
+
+
 cdef Contraction plan_contraction(
     const Array* factors, int count, Array output, Order order, DType sums
 ):
     """Of the output, the shape is ignored, and so are the strides unless the order is GIVEN."""
     cdef Contraction plan = Contraction.__new__(Contraction)
     cdef Network* network = &plan.schedule.network
+    cdef Tensor tensors[<int>MAX_TENSORS]
+    cdef Stage stages[<int>MAX_STAGES]
     cdef Index lengths[<int>MAX_SUBSCRIPTS]
     cdef uint8_t labels[<int>MAX_SUBSCRIPTS]
     cdef int i
@@ -153,6 +184,8 @@ cdef Contraction plan_contraction(
     if sums == NO_DTYPE or not assign_labels(network, lengths, labels):
         return plan
     network.factors, network.dtype = count, sums
+    network.tensors, plan.schedule.stages = tensors, stages
+    memset(tensors, 0, TEMPORARIES * sizeof(Tensor))
     for i in range(count):
         read_tensor(&network.tensors[i], &factors[i], labels)
     clear(&network.tensors[ONE], sums, 0)
@@ -162,4 +195,8 @@ cdef Contraction plan_contraction(
     if plan.outcome == STAGED:
         merge_labels(network, MOST_TERMS)
         schedule_steps(plan)
+    network.tensors = <Tensor*>kept_copy(plan, tensors, network.tensor_count * sizeof(Tensor))
+    plan.schedule.stages = <Stage*>kept_copy(
+        plan, stages, plan.schedule.stage_count * sizeof(Stage)
+    )
     return plan

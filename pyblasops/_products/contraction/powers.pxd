@@ -61,7 +61,9 @@ cdef inline const Chain* link_power(
     cdef DType dtype = matrix.dtype
     cdef Index side = matrix.rows
     cdef int highest = 63 - leading_zeros(exponent), links = highest + number_of(exponent) - 1
-    cdef Chain* chain = new_chain(memory, 2, links, groups_for(dtype, SLOTS * side * side, count))
+    cdef bint is_innermost = min(matrix.row_stride, matrix.column_stride) > itemsize(dtype)
+    cdef Index groups = groups_for(dtype, SLOTS * side * side, count, is_innermost)
+    cdef Chain* chain = new_chain(memory, 2, links, groups)
     cdef int i, bit, power = 0, following
     network.dtype, network.cut, network.lengths[<int>NO_LABEL] = dtype, 0, 1
     network.lengths[<int>ROW] = network.lengths[<int>TERM] = network.lengths[<int>COLUMN] = side

@@ -6,7 +6,6 @@ from pyblasops._core.view cimport magnitude
 from pyblasops._products.contraction.chain cimport Chain
 from pyblasops._products.contraction.network cimport (
     MAX_LABELS,
-    MAX_STAGES,
     NO_LABEL,
     Labels,
     Line,
@@ -22,9 +21,12 @@ from pyblasops._simd.table cimport MAX_OPERANDS
 cdef enum Kind:
     COPYING  # a stack of matrices, into another layout
     MULTIPLYING  # a stack of matrix products
+    STREAMING  # a stack of column sums
     FUSED  # one step or several, in lanes
 
 cdef enum:
+    PROBLEM_NS = 5  # to start a matrix of a copy, or a row of column sums
+    LONGEST_SUM = 256  # that is added in one chain, so that rounding errors grow with it
     NEAR_BYTES = 256 << 10  # a tensor of this size stays in cache, in whatever order it is read
 
 cdef struct Stage:
@@ -45,7 +47,7 @@ cdef struct Stage:
 
 cdef struct Schedule:
     Network network
-    Stage stages[<int>MAX_STAGES]
+    Stage* stages
     int stage_count
 
 
@@ -61,6 +63,18 @@ cdef inline void set_stack(
         stage.axes[stage.axis_count] = label
         stage.axis_count += 1
         labels &= ~only(label)
+
+
+cdef inline Labels stack_of(const Stage* stage) noexcept nogil:
+    cdef Labels stack = 0
+    cdef int i
+    for i in range(stage.axis_count):
+        stack |= only(stage.axes[i])
+    return stack
+
+
+cdef inline int innermost_label(const Stage* stage) noexcept nogil:
+    return stage.axes[stage.axis_count - 1] if stage.axis_count else NO_LABEL
 
 
 cdef inline double scattering_ns(

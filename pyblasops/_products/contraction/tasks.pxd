@@ -11,9 +11,9 @@ from pyblasops._products.contraction.network cimport (
     matrix_of,
     rest_of,
 )
-from pyblasops._products.contraction.stages cimport COPYING, FUSED, Stage
+from pyblasops._products.contraction.stages cimport COPYING, FUSED, PROBLEM_NS, STREAMING, Stage
 from pyblasops._products.costs cimport streaming_ns
-from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT
+from pyblasops._products.operands cimport A, ADDEND, OPERANDS, RESULT
 from pyblasops._products.plan cimport plan_product
 from pyblasops._simd.table cimport CHAIN_FAMILY, Run, active, detailed_options
 from pyblasops._tasks.task cimport KERNEL, LANES, SYRK, Planner, Task, start_task
@@ -24,15 +24,21 @@ cdef inline void plan_chain(Task* task) noexcept nogil:
     task.kernel = active.kernels[<int>CHAIN_FAMILY][<int>task.dtype][0]
 
 
+cdef inline void plan_column_sums(Task* task) noexcept nogil:
+    cdef double numbers = (2.0 * task.views[A].rows + 1) * task.views[A].columns
+    task.route, task.options = KERNEL, detailed_options(NULL)
+    task.kernel = active.kernels[<int>CHAIN_FAMILY][<int>task.dtype][0]
+    task.cost = PROBLEM_NS + streaming_ns(numbers * itemsize(task.dtype))
+
+
 cdef inline void copy_run(Run* run, void* tag) noexcept nogil:
     active.copy(&run.views[1], &run.views[0], run.count)
 
 
 cdef inline void plan_copy(Task* task) noexcept nogil:
     task.route, task.kernel = KERNEL, copy_run
-    task.cost = streaming_ns(
-        2.0 * task.views[0].rows * task.views[0].columns * itemsize(task.dtype)
-    ) + 1
+    cdef double numbers = 2.0 * task.views[0].rows * task.views[0].columns
+    task.cost = PROBLEM_NS + streaming_ns(numbers * itemsize(task.dtype))
 
 
 cdef inline void plan_folded_product(Task* task) noexcept nogil:
@@ -77,8 +83,12 @@ cdef inline Planner fill_task(
             )
         task.outputs = 1 << (task.operands - 1)
         return plan_copy if stage.kind == COPYING else plan_chain
-    rows[:] = [stage.rows, stage.terms, stage.rows, stage.rows]
-    columns[:] = [stage.terms, stage.columns, stage.columns, stage.columns]
+    if stage.kind == STREAMING:
+        rows[:] = [stage.terms, stage.terms, none, none]
+        columns[:] = [stage.columns, stage.columns, stage.columns, stage.columns]
+    else:
+        rows[:] = [stage.rows, stage.terms, stage.rows, stage.rows]
+        columns[:] = [stage.terms, stage.columns, stage.columns, stage.columns]
     for i in range(OPERANDS):
         tensor = stage.tensors[min(i, <int>ADDEND)]
         add_operand(
@@ -89,6 +99,8 @@ cdef inline Planner fill_task(
         for i in range(task.ndim):
             task.axes[i].strides[<int>ADDEND] = 0
     task.outputs = 1 << RESULT
+    if stage.kind == STREAMING:
+        return plan_column_sums
     cdef Labels sides = stage.rows.labels | stage.columns.labels
     if sides & network.merged or rest_of(stage.rows.labels) or rest_of(stage.columns.labels):
         return plan_folded_product

@@ -1,18 +1,29 @@
-"""Takes a stack of small tensors through several steps of a contraction, one problem per lane."""
+"""Takes a stack of small tensors through several steps of a contraction, one problem per lane.
+
+A task without a chain is for `sum_columns`.
+"""
 
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport Index, View, ceiling_divide, itemsize, magnitude
 from pyblasops._products.contraction.chain cimport Chain, Link, Places, Transfer
+from pyblasops._products.kernels.column_sums cimport sum_columns
 from pyblasops._products.kernels.layouts cimport CACHE_LINE
+from pyblasops._simd.rows cimport T
 from pyblasops._simd.table cimport CHAIN_FAMILY, Group, Mover, Run, tables
 from pyblasops._simd.vectors cimport ISA, REGISTERS, Floating, Num
 
 
 cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void*)
+    """
+    // Without the empty statement, GCC deletes a loop that does nothing else.
+    #define prefetch(place) do { __builtin_prefetch(place, 0, 2); asm volatile(""); } while (0)
+    """
+    void prefetch(const void* place)
 
 cdef enum:
     LARGEST_TILE = 4
+    FORESEEN_STEP = 128  # bytes between problems, up to which a group is read nearly in order
+    FORESEEN_STREAMS = 8  # in an operand whose stack is innermost
 
 # The groups of a block that one link works on.
 cdef struct Block:
@@ -134,15 +145,16 @@ cdef inline void prefetch_bytes(const char* start, Index size) noexcept nogil:
 
 
 cdef void prefetch_block(const Transfer* plan, const View* view, Group problems) noexcept nogil:
-    """The processor foresees neither the movers' jumps nor as many streams as they may read."""
-    cdef Index size = problems.count * magnitude(view.step), line, i
+    """Fetch what the processor would not foresee."""
+    cdef Index step = magnitude(view.step), size = problems.count * step, line, i
+    cdef Index numbers = plan.lines.length * plan.length
     cdef const char* first = view.data + problems.first * view.step - (size if view.step < 0 else 0)
-    if plan.length > 1 and magnitude(plan.stride) > magnitude(view.step):  # the stack is innermost
-        if magnitude(view.step) <= CACHE_LINE:
+    if plan.length > 1 and magnitude(plan.stride) > step:  # the stack is innermost
+        if step <= CACHE_LINE and numbers > FORESEEN_STREAMS:
             for line in range(plan.lines.length):
                 for i in range(plan.length):
                     prefetch_bytes(first + plan.lines.places[line].left + i * plan.stride, size)
-    elif magnitude(view.step) <= CACHE_LINE * plan.lines.length * plan.length:
+    elif FORESEEN_STEP < step <= CACHE_LINE * numbers:
         prefetch_bytes(first, size)
 
 
@@ -184,10 +196,13 @@ cdef void follow(Run* run, Multiplier multiplier, Index lanes, Index vector) noe
         problems.first += problems.count
 
 
-cdef void entry(Run* run, Floating* tag) noexcept nogil:
-    cdef Num[Floating]* type = NULL
-    follow(run, <Multiplier>multiply[Floating], type.width, sizeof(Num[Floating]))
+cdef void entry(Run* run, T* tag) noexcept nogil:
+    cdef Num[T]* type = NULL
+    if run.options.details == NULL:
+        sum_columns(run, tag)
+    elif T in Floating:
+        follow(run, <Multiplier>multiply[T], type.width, sizeof(Num[T]))
 
 
 cdef int FAMILY = CHAIN_FAMILY
-include "pyblasops/_simd/register_floating.pxi"
+include "pyblasops/_simd/register_integers.pxi"
