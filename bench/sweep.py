@@ -15,7 +15,7 @@ import secrets
 import sys
 import warnings
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 from harness import OURS, Case, Target, peers, report, timing
 
@@ -25,13 +25,14 @@ import numpy as np
 import scipy.linalg
 import threadpoolctl
 from layouts import ALIGNED_LAYOUTS
-from operations import OPERATIONS, mapped
+from operations import CONTRACTIONS, OPERATIONS, mapped
 
 import pyblasops
 
 PARITY = 0.95
 MOST_WORK = 3e7  # about the multiplications in one case
 MOST_ELEMENTS = 5e5
+SMALL_ELEMENTS = 2000
 DISTINCT = 61  # a long stack repeats so many matrices, which are slow to make
 # Neither NumPy nor SciPy has these for stacks.
 SINGLE_ONLY = {"lstsq", "lu_factor", "lu_solve", "cho_solve", "solve_triangular"}
@@ -80,6 +81,17 @@ def complains(function, *operands):
     return bool(caught)
 
 
+def with_contraction(function, keywords, *arguments):
+    if function == "einsum":  # the default loops over all subscripts at once
+        is_large = len(arguments) > 3 and max(x.size for x in arguments[1:]) > SMALL_ELEMENTS
+        return partial(np.einsum, *arguments, optimize=is_large)
+    if function == "multi_dot" and max(x.ndim for x in arguments[0]) > 2:
+        return partial(reduce, np.matmul, *arguments)
+    return partial(
+        getattr(np, function, None) or getattr(np.linalg, function), *arguments, **keywords
+    )
+
+
 def with_peer(operation, *operands):
     """What a user of NumPy would write, or of SciPy where NumPy has no such function."""
     function, keywords = operation.function, operation.keywords
@@ -97,6 +109,8 @@ def with_peer(operation, *operands):
         return partial(operation.expected, operands)
     if function == "bilinear":
         return partial(peers.spelling(np, function), *[*operands, 0][:4])
+    if function in CONTRACTIONS:
+        return with_contraction(function, keywords, *operation.arguments(operands))
     if operation.is_product and (keywords or function == "addmm"):
         return partial(operation.expected, operands)
     return peers.with_numpy(function.removeprefix("batched_"), keywords, *operands)

@@ -3,7 +3,7 @@
     python tests/numpy_substitution.py [pytest options]
 
 It fails unless every substituted function was called with floating-point operands, where NumPy has
-such a test, and none of those calls was passed on to NumPy.
+such a test, and none of those calls was passed on to NumPy. An `einsum` of one operand may be.
 """
 
 import collections
@@ -17,11 +17,12 @@ import numpy as np
 import pytest
 
 import pyblasops
+from pyblasops._operations.subscripts import split_operands
 
 LINALG = [name for name in np.linalg.__all__ if name != "LinAlgError"]
 PRODUCTS = {
     name: vars(np)[name]
-    for name in ("matmul", "dot", "matvec", "vecdot", "vecmat")
+    for name in ("matmul", "dot", "matvec", "vecdot", "vecmat", "einsum")
     if name in vars(np)
 }
 # NumPy tests these with integers alone.
@@ -31,6 +32,7 @@ ON_INTEGERS = {"cross", "diagonal", "matrix_transpose", "outer", "tensordot", "t
 SELECTED = {
     "linalg/tests/test_linalg.py": ["*"],
     "linalg/tests/test_regression.py": ["*"],
+    "_core/tests/test_einsum.py": ["*"],
     "_core/tests/test_multiarray.py": [
         "TestDot::*",
         "TestMatmul::*",
@@ -48,7 +50,11 @@ SELECTED = {
 EXCLUDED = {
     "Ufuncs": ["test_matmul_axes", "TestUfunc::test_matvec"],
     "`out`": ["*::test_dot_out_mem_overlap", "TestMatmul::test_out_arg"],
-    "int8 products": ["TestMatmul::test_result_types"],
+    "int8 products": [
+        "TestMatmul::test_result_types",
+        "TestEinsum::test_einsum_sums_int8",  # whose oracle is `dot`
+    ],
+    "`einsum`": ["TestEinsum::test_einsum_0d_out"],
     "Floating-point warnings": ["*::test_dot_errstate*"],
     "Rounding": ["TestLstsq::test_rcond"],
     "Error messages": [
@@ -92,7 +98,9 @@ def substitute(module, name):
         called.add(name)
         if is_floating(arguments[0] if name == "matrix_rank" else first, arguments):
             is_ours = pyblasops.explain(ours, *arguments, **keywords).route != "numpy"
-            (served if is_ours else delegated)[name] += 1
+            is_no_product = name == "einsum" and len(split_operands(arguments)[1]) == 1
+            if is_ours or not is_no_product:
+                (served if is_ours else delegated)[name] += 1
         return result
 
     # Like a ufunc, a partial does not become a method when a test class holds it.

@@ -87,6 +87,17 @@ def numbered(subscripts: str, ndims: tuple[int, ...], sums_ellipsis: bool) -> tu
     return tuple(bytes(map(order.index, term)) for term in (*inputs, output))
 
 
+@functools.lru_cache(_CACHED)
+def spelled_out(subscripts: str, ndims: tuple[int, ...], sums_ellipsis: bool) -> str | None:
+    """With an output, and letters in place of ellipses. None if the letters do not suffice."""
+    inputs, output = read(subscripts, ndims, sums_ellipsis)
+    names = sorted(set().union(*inputs))
+    letters = dict(zip(map(ord, names), LETTERS, strict=False))
+    return (
+        f"{','.join(inputs)}->{output}".translate(letters) if len(letters) == len(names) else None
+    )
+
+
 def _letter(subscript: Any) -> str:
     if subscript is Ellipsis:
         return "..."
@@ -157,7 +168,7 @@ def _axes_of(name: str, axes: Any, ndim: int) -> tuple[int, ...]:
     return tuple(found)
 
 
-@functools.lru_cache(_CACHED)
+@functools.lru_cache(_CACHED, typed=True)
 def of_tensordot(
     axes: Any, a_ndim: int, b_ndim: int
 ) -> tuple[str | None, tuple[int, ...], tuple[int, ...]]:

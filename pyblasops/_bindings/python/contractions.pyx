@@ -10,6 +10,7 @@ from pyblasops._operations.subscripts import (
     of_chain,
     of_dot,
     of_tensordot,
+    spelled_out,
     split_operands,
 )
 
@@ -22,7 +23,7 @@ from pyblasops._bindings.python.dispatch cimport any_foreign, forward
 from pyblasops._bindings.python.items cimport is_plain
 from pyblasops._bindings.python.multiplying cimport is_numeric, note_numpy
 from pyblasops._bindings.python.numpy_api cimport new_array, promote_types
-from pyblasops._core.view cimport FLOAT16
+from pyblasops._core.view cimport FLOAT16, NO_DTYPE
 from pyblasops._products.contraction.network cimport MAX_FACTORS
 from pyblasops._products.contraction.plan cimport AS_FACTORS, COLUMN_MAJOR, ROW_MAJOR, Order
 from pyblasops._tasks.task cimport Task
@@ -171,12 +172,15 @@ cdef object path_for(str subscripts, list factors, optimize):
 
 cdef object einsum_by_numpy(str subscripts, list factors, Descr descr, order, optimize):
     """For views, plain sums and the types that we lack. The casts have been checked."""
-    if order is "K" and len(factors) == 1 and factors[0].dtype is descr:
+    if optimize is not False and len(factors) > 1 and code_of(descr.type_num) == NO_DTYPE:
+        factors = [factor.astype(descr, copy=False) for factor in factors]
+        return NAMESAKES["einsum"](subscripts, *factors, order=order or "K", optimize=optimize)
+    if optimize is not False and "..." in subscripts:  # it may be summed, which needs letters
+        ndims = tuple([factor.ndim for factor in factors])
+        subscripts = spelled_out(subscripts, ndims, True) or subscripts
+    if order is "K" and len(factors) == 1 and (<ndarray>factors[0]).descr is descr:
         return plain_einsum(subscripts, factors[0])  # keywords would take as long as the call
-    keywords = {"dtype": descr, "order": order or "K", "casting": "unsafe"}
-    if optimize is False or len(factors) == 1 and "..." not in subscripts:
-        return plain_einsum(subscripts, *factors, **keywords)
-    return NAMESAKES["einsum"](subscripts, *factors, optimize=optimize, **keywords)
+    return plain_einsum(subscripts, *factors, dtype=descr, order=order or "K", casting="unsafe")
 
 
 def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=False):

@@ -21,14 +21,20 @@ class Step(NamedTuple):
     subscripts: str
 
 
+@functools.lru_cache(_CACHED)
 def _path(text: str, shapes: Shapes, optimize: Any) -> Path:
     operands = [np.broadcast_to(0.0, shape) for shape in shapes]
+    if isinstance(optimize, tuple) and optimize[:1] == ("einsum_path",):
+        optimize = list(optimize)
     return tuple(map(tuple, einsum_path(text, *operands, optimize=optimize)[0][1:]))
 
 
 def chosen_path(text: str, shapes: Shapes, optimize: Any) -> Path:
     """What NumPy makes of an `optimize` that is more than a flag, or else NumPy's error."""
     try:
+        if isinstance(optimize, list | tuple):  # the cache cannot hold lists
+            items = (tuple(x) if isinstance(x, list) else x for x in optimize)
+            return _path(text, shapes, tuple(items))
         return _path(text, shapes, optimize)
     except (TypeError, ValueError, KeyError, IndexError, RuntimeError) as error:
         raise type(error)(f"einsum: optimize={optimize!r} cannot be used: {error}") from None
@@ -42,14 +48,13 @@ def einsum_steps(
 
     None if the letters do not suffice.
     """
-    inputs, output = subscripts.read(text, list(map(len, shapes)), sums_ellipsis)
-    names = sorted(set().union(*inputs))
-    if len(names) > len(subscripts.LETTERS):
+    spelled = subscripts.spelled_out(text, tuple(map(len, shapes)), sums_ellipsis)
+    if spelled is None:
         return None
-    letters = dict(zip(map(ord, names), subscripts.LETTERS, strict=False))
-    terms, output = [term.translate(letters) for term in inputs], output.translate(letters)
     if path is None:  # NumPy's default limit on memory can make a step take exponential time
-        path = _path(f"{','.join(terms)}->{output}", shapes, ("greedy", sys.maxsize))
+        path = _path(spelled, shapes, ("greedy", sys.maxsize))
+    inputs, _, output = spelled.partition("->")
+    terms = inputs.split(",")
     steps, waiting = [], list(range(len(terms)))
 
     def take(places: list[int]) -> int:

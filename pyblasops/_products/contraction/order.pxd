@@ -27,8 +27,21 @@ cdef enum:
 # For each subset of the factors, which has a bit for each:
 cdef struct Search:
     Labels kept[SUBSETS]  # by their product, because the output or another factor has them
+    Labels adjacent[SUBSETS]  # the one of those that is fastest in the first factor
     double cost[SUBSETS]
     unsigned left[SUBSETS]  # the left factor of the last product, in the cheapest order
+
+
+cdef inline double pair_cost(
+    const Network* network, const Search* search, unsigned left, unsigned right
+) noexcept nogil:
+    """Its multiply-adds, and a surcharge if one must be read across the other's lines."""
+    cdef Labels a = search.kept[left], b = search.kept[right]
+    cdef Labels adjacent = search.adjacent[left] | search.adjacent[right]
+    cdef double cost = count_of(network.lengths, a | b)
+    if rest_of(adjacent) and not adjacent & ~(a & b):
+        cost += min(count_of(network.lengths, a), count_of(network.lengths, b))
+    return cost
 
 
 cdef inline void search_orders(const Network* network, Search* search) noexcept nogil:
@@ -42,13 +55,14 @@ cdef inline void search_orders(const Network* network, Search* search) noexcept 
         search.kept[subset] = held[subset] & (
             held[everything & ~subset] | network.tensors[OUTPUT].labels
         )
+        search.adjacent[subset] = only(
+            fastest(&network.tensors[first_of(subset)], search.kept[subset])
+        )
         right = rest_of(subset)
         search.cost[subset] = INFINITY if right else 0
         while right:
             left = subset & ~right
-            cost = search.cost[left] + search.cost[right] + count_of(
-                network.lengths, search.kept[left] | search.kept[right]
-            )
+            cost = search.cost[left] + search.cost[right] + pair_cost(network, search, left, right)
             if cost < search.cost[subset] or right == rest_of(subset):
                 search.cost[subset], search.left[subset] = cost, left
             right = (right - 1) & rest_of(subset)

@@ -11,7 +11,7 @@ from pyblasops._simd.vectors cimport Num
 
 cdef enum:
     BAND_ROWS = 8  # that are read side by side
-    LONG_ROW_BYTES = 512  # many such rows are read one by one, which the prefetcher follows best
+    LONG_ROW_BYTES = 512  # pairs of these are read one by one, which suits the prefetcher
 
 
 cdef inline void sum_vector(
@@ -63,9 +63,9 @@ cdef inline void sum_columns(Run* run, T* tag) noexcept nogil:
     cdef View a = run.views[A], b = run.views[B], c = run.views[RESULT]
     cdef bint adds = run.views[ADDEND].data != NULL
     cdef bint are_long = a.rows > BAND_ROWS and c.columns * c.column_stride >= LONG_ROW_BYTES
-    cdef Index band = 1 if are_long else BAND_ROWS, top, bottom, _
     if a.column_stride != c.column_stride:
         a, b = b, a
+    cdef Index band = 1 if are_long and b.column_stride else BAND_ROWS, top, bottom, _
     for _ in range(run.count):
         top = 0
         while top < a.rows:
