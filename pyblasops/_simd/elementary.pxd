@@ -1,8 +1,11 @@
 # Elementary functions of the numbers in lanes.
 
-from libc.math cimport atan2, cos, exp, fabs, hypot, log, log1p, pow, sin
+from libc.math cimport M_LOG2E, atan2, cos, fabs, hypot, log, log1p, pow, sin
 
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
+
+cdef enum:
+    EXPONENTIAL_TERMS = 13  # of Taylor's series, for double precision up to log(2) / 2
 
 
 cdef inline Num[L] from_parts(Real[L] real, Real[L] imag) noexcept nogil:
@@ -35,16 +38,33 @@ cdef inline Num[L] principal_root(Num[L] z) noexcept nogil:
     )
 
 
-cdef inline Num[L] exponential(Num[L] z, Mask[L] wanted) noexcept nogil:
-    """In the wanted lanes."""
-    cdef Real[L] real = z.real(), imag = z.imag()
-    cdef double size, angle
+cdef inline Real[L] nearest_integer(Real[L] x) noexcept nogil:
+    return x + 1.5 / x.epsilon - 1.5 / x.epsilon
+
+
+cdef inline Real[L] real_exponential(Real[L] x) noexcept nogil:
+    """2^k exp(r), where x = k log(2) + r. log(2) is split so that k times its head is exact."""
+    cdef Real[L] limit, total
+    cdef int term
+    limit = -1.5 * log(x.tiny)  # beyond it, the result is 0 or inf anyway
+    x = x.min(limit).max(-limit)
+    cdef Real[L] k = nearest_integer(x * M_LOG2E), half = nearest_integer(k * 0.5)
+    cdef Real[L] r = x - k * 0.693359375 + k * 2.1219444005469058e-4
+    total = 1.0
+    for term in range(EXPONENTIAL_TERMS, 2, -1):
+        total = total * (r * (1.0 / term)) + 1.0
+    return (r * r * 0.5 * total + r + 1.0) * half.exp2() * (k - half).exp2()
+
+
+cdef inline Num[L] exponential(Num[L] z) noexcept nogil:
+    cdef Real[L] size = real_exponential(z.real()), real = size, imag = z.imag()
+    cdef double angle
     cdef int lane
-    for lane in range(z.width):
-        if wanted.bits() >> lane & 1:
-            size, angle = exp(real.lane(lane)), imag.lane(lane)
-            real.set_lane(lane, size * cos(angle) if angle else size)
-            imag.set_lane(lane, size * sin(angle) if angle else 0)
+    if z.is_complex:
+        for lane in range(z.width):
+            if angle := imag.lane(lane):
+                real.set_lane(lane, size.lane(lane) * cos(angle))
+                imag.set_lane(lane, size.lane(lane) * sin(angle))
     return from_parts(real, imag)
 
 

@@ -55,7 +55,8 @@ def test_any_shapes_and_layouts(problem, data, tuning, rng, dtype, side, batches
 def test_scipys_results_with_our_signs(problem, everywhere, rng):
     a, b = hermitian(rng, (6, 6), "complex128"), positive_definite(rng, (6, 6), "complex128")
     values, vectors = scipy.linalg.eigh(a, b, type=problem)
-    leaders = vectors[abs(vectors).argmax(axis=0), np.arange(6)]
+    is_large = abs(vectors) ** 2 >= (1 - 2**-9) * abs(vectors).max(axis=0) ** 2
+    leaders = vectors[is_large.argmax(axis=0), np.arange(6)]
     for result in (la.eigh(a, b=b, type=problem), la.eigh([a] * 9, b=b, type=problem)):
         assert abs(result.eigenvalues - values).max() < 1e-13
         assert abs(result.eigenvectors - vectors * abs(leaders) / leaders).max() < 1e-12

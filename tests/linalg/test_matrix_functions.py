@@ -61,6 +61,16 @@ def test_a_large_coupling_costs_the_exponential_no_digits(everywhere):
     )
 
 
+@each_float
+def test_exponentials_of_numbers_over_the_whole_range(dtype, isa, rng):
+    info = np.finfo(dtype)
+    x = np.linspace(np.log(info.smallest_subnormal) - 5, np.log(info.max) - 1e-3, 4001)
+    x = (x + general(rng, x.shape, dtype).imag * (1j if dtype.startswith("c") else 0)).astype(dtype)
+    exact = np.exp(x.astype(np.clongdouble))
+    error = abs(la.expm(x[:, None, None])[:, 0, 0] - exact)
+    assert (error <= 2 * (info.eps * abs(exact) + info.smallest_subnormal)).all()
+
+
 def test_an_exponential_that_overflows(everywhere):
     assert_gives(la.expm, np.diag([710, 0]), np.diag([np.inf, 1]))
     assert_fails(la.expm, np.diag([3000.0, 0]), "overflow")

@@ -2,17 +2,20 @@
 #
 # A kernel keeps a status for each lane. Lanes that have one go on with harmless numbers.
 
-from pyblasops._core.view cimport OK, Index, View, itemsize, strided
+from pyblasops._core.view cimport OK, Index, View, itemsize, strided, transposed
 from pyblasops._linalg.composed.recipe cimport recipe_of
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE, nullity
 from pyblasops._linalg.work cimport Work
+from pyblasops._products.symmetry cimport HERMITIAN, SYMMETRIC, mirror_lower
+from pyblasops._simd.dense cimport copy
 from pyblasops._simd.lane_products cimport Grid
-from pyblasops._simd.lanes cimport dtype_of, lane_entry, pitch_for, spoil, store
+from pyblasops._simd.lanes cimport dtype_of, lane_entry, load, mirror_upper, pitch_for, spoil, store
 from pyblasops._simd.table cimport LANE_PRODUCT, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real, outlined
 
 cdef enum:
     NOISE = 16  # roundings of a matrix's Frobenius norm, within which an eigenvalue may be zero
+    COPIED_FROM = 100  # elements
 
 ctypedef void (*Multiply)(
     Run* run, void* c, Index pitch, const Grid* a, const Grid* b, Index m, Index depth, Index n
@@ -62,12 +65,42 @@ cdef inline void make_adjoint(Num[L]* a, Index n) noexcept nogil:
             a[j * pitch + i] = element.conj()
 
 
+cdef inline bint is_worth_copying(Num[L]* type, Index rows, Index columns) noexcept nogil:
+    """Whether one matrix is so large that the vectors of `copy` beat moving it by numbers."""
+    return type.width == 1 and rows * columns >= COPIED_FROM
+
+
+cdef inline void fetch(
+    Num[L]* a, Index pitch, Index rows, Index columns, const View* view, Group group
+) noexcept nogil:
+    cdef View source = view[0]
+    if is_worth_copying(a, rows, columns):
+        source.data += group.first * source.step
+        copy(view_of(a, pitch, rows, columns), source)
+    else:
+        load(a, pitch, rows, columns, view, group)
+
+
 cdef inline void deliver(
-    Num[L]* a, Index pitch, View view, Group group, Real[L] statuses
+    Num[L]* a, Index pitch, Index rows, Index columns, View view, Group group, Real[L] statuses
 ) noexcept nogil:
     """Store a result, with NaN for the matrices that have a status."""
-    spoil(a, pitch, view.rows, view.columns, statuses > <double>OK)
-    store(a, pitch, view.rows, view.columns, &view, group)
+    spoil(a, pitch, rows, columns, statuses > <double>OK)
+    if is_worth_copying(a, rows, columns):
+        view.data += group.first * view.step
+        copy(view, view_of(a, pitch, rows, columns))
+    else:
+        store(a, pitch, rows, columns, &view, group)
+
+
+cdef inline void make_hermitian(Num[L]* a, Index pitch, Index n) noexcept nogil:
+    """From its upper triangle."""
+    if is_worth_copying(a, n, n):
+        mirror_lower(
+            transposed(view_of(a, pitch, n, n)), 1, HERMITIAN if a.is_complex else SYMMETRIC
+        )
+    else:
+        mirror_upper(a, pitch, n)
 
 
 cdef inline void multiply(

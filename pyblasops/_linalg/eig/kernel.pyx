@@ -183,9 +183,9 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
                     statuses, ~normalise_vectors(values, vectors, n, is_real), UNFINISHED
                 )
             sort(values, vectors, n, is_real, spare)
-            deliver(values, 1, run.views[VALUES], group, statuses)
+            deliver(values, 1, n, 1, run.views[VALUES], group, statuses)
             if has_vectors:
-                deliver(vectors, pitch, transposed(run.views[VECTORS]), group, statuses)
+                deliver(vectors, pitch, n, n, transposed(run.views[VECTORS]), group, statuses)
         report(run, group, statuses)
 
 

@@ -9,7 +9,7 @@ keep their digits.
 from libc.math cimport pow, tgamma
 
 from pyblasops._core.view cimport NOT_FINITE, OK, Index
-from pyblasops._linalg.composed.steps cimport clear_failed, deliver, flagged, multiply
+from pyblasops._linalg.composed.steps cimport clear_failed, deliver, fetch, flagged, multiply
 from pyblasops._linalg.functions.operands cimport RESULT, A
 from pyblasops._simd.elementary cimport exponential
 from pyblasops._simd.lane_products cimport by_rows, multiply_lanes
@@ -17,7 +17,6 @@ from pyblasops._simd.lanes cimport (
     all_lanes,
     is_finite,
     is_nan,
-    load,
     next_group,
     report,
     take_numbers,
@@ -164,7 +163,7 @@ cdef inline void renew_diagonal(
     for i in range(n):
         is_far = lanes & ~(excess[i].abs1() < 0.5)
         if is_far.any():
-            diagonal[i] = is_far.select(exponential(given[i] * scale, is_far), diagonal[i])
+            diagonal[i] = is_far.select(exponential(given[i] * scale), diagonal[i])
             excess[i] = is_far.select(diagonal[i] + -1.0, excess[i])
 
 
@@ -181,7 +180,7 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
     cdef Mask[L] triangular, lanes
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, n, n, n, &run.views[A], group)
+        fetch(a, n, n, n, &run.views[A], group)
         norm = norm_of(a, n, sums)
         statuses = <double>OK
         statuses = flagged(statuses, ~is_finite(norm), NOT_FINITE)
@@ -219,13 +218,29 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
         for i in range(n):
             result[i * n + i] = diagonal[i]
         statuses = flagged(statuses, is_nan(norm_of(result, n, sums)), NOT_FINITE)
-        deliver(result, n, run.views[RESULT], group, statuses)
+        deliver(result, n, n, n, run.views[RESULT], group, statuses)
+        report(run, group, statuses)
+
+
+cdef inline void scalar_run(Run* run, L* tag) noexcept nogil:
+    cdef Num[L] number
+    cdef Real[L] statuses
+    cdef Group group = Group(0, 0)
+    while next_group(run, &group, &number):
+        fetch(&number, 1, 1, 1, &run.views[A], group)
+        statuses = <double>OK
+        statuses = flagged(statuses, ~is_finite(number.abs1()), NOT_FINITE)
+        number = exponential(number)
+        statuses = flagged(statuses, is_nan(number.abs1()), NOT_FINITE)
+        deliver(&number, 1, 1, 1, run.views[RESULT], group, statuses)
         report(run, group, statuses)
 
 
 cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Index n = run.views[A].rows
-    if UNROLLS and L in Unrolled and n == 2:
+    if n == 1:
+        scalar_run(run, tag)
+    elif UNROLLS and L in Unrolled and n == 2:
         sized_run(run, 2, tag)
     elif UNROLLS and L in Unrolled and n == 3:
         sized_run(run, 3, tag)

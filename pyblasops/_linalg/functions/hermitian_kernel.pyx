@@ -5,12 +5,20 @@ from libc.math cimport sqrt
 from pyblasops._core.view cimport NOT_POSITIVE_DEFINITE, OK, Index, View, transposed
 from pyblasops._linalg.composed.hermitian cimport diagonalise
 from pyblasops._linalg.composed.recipe cimport LOGARITHM, SQUARE_ROOT, Function, recipe_of
-from pyblasops._linalg.composed.steps cimport deliver, flagged, multiply, noise_of, nullities
+from pyblasops._linalg.composed.steps cimport (
+    deliver,
+    fetch,
+    flagged,
+    make_hermitian,
+    multiply,
+    noise_of,
+    nullities,
+)
 from pyblasops._linalg.eigh.lanes cimport Memory, take_memory
 from pyblasops._linalg.functions.operands cimport EXPONENT, HERMITIAN_RESULT, A
 from pyblasops._simd.elementary cimport real_logarithm, real_power
 from pyblasops._simd.lane_products cimport by_columns, by_rows
-from pyblasops._simd.lanes cimport load, mirror_upper, next_group, pitch_for, report, take_numbers
+from pyblasops._simd.lanes cimport next_group, pitch_for, report, take_numbers
 from pyblasops._simd.table cimport HERMITIAN_FUNCTION_FAMILY, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
@@ -62,7 +70,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
     cdef Real[L] statuses
     cdef Group group = Group(0, 0)
     while next_group(run, &group, a):
-        load(a, pitch, n, n, &source, group)
+        fetch(a, pitch, n, n, &source, group)
         statuses = diagonalise(run, &memory, a)
         if (statuses == <double>OK).any():
             statuses = apply_function(run, group, values, n, statuses)
@@ -70,8 +78,8 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
                 for i in range(n):
                     a[k * pitch + i] = vectors[k * pitch + i].conj() * values[k]
             multiply(run, result, pitch, by_columns(vectors, pitch), by_rows(a, pitch), n, n, n)
-            mirror_upper(result, pitch, n)
-            deliver(result, pitch, run.views[HERMITIAN_RESULT], group, statuses)
+            make_hermitian(result, pitch, n)
+            deliver(result, pitch, n, n, run.views[HERMITIAN_RESULT], group, statuses)
         report(run, group, statuses)
 
 

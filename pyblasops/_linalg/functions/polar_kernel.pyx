@@ -6,6 +6,7 @@ from pyblasops._linalg.composed.steps cimport (
     deliver,
     flagged,
     is_careful,
+    make_hermitian,
     multiply,
     view_of,
     work_in,
@@ -15,14 +16,7 @@ from pyblasops._linalg.lu.lanes cimport factor
 from pyblasops._linalg.svd.blocked cimport decompose
 from pyblasops._linalg.svd.lanes cimport Memory, load_and_decompose, take_memory
 from pyblasops._simd.lane_products cimport by_columns, by_rows
-from pyblasops._simd.lanes cimport (
-    dtype_of,
-    mirror_upper,
-    next_group,
-    pitch_for,
-    report,
-    take_numbers,
-)
+from pyblasops._simd.lanes cimport dtype_of, next_group, pitch_for, report, take_numbers
 from pyblasops._simd.table cimport POLAR_FAMILY, UNFINISHED, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
@@ -91,7 +85,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
             run, result, pitch_for(n), by_columns(left, pitch_for(m)), by_rows(right, pitch_for(n)),
             m, count, n,
         )
-        deliver(result, pitch_for(n), run.views[UNITARY], group, statuses)
+        deliver(result, pitch_for(n), m, n, run.views[UNITARY], group, statuses)
         for k in range(count):
             for i in range(side):
                 weighted[k * pitch + i] = vectors[k * pitch + i].conj() * values[k]
@@ -99,8 +93,8 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
             run, result, pitch, by_columns(vectors, pitch), by_rows(weighted, pitch), side, count,
             side,
         )
-        mirror_upper(result, pitch, side)
-        deliver(result, pitch, hermitian, group, statuses)
+        make_hermitian(result, pitch, side)
+        deliver(result, pitch, side, side, hermitian, group, statuses)
         report(run, group, statuses)
 
 

@@ -227,7 +227,7 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
             if ((statuses == <double>OK) & ~drop_imaginary_noise(result, n, is_real)).any():
                 atomic_set(recipe_of(run).is_complex, 1)
         unbalance(result, n, <Real[Complex]*>memory.scales)
-        deliver(result, pitch, run.views[RESULT], group, statuses)
+        deliver(result, pitch, n, n, run.views[RESULT], group, statuses)
         report(run, group, statuses)
 
 

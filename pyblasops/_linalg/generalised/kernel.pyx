@@ -16,6 +16,7 @@ from pyblasops._linalg.composed.recipe cimport recipe_of
 from pyblasops._linalg.composed.steps cimport (
     clear_failed,
     deliver,
+    fetch,
     flagged,
     is_careful,
     make_adjoint,
@@ -33,7 +34,6 @@ from pyblasops._simd.lane_products cimport by_rows
 from pyblasops._simd.lanes cimport (
     all_lanes,
     is_finite,
-    load,
     next_group,
     pitch_for,
     report,
@@ -50,7 +50,7 @@ cdef Real[L] load_normalised(
     """Fill in a Hermitian matrix from its lower triangle, over the square of the returned power."""
     cdef Index pitch = pitch_for(n), i, j
     cdef Real[L] largest, total, power, scale
-    load(a, pitch, n, n, view, group)
+    fetch(a, pitch, n, n, view, group)
     largest = 0.0
     for i in range(n):
         a[i * pitch + i] = a[i * pitch + i].real()
@@ -143,7 +143,7 @@ cdef void entry(Run* run, L* tag) noexcept nogil:
                 fix_phase(vectors + k * pitch, n, all_lanes(a))
                 for i in range(n):
                     vectors[k * pitch + i] = vectors[k * pitch + i] * scale
-            deliver(vectors, pitch, adjoint(run.views[VECTORS]), group, statuses)
+            deliver(vectors, pitch, n, n, adjoint(run.views[VECTORS]), group, statuses)
         report(run, group, statuses)
 
 

@@ -3,13 +3,20 @@
 from libc.math cimport sqrt
 
 from pyblasops._core.view cimport OK, Index
-from pyblasops._linalg.composed.steps cimport clear_failed, flagged, is_careful, view_of, work_in
+from pyblasops._linalg.composed.steps cimport (
+    clear_failed,
+    fetch,
+    flagged,
+    is_careful,
+    view_of,
+    work_in,
+)
 from pyblasops._linalg.qr.lanes cimport make_reflector, reflect_lines
 from pyblasops._linalg.schur.balancing cimport balance, permute
 from pyblasops._linalg.schur.blocked cimport schur_form
 from pyblasops._linalg.schur.iteration cimport iterate
 from pyblasops._linalg.schur.lanes cimport Memory
-from pyblasops._simd.lanes cimport load, pitch_for, set_identity, total_magnitude
+from pyblasops._simd.lanes cimport pitch_for, set_identity, total_magnitude
 from pyblasops._simd.table cimport LANE_SCHUR, UNFINISHED, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real, outlined
 
@@ -56,7 +63,7 @@ cdef void on_lanes(
 ) noexcept nogil:
     cdef Index n = memory.n, pitch = pitch_for(n), q_rows = n if memory.has_q else 0
     cdef Num[L]* t = <Num[L]*>memory.t
-    load(t, pitch, n, n, &run.views[0], group)
+    fetch(t, pitch, n, n, &run.views[0], group)
     cdef Real[L] total = total_magnitude(t, pitch, n, n)
     statuses[0] = <double>OK
     if not is_careful(run, t):
