@@ -203,7 +203,7 @@ SUBSCRIPTS = {
     "einsum-form": "...i,...ij,...j",
     "einsum-weighted": "...qi,...qj,...q->...ij",
     "einsum-crossed": "...iaj,jbai->...b",
-    "einsum-diagonal": "...iij,...k->...ki",
+    "einsum-diagonal": "...ii,...k->...ki",
 }
 
 OPERATIONS = [
@@ -233,7 +233,7 @@ OPERATIONS = [
     row("einsum-form", ("operand 0", "*m"), ("operand 1", "*mn"), ("operand 2", "*n")),
     row("einsum-weighted", ("operand 0", "*km"), ("operand 1", "*kn"), ("operand 2", "*k")),
     row("einsum-crossed", ("operand 0", "*m2k"), ("operand 1", "k32m")),
-    row("einsum-diagonal", ("operand 0", "*mm2"), ("operand 1", "*n")),
+    row("einsum-diagonal", ("operand 0", "*mm"), ("operand 1", "*n")),
     row("tensordot", ("a", "*m2k"), ("b", "2kn")),
     row("tensordot-crossed", ("a", "k3m2"), ("b", "2nk"), axes=([3, 0], [0, -1])),
     row("multi_dot", ("arrays", "*mk"), ("arrays", "*kk"), ("arrays", "*kn")),

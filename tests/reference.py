@@ -86,7 +86,7 @@ tensordot = np.tensordot
 
 
 def matrix_power(a, n):
-    return functools.reduce(np.matmul, [a] * n)  # NumPy's refuses a stack of objects
+    return functools.reduce(np.matmul, [a] * int(n))  # NumPy's refuses a stack of objects
 
 
 def multi_dot(arrays):

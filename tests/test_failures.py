@@ -123,10 +123,11 @@ def test_an_out_that_is_an_input_is_unchanged_by_a_failure(operation, route, rng
 def elements_read(operation, index, shape):
     """The positions of an operand that the operation has to read."""
     read, keywords = np.ones(shape, bool), operation.keywords
-    if operation.function in ("trace", "diagonal"):
+    if operation.function in ("trace", "diagonal") or (operation.name, index) == (
+        "einsum-diagonal",
+        0,
+    ):
         return np.eye(*shape, dtype=bool)
-    if (operation.name, index) == ("einsum-diagonal", 0):
-        return read & np.eye(shape[0], dtype=bool)[..., None]
     triangular = ("cholesky", "cho_solve", "solve_triangular", "eigh", "eigvalsh", "powm")
     if index == 0 and (operation.function in triangular or keywords.get("hermitian")):
         upper = keywords.get("upper") or keywords.get("UPLO") == "U" or not keywords.get("lower", 1)

@@ -103,6 +103,7 @@ def test_ctrl_c_stops_a_long_stack(function, side, count):
         ("matvec", [(3000, 3000), (30000, 3000)], "float64"),
         ("vecdot", [(2000, 1, 8000), (12000, 8000)], "float64"),
         ("dot", [(100, 20, 8000), (12000, 8000, 1)], "float64"),
+        ("tensordot", [(3000, 16, 50, 40), (50, 40, 2000)], "float64"),
         ("bilinear", [(30000, 300), (30000, 300), (300, 300, 300)], "float64"),
     ],
     ids=str,
