@@ -15,24 +15,24 @@ SMALL_CALL = (Target("NumPy", 2),)
 LONGEST_LOOP = 2e8  # terms, beyond which NumPy's default einsum is too slow to time
 
 
-def case(name, call, shapes, targets, tier=Tier.DEFAULT, dtype="float64", others=None):
-    """`call(library, *operands)` is the same for all, with `library` a module of NumPy's names."""
+def case(name, spell, shapes, targets, tier=Tier.DEFAULT, dtype="float64", others=None):
+    """`spell(library)` gives the function of the operands, from a module with NumPy's names."""
 
     def with_torch(*operands):
         import torch
 
-        return partial(call, torch, *map(torch.from_numpy, operands))
+        return partial(spell(torch), *map(torch.from_numpy, operands))
 
     def with_jax(*operands):
         import jax
 
         jax.config.update("jax_enable_x64", True)
         arrays = [jax.device_put(x, jax.devices("cpu")[0]) for x in operands]
-        return peers.jitted(partial(call, jax.numpy), arrays)
+        return peers.jitted(spell(jax.numpy), arrays)
 
     contenders = {
-        OURS: lambda *operands: partial(call, pyblasops, *operands),
-        "NumPy": lambda *operands: partial(call, np, *operands),
+        OURS: lambda *operands: partial(spell(pyblasops), *operands),
+        "NumPy": lambda *operands: partial(spell(np), *operands),
         "PyTorch": with_torch,
         "JAX": with_jax,
     } | (others or {})
@@ -61,10 +61,10 @@ def einsum(subscripts, side, targets, tier=Tier.DEFAULT, dtype="float64", **leng
     terms_in_all = np.prod([float(lengths.get(x, side)) for x in set("".join(terms))])
     others = {"NumPy/optimize" if terms_in_all < LONGEST_LOOP else "NumPy": optimized}
 
-    def call(library, *operands):
-        return library.einsum(subscripts, *operands)
+    def spell(library):
+        return partial(library.einsum, subscripts)
 
-    return case(name, call, shapes, targets, tier, dtype, others)
+    return case(name, spell, shapes, targets, tier, dtype, others)
 
 
 def linalg_of(library):
@@ -72,30 +72,32 @@ def linalg_of(library):
 
 
 def multi_dot(shapes, targets, tier=Tier.DEFAULT):
-    def call(library, *operands):
-        if library is not pyblasops and operands[0].ndim > 2:  # only ours takes stacks
-            return reduce(library.matmul, operands)
-        return linalg_of(library).multi_dot(operands)
+    def spell(library):
+        function = linalg_of(library).multi_dot
+        if library is not pyblasops and len(shapes[0]) > 2:  # only ours takes stacks
+            function = partial(reduce, library.matmul)
+        return lambda *operands: function(operands)
 
     name = ", ".join("x".join(map(str, shape)) for shape in shapes)
-    return case(f"multi_dot {name}", call, shapes, targets, tier)
+    return case(f"multi_dot {name}", spell, shapes, targets, tier)
 
 
 def matrix_power(shape, exponent, targets, tier=Tier.DEFAULT):
-    def call(library, a):
-        return linalg_of(library).matrix_power(a, exponent)
+    def spell(library):
+        function = linalg_of(library).matrix_power
+        return lambda a: function(a, exponent)
 
     return case(
-        f"matrix_power {'x'.join(map(str, shape))} {exponent}", call, [shape], targets, tier
+        f"matrix_power {'x'.join(map(str, shape))} {exponent}", spell, [shape], targets, tier
     )
 
 
 def tensordot(shapes, axes, targets, tier=Tier.DEFAULT):
-    def call(library, a, b):
-        return library.tensordot(a, b, axes)
+    def spell(library):
+        return lambda a, b: library.tensordot(a, b, axes)
 
     name = ", ".join("x".join(map(str, shape)) for shape in shapes)
-    return case(f"tensordot {name} {axes}", call, shapes, targets, tier)
+    return case(f"tensordot {name} {axes}", spell, shapes, targets, tier)
 
 
 def small_stacks():

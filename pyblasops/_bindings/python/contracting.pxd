@@ -12,5 +12,5 @@ cdef object contract(
     HostCall call, str subscripts, list factors, Descr descr, out, Order order=*,
     bint sums_ellipsis=*,
 )
-cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr descr)
+cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr descr, Order order)
 cdef ndarray deliver_apart(HostCall call, ndarray values, Descr descr, out)

@@ -12,6 +12,7 @@ from libc.string cimport memcmp, memcpy, memset
 from pyblasops._bindings.python.call cimport NO_AXIS, begin, code_of, dtype_code
 from pyblasops._bindings.python.explanation cimport describe_elsewhere
 from pyblasops._bindings.python.multiplying cimport readable, type_of_sums
+from pyblasops._bindings.python.numpy_api cimport cast_array
 from pyblasops._core.scratch cimport Scratch, close_scratch, open_scratch, take
 from pyblasops._core.view cimport BOOL, INT32, INT64, NO_DTYPE, DType, Index, Scalar, put
 from pyblasops._products.contraction.labelling cimport Array
@@ -305,18 +306,18 @@ cdef object contract(
     return target
 
 
-cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr descr):
+cdef object contract_apart(HostCall outer, str subscripts, list factors, Descr descr, Order order):
     """As `contract`, for a part of a call."""
     cdef Task task
     cdef HostCall call = begin(&task, outer.name, outer.operand_names)
     call.copies = outer.copies
-    return contract(call, subscripts, factors, descr, None)
+    return contract(call, subscripts, factors, descr, None, order)
 
 
 cdef ndarray deliver_apart(HostCall call, ndarray values, Descr descr, out):
     """An array for `call.result` with values that were computed apart. None if `out` is wrong."""
-    if out is None and values.descr.type_num == descr.type_num:
-        return values
+    if out is None:
+        return cast_array(values, descr)
     cdef ndarray target = target_for(call, values.ndim, <Index*>values.shape, descr, out)
     if target is not None:
         cnp.PyArray_CopyInto(target, values)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pyblasops._bindings.python import paths
-from pyblasops._operations.namesakes import NAMESAKES, plain_einsum
+from pyblasops._operations import namesakes
+from pyblasops._operations.namesakes import plain_einsum
 from pyblasops._operations.subscripts import (
     from_lists,
     is_sequence,
@@ -34,6 +35,7 @@ cnp.import_array()
 cdef extern from "numpy/arrayobject.h":
     bint can_cast "PyArray_CanCastTypeTo"(Descr source, Descr target, cnp.NPY_CASTING casting)
 
+cdef dict NAMESAKES = namesakes.NAMESAKES
 cdef tuple OPERANDS = tuple([f"operand {i}" for i in range(MAX_FACTORS)])
 cdef tuple ARRAYS = tuple([f"arrays[{i}]" for i in range(MAX_FACTORS)])
 cdef dict LAYOUTS = {"K": AS_FACTORS, "C": ROW_MAJOR, "F": COLUMN_MAJOR}
@@ -77,6 +79,7 @@ cdef Descr common_type(list factors):
 
 
 cdef Descr type_of_parts(Descr descr):
+    """Of the products on the way to a result, if they are arrays."""
     return FLOAT32_DESCR if code_of(descr.type_num) == FLOAT16 else descr
 
 
@@ -155,7 +158,7 @@ cdef object contract_many(
             factors[place] = None
         if step is steps[-1] and parts is descr:
             return contract(call, step.subscripts, taken, descr, out, order)
-        values = contract_apart(call, step.subscripts, taken, parts)
+        values = contract_apart(call, step.subscripts, taken, parts, order)
         if values is None or values is NotImplemented:
             return values
         factors.append(values)
@@ -288,10 +291,11 @@ cdef object contract_chain(HostCall call, list factors, Descr descr, out):
         factors[0] = factors[0][None]
     if has_column:
         factors[-1] = factors[-1][:, None]
+    cdef Descr parts = type_of_parts(descr)
     sides = (factors[0].shape[-2], *[factor.shape[-1] for factor in factors])
     for run in paths.chain_steps(sides, MAX_FACTORS):
         taken = factors[run]
-        values = contract_apart(call, subscripts_of_chain(taken), taken, type_of_parts(descr))
+        values = contract_apart(call, subscripts_of_chain(taken), taken, parts, ROW_MAJOR)
         if values is None or values is NotImplemented:
             return values
         factors[run] = [values]
