@@ -22,8 +22,7 @@ cdef extern from * nogil:
 
 cdef enum:
     LARGEST_TILE = 4
-    FORESEEN_STEP = 128  # bytes between problems, up to which a group is read nearly in order
-    FORESEEN_STREAMS = 8  # in an operand whose stack is innermost
+    FORESEEN_STREAMS = 8  # that the processor follows by itself
 
 # The groups of a block that one link works on.
 cdef struct Block:
@@ -145,7 +144,7 @@ cdef inline void prefetch_bytes(const char* start, Index size) noexcept nogil:
 
 
 cdef void prefetch_block(const Transfer* plan, const View* view, Group problems) noexcept nogil:
-    """Fetch what the processor would not foresee."""
+    """Fetch the next block while this one is multiplied."""
     cdef Index step = magnitude(view.step), size = problems.count * step, line, i
     cdef Index numbers = plan.lines.length * plan.length
     cdef const char* first = view.data + problems.first * view.step - (size if view.step < 0 else 0)
@@ -154,7 +153,7 @@ cdef void prefetch_block(const Transfer* plan, const View* view, Group problems)
             for line in range(plan.lines.length):
                 for i in range(plan.length):
                     prefetch_bytes(first + plan.lines.places[line].left + i * plan.stride, size)
-    elif FORESEEN_STEP < step <= CACHE_LINE * numbers:
+    elif step <= CACHE_LINE * numbers:  # few of its cache lines are skipped
         prefetch_bytes(first, size)
 
 
