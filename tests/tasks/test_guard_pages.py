@@ -50,6 +50,8 @@ def test_operands_and_out_next_to_guard_pages(isa):
     layouts = ["contiguous"] * 3 + ["transposed", "batch-last", "sliced", "reversed", "stepped"]
     for operation, route in itertools.product(OPERATIONS, ROUTES):
         types = FLOATS + ["int8", "float16"] * operation.is_product
+        if operation.function == "matrix_power":  # which refuses to overflow
+            types.remove("int8")
         for dtype, largest in itertools.product(types, [4, 40] if route == "default" else [12]):
             size = rng.integers(1, largest + 1, 3 if rng.random() < 0.5 else 1)
             batch = (rng.integers(1, 35 if largest < 40 else 4),) if rng.random() < 0.7 else ()
