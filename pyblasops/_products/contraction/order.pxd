@@ -41,6 +41,7 @@ cdef inline double pair_cost(
     cdef double cost = count_of(network.lengths, a | b)
     if rest_of(adjacent) and not adjacent & ~(a & b):
         cost += min(count_of(network.lengths, a), count_of(network.lengths, b))
+        cost += count_of(network.lengths, search.kept[left | right])
     return cost
 
 

@@ -65,7 +65,8 @@ cdef inline void sum_columns(Run* run, T* tag) noexcept nogil:
     cdef bint are_long = a.rows > BAND_ROWS and c.columns * c.column_stride >= LONG_ROW_BYTES
     if a.column_stride != c.column_stride:
         a, b = b, a
-    cdef Index band = 1 if are_long and b.column_stride else BAND_ROWS, top, bottom, _
+    cdef bint are_alike = a.column_stride == b.column_stride == c.column_stride
+    cdef Index band = 1 if are_long and are_alike else BAND_ROWS, top, bottom, _
     for _ in range(run.count):
         top = 0
         while top < a.rows:
