@@ -16,57 +16,36 @@ from numpy.typing import NDArray
 from pyblasops._bindings.python import decompositions, eigenproblems, products, solvers
 
 from .inspection import (
+    MIDDLE_SIDE,
     has_doubtful_reflector,
     has_small_pivot,
     is_conditioned_within,
-    largest,
+    is_much_faster,
+    is_surely_regular,
+    precision_for,
     smallest,
     with_small_values,
 )
 from .reasons import SIGNS
 
 Array = NDArray[Any]
+NUMBER = (float, int)
 
 signs = SimpleNamespace(are_canonical=False)  # `switch` sets it
 
 # A value or pivot so far below the largest of its matrix may be nothing but rounding errors.
 DOUBLE_NOISE = 2e-13
 NOISE = {"f": 1e-5, "F": 1e-5, "d": DOUBLE_NOISE, "D": DOUBLE_NOISE}
+EPSILON = {code: float(np.finfo(code).eps) for code in NOISE}
 TINY = {code: float(np.finfo(code).tiny) for code in NOISE}
-
-# A doubtful matrix is computed twice, so we take only those on which we are several times faster.
-SMALL_SIDE = 8  # for one spectral decomposition
-MIDDLE_SIDE = 20  # for one determinant or QR, whose test is a second factorisation
-LARGE_SIDE = 64  # for a stack, or for a long matrix
-LONG_RATIO = 16
-SHORT_STACK = 4
 
 
 def doubt() -> NoReturn:
     raise np.linalg.LinAlgError("rounding would decide the outcome")
 
 
-def is_much_faster(a: Array, lone_side: int = SMALL_SIDE) -> bool:
-    """Whether we are on these matrices, if we are on a lone square one of up to that side."""
-    m: int = a.shape[-2]
-    n: int = a.shape[-1]
-    short, long = (m, n) if m < n else (n, m)
-    return short <= lone_side or (
-        short <= LARGE_SIDE and (a.size >= SHORT_STACK * m * n or long >= LONG_RATIO * short)
-    )
-
-
 def adjoint(a: Array) -> Array:
     return a.mT.conj() if a.dtype.kind == "c" else a.mT
-
-
-def precision_for(a: Array, precision: Any = "input") -> Any:
-    """Ours, where that is the original's.
-
-    Small matrices get double precision regardless, so that one in single precision has the same
-    result alone and in a stack, as it has in SciPy.
-    """
-    return "double" if a.shape[-1] <= MIDDLE_SIDE else precision
 
 
 def noise_in(a: Array, precision: Any) -> float:
@@ -81,12 +60,10 @@ def lu_factor(a: Array, precision: Any) -> tuple[Array, Array]:
 
 
 def det(a: Array, precision: Any) -> Any:
-    value, n = solvers.det(a, precision=precision_for(a, precision)), a.shape[-1]
-    least = smallest(value)
-    if least < TINY[a.dtype.char]:
-        doubt()
-    # By Hadamard's inequality, a determinant above this bound has no small pivot.
-    if least ** (1 / n) <= noise_in(a, precision) ** (1 / n) * (2 * n) ** 0.5 * largest(a):
+    value = solvers.det(a, precision=precision_for(a, precision))
+    if not is_surely_regular(a, value, noise_in(a, precision)):
+        if smallest(value) < TINY[a.dtype.char]:
+            doubt()
         lu_factor(a, precision)
     return value
 

@@ -11,6 +11,12 @@ cpdef enum:
     DOT = 64  # with the rules of np.dot
     SQUARES = 128  # the original adds unscaled squares, which overflow and underflow early
 
+# A doubtful matrix is computed twice, so we take only those on which we are several times faster.
+cpdef enum:
+    SMALL_SIDE = 8  # for one spectral decomposition
+    MIDDLE_SIDE = 20  # for one determinant or QR, whose test is a second factorisation
+    LARGE_SIDE = 64  # for a stack, or for a long matrix
+
 cdef object screen_operand(operand, int checks)
 cdef object screen_product(ndarray a, ndarray b, int checks)
 cdef bint all_finite(result) except -1

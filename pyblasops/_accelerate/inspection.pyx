@@ -5,7 +5,7 @@ import numpy as np
 from pyblasops._accelerate import reasons
 
 cimport numpy as cnp
-from libc.math cimport isfinite
+from libc.math cimport fabs, isfinite, sqrt
 
 from pyblasops._core.view cimport (
     FLOAT32,
@@ -18,6 +18,7 @@ from pyblasops._core.view cimport (
     real_at,
     real_type,
     strided,
+    tiny,
     transposed,
 )
 from pyblasops._platform.system cimport (
@@ -38,10 +39,12 @@ cdef tuple PLAIN_TYPES = tuple(map(np.dtype, "fdFD"))  # by DType
 cdef int WATCHED_FLAGS = FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW
 cdef double SINGLE_ROOT = 1e15, DOUBLE_ROOT = 1e145  # their squares are well within range
 
-# From here on NumPy's BLAS runs a product near the hardware's limit, on threads of its own, which
-# go on spinning after NumPy's other calls and would take a core from ours.
+# NumPy's BLAS runs a product of so many terms near the hardware's limit, on threads of its own.
+# Those go on spinning after NumPy's other calls, and would take cores from ours. So we take such a
+# product only if it is thin: with a side up to the first bound, and another up to the second.
 cdef double THREADED_TERMS = 2 ** 18
-cdef Index THIN_SIDE = 16
+cdef Index THIN_SHORTEST = 16, THIN_MIDDLE = 64
+cdef Index SHORT_STACK = 4, LONG_RATIO = 16  # from which matrices count as a stack, or as long
 
 
 cdef inline int floating_code(ndarray array) noexcept:
@@ -157,10 +160,11 @@ cdef object screen_product(ndarray a, ndarray b, int checks):
         # np.dot scales by a lone element, which keeps a -0 and, if it is 0, drops a NaN.
         if k == 1 and 1 in (m, n) or a.ndim > 1 and b.ndim > 2:  # the last is deprecated
             return SHAPE
-    if <double>m * k * n >= THREADED_TERMS and max(a.ndim, b.ndim) <= 2:
-        if left.dtype == right.dtype and suits_blas(left) and suits_blas(right):
-            if m + k + n - max(m, k, n) - min(m, k, n) > THIN_SIDE:
-                return NO_FASTER
+    if <double>m * k * n < THREADED_TERMS or max(a.ndim, b.ndim) > 2:
+        return None
+    cdef Index shortest = min(m, k, n), middle = m + k + n - max(m, k, n) - shortest
+    if k > 1 and left.dtype == right.dtype and suits_blas(left) and suits_blas(right):
+        return NO_FASTER if shortest > THIN_SHORTEST or middle > THIN_MIDDLE else None
 
 
 cdef bint all_finite(result) except -1:
@@ -208,8 +212,39 @@ cdef bint flags_matter() except -1:
     return np.geterr()["under"] != "ignore" if raised == FE_UNDERFLOW else raised != 0
 
 
-def smallest(values):
+def is_much_faster(ndarray a not None, Index lone_side=SMALL_SIDE):
+    """Whether we are on these matrices, if we are on a lone square one of up to that side."""
+    cdef View matrix = last_axes(a)
+    cdef Index short_side = min(matrix.rows, matrix.columns)
+    return short_side <= lone_side or short_side <= LARGE_SIDE and (
+        matrix_count(a) >= SHORT_STACK
+        or max(matrix.rows, matrix.columns) >= LONG_RATIO * short_side
+    )
+
+
+def precision_for(ndarray a not None, precision="input"):
+    """Ours, where that is the original's.
+
+    Small matrices get double precision regardless, so that one in single precision has the same
+    result alone and in a stack, as it has in SciPy.
+    """
+    return "double" if last_axes(a).columns <= MIDDLE_SIDE else precision
+
+
+def one_norm(ndarray matrix not None):
+    return measure(last_axes(matrix)).norm
+
+
+def is_surely_regular(ndarray a not None, determinants, double limit):
+    """By Hadamard's inequality, a determinant of this size rules out a small pivot."""
+    cdef double n = last_axes(a).columns, least = smallest(determinants)
+    return least > max(tiny(<DType>floating_code(a)), limit * (sqrt(2 * n) * largest(a)) ** n)
+
+
+cpdef double smallest(values) except -1:
     """The smallest magnitude among floating values."""
+    if isinstance(values, float):
+        return fabs(values)
     if isinstance(values, ndarray):
         flat = values.ravel()
         return smallest_in(transposed(last_axes(flat)))

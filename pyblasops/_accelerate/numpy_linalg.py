@@ -10,13 +10,12 @@ from pyblasops._bindings.python import reductions, solvers, tensors
 from pyblasops._operations.namesakes import NO_VALUE, SlogdetResult
 
 from . import guarded
-from .guarded import DOUBLE_NOISE, LARGE_SIDE, MIDDLE_SIDE, Array, is_much_faster
-from .inspection import largest
+from .guarded import DOUBLE_NOISE, EPSILON, NUMBER, Array
+from .inspection import LARGE_SIDE, MIDDLE_SIDE, is_much_faster, largest
 from .numpy_spectral import svdvals
 from .reasons import KEYWORD, LAYOUT, NO_FASTER, SHAPE, SINGULAR
 
 _PINV_CUTOFF = 1e-15
-_EPSILON = float(np.finfo(float).eps)
 
 
 def solve_gufunc(a: Array, b: Array, /, *, signature: Any) -> Any:
@@ -63,10 +62,10 @@ def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = NO
     if rtol is NO_VALUE:
         rcond = _PINV_CUTOFF if rcond is None else rcond
     elif rcond is None:
-        rcond = max(a.shape[-2:]) * float(np.finfo(a.dtype).eps) if rtol is None else rtol
+        rcond = max(a.shape[-2:]) * EPSILON[a.dtype.char] if rtol is None else rtol
     else:
         return KEYWORD
-    if not isinstance(rcond, float | int):
+    if not isinstance(rcond, NUMBER):
         return KEYWORD
     if not hermitian:
         return guarded.pinv(a, rcond)
@@ -77,8 +76,8 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
     if a.ndim != 2 or b.ndim > 2:
         return SHAPE
     if rcond is None:
-        rcond = max(a.shape) * _EPSILON
-    if not isinstance(rcond, float | int):
+        rcond = max(a.shape) * EPSILON["d"]
+    if not isinstance(rcond, NUMBER):
         return KEYWORD
     return guarded.lstsq(a, b, float(rcond)) if is_much_faster(a) else NO_FASTER
 
@@ -92,7 +91,8 @@ def tensorsolve(a: Array, b: Array, axes: Any = None) -> Any:
 
 
 def cond(x: Array, p: Any = None) -> Any:
-    if p not in (None, 2, 1, np.inf):
+    # With the last two, older versions of NumPy give complex matrices a complex number.
+    if p not in (None, 2) and (p not in (1, np.inf) or x.dtype.kind == "c"):
         return KEYWORD
     if not is_much_faster(x):
         return NO_FASTER
@@ -107,5 +107,5 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
     if type(values) is str:
         return values
     if tol is None:
-        tol = values[..., :1] * (max(A.shape[-2:]) * np.finfo(values.dtype).eps)
+        tol = values[..., :1] * (max(A.shape[-2:]) * EPSILON[A.dtype.char])
     return np.add.reduce(values > np.asarray(tol), -1, np.intp)

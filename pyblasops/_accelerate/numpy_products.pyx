@@ -13,7 +13,13 @@ cimport numpy as cnp
 from libc.string cimport memcpy
 from numpy cimport ndarray
 
-from pyblasops._accelerate.inspection cimport ANY_ORDER, all_finite, flags_matter, screen_operand
+from pyblasops._accelerate.inspection cimport (
+    ANY_ORDER,
+    LARGE_SIDE,
+    all_finite,
+    flags_matter,
+    screen_operand,
+)
 from pyblasops._bindings.python.overlap cimport may_overlap
 from pyblasops._core.view cimport magnitude
 
@@ -22,7 +28,6 @@ cnp.import_array()
 cdef enum:
     # On larger operands NumPy's Python costs little, and we see the products that it calls.
     SMALL_ELEMENTS = 16384
-    SMALL_SIDE = 64
     COPIED_ELEMENTS = 256  # so few are copied to `out` in less time than our checks of it take
     PATTERN_BYTES = 256
     REMEMBERED_ARRANGEMENTS = 1024
@@ -137,7 +142,7 @@ def multi_dot(arrays, *, out=None):
 def matrix_power(ndarray a, n):
     if type(n) is not int or n < 2:  # NumPy needs no product, or calls inv first
         return KEYWORD
-    return powers.matrix_power(a, n) if a.shape[a.ndim - 1] <= SMALL_SIDE else NO_FASTER
+    return powers.matrix_power(a, n) if a.shape[a.ndim - 1] <= LARGE_SIDE else NO_FASTER
 
 
 cdef bytes stride_pattern(tuple arrays):

@@ -14,14 +14,21 @@ import numpy as np
 from pyblasops._bindings.python import decompositions, eigenproblems
 from pyblasops._operations.namesakes import EighResult, EigResult, SVDResult
 
-from .guarded import DOUBLE_NOISE, Array, is_much_faster, signs, without_noise
+from .guarded import DOUBLE_NOISE, Array, signs, without_noise
 from .hooks import with_lapack_signs
+from .inspection import is_much_faster
 from .internals import find_gufunc, run_gufunc
 from .reasons import KEYWORD, NO_FASTER, SIGNS
 
 # On larger matrices the BLAS starts threads of its own, which several callers must not do at once.
 _UNTHREADED_ELEMENTS = {"f": 32 * 32, "c": 16 * 16}  # by the kind of the type
+_LONE_ELEMENTS = 2**14  # beyond this, the Python that we save is nothing beside LAPACK
+_GRADED = 1e-5  # LAPACK may keep more digits of eigenvalues that lie so far below the largest
 _SINGLE = {"d": "f", "D": "F"}
+
+# Quicker than their constructors, which are written in Python.
+_as_eigh_result = functools.partial(tuple.__new__, EighResult)
+_as_svd_result = functools.partial(tuple.__new__, SVDResult)
 
 _EIG, _EIGVALS = find_gufunc("eig"), find_gufunc("eigvals")
 _EIGH = {"L": find_gufunc("eigh_lo"), "U": find_gufunc("eigh_up")}
@@ -37,7 +44,8 @@ _SVD = {
 def _by_lapack(gufunc: Any, a: Array, is_full: bool = False) -> Any:
     """The gufunc's result, or the list of them."""
     m, n = a.shape[-2:]
-    if (max(m, n) ** 2 if is_full else m * n) > _UNTHREADED_ELEMENTS[a.dtype.kind]:
+    limit = _UNTHREADED_ELEMENTS[a.dtype.kind] if a.ndim > 2 else _LONE_ELEMENTS
+    if (max(m, n) ** 2 if is_full else m * n) > limit:
         return NO_FASTER
     results = run_gufunc(gufunc, a)
     if a.dtype.char in "fF":
@@ -66,7 +74,7 @@ def eigh(a: Array, UPLO: Any = "L") -> Any:
         return KEYWORD
     is_faster = is_much_faster(a)
     if not (is_faster and signs.are_canonical):
-        return with_signs(_by_lapack(_EIGH[UPLO], a), EighResult._make, is_faster)
+        return with_signs(_by_lapack(_EIGH[UPLO], a), _as_eigh_result, is_faster)
     pairs = eigenproblems.eigh(a, UPLO)
     return without_noise(a, pairs, pairs[0], DOUBLE_NOISE, lambda x: _by_lapack(_EIGH[UPLO], x))
 
@@ -92,7 +100,7 @@ def _general_problem(a: Array, ours: Any, gufunc: Any) -> Any:
         return with_signs(_by_lapack(gufunc, a), pack, is_faster)
     results = ours(a)
     values = results[0] if gufunc is _EIG else results
-    return pack(without_noise(a, results, values, DOUBLE_NOISE, lambda x: _by_lapack(gufunc, x)))
+    return pack(without_noise(a, results, values, _GRADED, lambda x: _by_lapack(gufunc, x)))
 
 
 def eig(a: Array) -> Any:
@@ -121,7 +129,7 @@ def svd(
     gufunc = _SVD["_f" if full_matrices else "_s", a.shape[-2] < a.shape[-1]]
     is_faster = is_much_faster(a)
     if not (is_faster and signs.are_canonical):
-        return with_signs(_by_lapack(gufunc, a, full_matrices), SVDResult._make, is_faster)
+        return with_signs(_by_lapack(gufunc, a, full_matrices), _as_svd_result, is_faster)
     triplets = decompositions.svd(a, full_matrices)
     return without_noise(
         a, triplets, triplets[1], DOUBLE_NOISE, lambda x: _by_lapack(gufunc, x, full_matrices)

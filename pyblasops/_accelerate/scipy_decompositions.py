@@ -11,18 +11,8 @@ import scipy.linalg
 from pyblasops._bindings.python import decompositions, eigenproblems, functions
 
 from . import guarded
-from .guarded import (
-    NOISE,
-    TINY,
-    Array,
-    adjoint,
-    doubt,
-    is_much_faster,
-    precision_for,
-    signs,
-    without_noise,
-)
-from .inspection import FINITE_OPERANDS, largest, screen, smallest
+from .guarded import EPSILON, NOISE, NUMBER, TINY, Array, adjoint, doubt, signs, without_noise
+from .inspection import FINITE_OPERANDS, is_much_faster, largest, precision_for, screen, smallest
 from .numpy_spectral import with_signs
 from .reasons import ERRSTATE, IN_PLACE, KEYWORD, NO_FASTER, SHAPE, TYPE
 from .scipy_models import like_scipy
@@ -40,8 +30,8 @@ _QR_MODES = {"full": "complete", "economic": "reduced", "r": "r"}
 def _cutoff(a: Array, atol: Any, rtol: Any) -> float:
     """One relative to the largest singular value, and no lower than SciPy's."""
     atol = 0 if atol is None else atol
-    rtol = max(a.shape[-2:]) * float(np.finfo(a.dtype).eps) if rtol is None else rtol
-    if not (isinstance(atol, float | int) and isinstance(rtol, float | int)):
+    rtol = max(a.shape[-2:]) * EPSILON[a.dtype.char] if rtol is None else rtol
+    if not (isinstance(atol, NUMBER) and isinstance(rtol, NUMBER)):
         raise TypeError("the cutoffs are not plain numbers")
     if not (atol >= 0 and rtol >= 0) or (atol and a.ndim > 2):
         raise TypeError("the cutoffs are not ours to judge")
@@ -99,7 +89,7 @@ def lstsq(
         return KEYWORD
     if not is_much_faster(a):
         return NO_FASTER
-    x, residuals, rank, values = guarded.lstsq(a, b, _cutoff(a, None, cond))
+    x, residuals, rank, values = guarded.lstsq(a, b, _cutoff(a, None, cond or 0))
     is_tall = a.shape[0] > a.shape[1]
     if is_tall and smallest(residuals) < TINY[x.dtype.char]:  # SciPy squares them with NumPy
         return ERRSTATE
@@ -141,11 +131,11 @@ def _is_mostly_overhead(a: Array) -> bool:
     return a.ndim == 2 and a.size <= _QUICK_ELEMENTS
 
 
-def _svd_by_lapack(a: Array, compute_uv: bool, full_matrices: bool) -> Any:
+def _svd_by_lapack(a: Array, driver: str, compute_uv: bool, full_matrices: bool) -> Any:
     if not _is_mostly_overhead(a):
         return NO_FASTER
-    (size,) = _workspace("gesdd", a.dtype, *a.shape, compute_uv, full_matrices)
-    u, values, vh, failed = lapack_routine("gesdd", a.dtype)(a, compute_uv, full_matrices, size)
+    (size,) = _workspace(driver, a.dtype, *a.shape, compute_uv, full_matrices)
+    u, values, vh, failed = lapack_routine(driver, a.dtype)(a, compute_uv, full_matrices, size)
     if failed:
         doubt()
     return (u, values, vh) if compute_uv else values
@@ -171,14 +161,14 @@ def svd(
 ) -> Any:
     if overwrite_a and can_be_overwritten(a):
         return IN_PLACE
-    if lapack_driver != "gesdd":
+    if lapack_driver not in ("gesdd", "gesvd"):
         return KEYWORD
     return _decompose(
         "svd" if compute_uv else "svdvals",
         a,
         compute_uv,
         lambda: decompositions.svd(a, full_matrices, compute_uv, precision=precision_for(a)),
-        lambda x: _svd_by_lapack(x, bool(compute_uv), bool(full_matrices)),
+        lambda x: _svd_by_lapack(x, lapack_driver, bool(compute_uv), bool(full_matrices)),
     )
 
 
@@ -215,14 +205,18 @@ def eigh(
     subset_by_value: Any = None,
     driver: Any = None,
 ) -> Any:
-    if not (subset_by_index is subset_by_value is driver is None and type in (1, 2, 3)):
+    if not (subset_by_index is subset_by_value is None and type in (1, 2, 3)):
+        return KEYWORD
+    if driver is not None and (b is not None or driver not in ("ev", "evd", "evr")):
         return KEYWORD
     if b is not None and (reason := screen(FINITE_OPERANDS, b) or (b.dtype != a.dtype and TYPE)):
         return reason
-    if a.shape[-2] != a.shape[-1] or (b is not None and b.shape != a.shape):
+    if a.shape[-2] != a.shape[-1] or (b is not None and b.shape[-2:] != a.shape[-2:]):
         return SHAPE
     if (overwrite_a and can_be_overwritten(a)) or (overwrite_b and b is not None):
         return IN_PLACE
+    if b is not None and b.shape != a.shape:
+        a, b = np.broadcast_arrays(a, b)
 
     def ours() -> Any:
         if b is not None:
@@ -235,7 +229,7 @@ def eigh(
         a,
         not eigvals_only,
         ours,
-        lambda x: _eigh_by_lapack(x, b, type, bool(lower), not eigvals_only),
+        lambda x: KEYWORD if driver else _eigh_by_lapack(x, b, type, bool(lower), not eigvals_only),
     )
 
 

@@ -35,8 +35,6 @@ def _converter(model: Any, batch: tuple[int, ...], dtype: np.dtype[Any]) -> Conv
     if kind in (tuple, list):
         parts = [_converter(part, batch, dtype) for part in model]
         return lambda values: kind([convert(x) for convert, x in zip(parts, values, strict=True)])
-    if np.shape(model)[: len(batch)] != batch:
-        raise ValueError("this SciPy does not read the operand as a stack")
     if kind is not np.ndarray:
         return kind
     if model.ndim > 1 and model.strides[-1] > model.strides[-2]:
@@ -58,6 +56,8 @@ def like_scipy(
     """For operands with so many axes. If SciPy refuses the sample, it refuses the real call too."""
     a: Any = _sample(dtype, a_ndim, 2 if is_tall else 3)
     batch = a.shape[:-2]
+    if batch and name == "lu_factor":  # a SciPy that takes no stacks would misread this one
+        scipy.linalg.svdvals(a)
     if name in ("cho_solve", "lu_solve"):
         a = (a, True if name == "cho_solve" else np.arange(3, dtype=np.int32))
     b = [_sample(dtype, b_ndim, 2)] if b_ndim else []

@@ -1,4 +1,4 @@
-"""The takers of scipy.linalg's solvers. Their hooks have checked that the operands are finite."""
+"""The takers of scipy.linalg's solvers. Operands are checked to be finite by hooks, or here."""
 
 from __future__ import annotations
 
@@ -11,22 +11,25 @@ from scipy.linalg import get_lapack_funcs
 from pyblasops._bindings.python import solvers
 
 from . import guarded
-from .guarded import (
+from .guarded import EPSILON, Array, adjoint, doubt
+from .inspection import (
+    FINITE_OPERANDS,
     LARGE_SIDE,
     MIDDLE_SIDE,
-    NOISE,
-    Array,
-    adjoint,
-    doubt,
+    is_conditioned_within,
     is_much_faster,
+    one_norm,
     precision_for,
+    screen,
 )
-from .inspection import FINITE_OPERANDS, is_conditioned_within, largest, screen
 from .reasons import IN_PLACE, KEYWORD, NO_FASTER, SHAPE
 from .scipy_models import keeps_other_triangle, like_scipy
 
 _INVERTED_SIDE = 16  # up to here, an inverse is the quickest way to a condition number
 _GENERAL = (None, "gen")
+# SciPy warns from 1 / eps, by an estimate that rounding can move severalfold there.
+_MARGIN = 16
+_SAFE_CONDITION = {np.dtype(code): 1 / (_MARGIN * epsilon) for code, epsilon in EPSILON.items()}
 
 
 @functools.cache
@@ -48,20 +51,17 @@ def may_have_structure(a: Array) -> bool:
     return bool(upper == 0 or lower == 0 or abs(upper) == abs(lower))
 
 
-def _inverse(a: Array) -> Array:
+def _inverse(a: Array, precision: Any) -> Array:
     """SciPy warns by the condition number as it is, and we by that of the equilibrated matrix."""
-    inverse = solvers.inv(a, precision=precision_for(a))
-    if not is_conditioned_within(a, inverse, 1 / NOISE[a.dtype.char]):
+    inverse = solvers.inv(a, precision=precision)
+    if not is_conditioned_within(a, inverse, _SAFE_CONDITION[a.dtype]):
         doubt()
     return inverse
 
 
-def _check_condition(estimator: str, a: Array, factor_by_columns: Array) -> None:
-    norm_bound = 2 * len(a) * largest(a)
-    if (
-        not lapack_routine(estimator, a.dtype)(factor_by_columns, norm_bound)[0]
-        > NOISE[a.dtype.char]
-    ):
+def _check_condition(estimator: str, factor: Array, norm: float) -> None:
+    reciprocal, _ = lapack_routine(estimator, factor.dtype)(factor, norm)
+    if not reciprocal * _SAFE_CONDITION[factor.dtype] > 1:
         doubt()
 
 
@@ -70,7 +70,7 @@ def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
         return IN_PLACE
     if may_have_structure(a):
         return NO_FASTER
-    return like_scipy("inv", a.dtype, a.ndim)(_inverse(a))
+    return like_scipy("inv", a.dtype, a.ndim)(_inverse(a, precision_for(a)))
 
 
 def solve(
@@ -91,22 +91,24 @@ def solve(
         if "c" in (a.dtype.kind, b.dtype.kind) or assume_a not in _GENERAL:
             return KEYWORD
         a = a.mT
-    if a.dtype != b.dtype:
+    if a.dtype is not b.dtype:
         a = a.astype(np.promote_types(a.dtype, b.dtype), copy=False)
-    if assume_a == "pos" and a.ndim == 2:
-        factor = solvers.cholesky(a if lower else adjoint(a), precision=precision_for(a))
-        _check_condition("pocon", a, factor.T)
+    # With `lower`, older versions of SciPy estimate the condition from the wrong triangle.
+    if assume_a == "pos" and a.ndim == 2 and not lower:
+        factor = solvers.cholesky(adjoint(a), precision=precision_for(a))
+        _check_condition("pocon", factor.T, one_norm(a) + one_norm(a.T))  # if a is a triangle
         x = solvers.cho_solve(factor, b, upper=False)
     elif not (assume_a in _GENERAL or _is_as_assumed(a, assume_a)):
         return KEYWORD
     elif a.shape[-1] <= _INVERTED_SIDE or a.ndim > 2:
-        _inverse(a)
-        x = solvers.solve(a, b, precision=precision_for(a))
+        precision = precision_for(a)
+        _inverse(a, precision)
+        x = solvers.solve(a, b, precision=precision)
     elif assume_a != "gen" and may_have_structure(a):
         return NO_FASTER
     else:
         factors = solvers.lu_factor(a)
-        _check_condition("gecon", a, factors[0])
+        _check_condition("gecon", factors[0], one_norm(a))
         x = solvers.lu_solve(factors, b)
     return like_scipy("solve", x.dtype, a.ndim, b.ndim)(x)
 

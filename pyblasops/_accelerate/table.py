@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
     @property
     def operands(self) -> int:
-        """How many of the first arguments are arrays, which the hook checks."""
+        """How many of the first arguments are arrays. The hook checks those, the taker the rest."""
         return next(
             (i for i, x in enumerate(self.sample) if type(x) is not np.ndarray), len(self.sample)
         )
@@ -108,7 +108,7 @@ ROWS = [
     Row("scipy.linalg.svdvals", (B,), FINITE, scipy_decompositions.svdvals),
     Row("scipy.linalg.eigh", (A,), FINITE, scipy_decompositions.eigh),
     Row("scipy.linalg.eigvalsh", (A,), FINITE, scipy_decompositions.eigvalsh),
-    Row("scipy.linalg.expm", (-A,), FINITE, scipy_decompositions.expm),
+    Row("scipy.linalg.expm", (-A,), ERRSTATE | FINITE, scipy_decompositions.expm),
 ]
 if hasattr(np, "matvec"):  # from NumPy 2.2
     ROWS += [

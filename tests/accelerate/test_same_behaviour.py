@@ -135,8 +135,9 @@ def test_hard_values(rng, function, call, axes, errstate):
             if has_inf and any(name in function for name in ("svd", "lstsq", "pinv")):
                 continue  # some LAPACKs never return
             # The BLAS multiplies an inf by the zeros that pad its registers, and NumPy reports it.
+            # Powers make their own, by overflow.
             is_product = function.endswith(("matmul", "dot", "einsum"))
-            is_padded = (has_inf and is_product) or function.endswith("power")  # which overflows
+            is_padded = (has_inf and is_product) or function.endswith(("power", "expm"))
             with np.errstate(all=errstate, invalid="ignore" if is_padded else errstate):
                 check(call, operands)
 
@@ -217,6 +218,7 @@ def test_a_product_in_place_that_overflows_is_computed_from_the_old_values():
         lambda a: nl.cholesky(a=a),
         lambda a: nl.inv(a.tolist()),
         lambda a: nl.inv(np.ma.masked_less(a, 0)),
+        lambda a: nl.cond(1j * a, 1),
         lambda a: nl.qr(a, "raw"),
         lambda a: nl.qr(np.array([[1.0, 1, 1], [1, 1, 2], [0, 3, 5]]) / 3),
         lambda a: nl.eigh(a, "u"),
@@ -227,11 +229,13 @@ def test_a_product_in_place_that_overflows_is_computed_from_the_old_values():
         lambda a: sl.pinv(a, rtol=-1),
         lambda a: sl.pinv(a, atol=6, return_rank=True),
         lambda a: sl.solve(a, a, assume_a="sym"),
+        lambda a: sl.solve(np.tril(a @ a.T), a, lower=True, assume_a="pos"),
         lambda a: sl.solve(a, a, transposed=True),
         lambda a: sl.solve(a, a, assume_a="unheard of"),
         lambda a: sl.inv(a.T, overwrite_a=True),
         lambda a: sl.lstsq(a, a, lapack_driver="gelsy"),
         lambda a: sl.qr(a, pivoting=True),
+        lambda a: sl.eigvalsh(a, np.stack([a @ a.T, a.T @ a])),
         lambda a: sl.eigh(a, subset_by_index=(0, 1)),
         lambda a: sl.eigvalsh(a, eigvals_only=False),
         lambda a: sl.solve_triangular(np.triu(a, 1), a),
