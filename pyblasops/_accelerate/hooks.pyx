@@ -18,6 +18,7 @@ from pyblasops._accelerate.inspection cimport (
     FINITE_RESULTS,
     PRODUCT,
     SQUARES,
+    TRIED_ONCE,
     all_finite,
     clear_flags,
     flags_matter,
@@ -50,6 +51,7 @@ cdef enum:
     MAX_METHOD_ARGUMENTS = 3  # self, b and out
 
 cdef object KEYWORD = reasons.KEYWORD, TAKEN = reasons.TAKEN, SAME_LAPACK = reasons.SAME_LAPACK
+cdef object SINGULAR = reasons.SINGULAR
 cdef dict hooks = {}  # by target; none is ever dropped, since a thread may still be inside it
 cdef Hook method_hook  # a method is not told through which object it was called
 cdef int recorders
@@ -145,7 +147,7 @@ cdef object attempt(Hook hook, const Call* call):
     try:
         result = PyObject_Vectorcall(taker, arguments, count, call.keywords)
     except LinAlgError:
-        return reasons.SINGULAR
+        return SINGULAR
     except TypeError:  # the original has a keyword that the taker lacks, or will say so itself
         return KEYWORD
     except (ValueError, IndexError, ArithmeticError, MemoryError):
@@ -190,7 +192,7 @@ ctypedef PyObject* (*UncheckedAttempt)(Hook hook, const Call* call) noexcept
 
 
 cdef inline PyObject* serve(Hook hook, const Call* call, const Call* as_given) noexcept:
-    global counted_ns
+    global counted_ns, is_taking
     if is_taking:
         return hook.original(as_given.callable, as_given.arguments, as_given.count, call.keywords)
     cdef bint records = recorders > 0
@@ -203,8 +205,10 @@ cdef inline PyObject* serve(Hook hook, const Call* call, const Call* as_given) n
     if records:
         tally = hook.tally(<object>result if declined else SAME_LAPACK if kept_signs else TAKEN)
     if declined:
+        is_taking = hook.checks & TRIED_ONCE and <object>result is SINGULAR
         Py_XDECREF(result)
         result = hook.original(as_given.callable, as_given.arguments, as_given.count, call.keywords)
+        is_taking = False
     if records:
         own_ns = now_ns() - counted_ns - start
         counted_ns += own_ns

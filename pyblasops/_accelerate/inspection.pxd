@@ -10,6 +10,7 @@ cpdef enum:
     PRODUCT = 32  # of two factors, which the original gives to the BLAS
     DOT = 64  # with the rules of np.dot
     SQUARES = 128  # the original adds unscaled squares, which overflow and underflow early
+    TRIED_ONCE = 256  # the original would show a singular matrix to another of our hooks
 
 # A doubtful matrix is computed twice, so we take only those on which we are several times faster.
 cpdef enum:

@@ -10,6 +10,7 @@ ANY_ORDER: int
 PRODUCT: int
 DOT: int
 SQUARES: int
+TRIED_ONCE: int
 SMALL_SIDE: int
 MIDDLE_SIDE: int
 LARGE_SIDE: int

@@ -25,6 +25,7 @@ from .inspection import (
     FINITE_RESULTS,
     PRODUCT,
     SQUARES,
+    TRIED_ONCE,
     VECTORS,
 )
 from .internals import GUFUNCS
@@ -53,6 +54,7 @@ PIVOTS = np.arange(3, dtype=np.int32)
 
 FINITE = FINITE_OPERANDS | FINITE_RESULTS
 NORM = ERRSTATE | SQUARES | ANY_ORDER
+TENSOR = FINITE | ANY_ORDER | TRIED_ONCE
 DOUBLES = {"signature": "dd->d"}
 
 ROWS = [
@@ -72,10 +74,10 @@ ROWS = [
     Row("numpy.linalg.matrix_norm", (B,), NORM, numpy_norms.matrix_norm),
     Row("numpy.linalg.cond", (A,), FINITE, numpy_linalg.cond),
     Row("numpy.linalg.matrix_rank", (B,), FINITE_OPERANDS, numpy_linalg.matrix_rank),
-    Row("numpy.linalg.tensorinv", (A, 1), FINITE | ANY_ORDER, numpy_linalg.tensorinv),
-    Row("numpy.linalg.tensorsolve", (A, V), FINITE | ANY_ORDER, numpy_linalg.tensorsolve),
+    Row("numpy.linalg.tensorinv", (A, 1), TENSOR, numpy_linalg.tensorinv),
+    Row("numpy.linalg.tensorsolve", (A, V), TENSOR, numpy_linalg.tensorsolve),
     Row("numpy.linalg.inv", (A,), FINITE, None, solvers.inv),
-    Row("numpy.linalg.solve", (A, B), FINITE, None, solvers.solve),
+    Row("numpy.linalg.solve", (A, B), FINITE | TRIED_ONCE, None, solvers.solve),
     Row("numpy.linalg.det", (A,), FINITE, numpy_linalg.det),
     Row("numpy.linalg.slogdet", (A,), FINITE, numpy_linalg.slogdet),
     Row("numpy.linalg.cholesky", (A,), FINITE, numpy_linalg.cholesky),

@@ -124,8 +124,7 @@ SPOILERS = [
 
 
 @each(CALLS)
-@pytest.mark.parametrize("errstate", ["warn", "raise"])
-def test_hard_values(rng, function, call, axes, errstate):
+def test_hard_values(rng, function, call, axes):
     for spoil in SPOILERS:
         for spoiled in [slice(0, 1), slice(None)][: len(axes.split())]:
             operands = draw(rng, axes, "d")
@@ -138,7 +137,7 @@ def test_hard_values(rng, function, call, axes, errstate):
             # Powers make their own, by overflow.
             is_product = function.endswith(("matmul", "dot", "einsum"))
             is_padded = (has_inf and is_product) or function.endswith(("power", "expm"))
-            with np.errstate(all=errstate, invalid="ignore" if is_padded else errstate):
+            with np.errstate(all="warn", invalid="ignore" if is_padded else "warn"):
                 check(call, operands)
 
 

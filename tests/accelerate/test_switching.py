@@ -1,9 +1,11 @@
 """Switching `accelerate` on and off, whom it reaches, and its report."""
 
+import contextlib
 import copy
 import inspect
 import pickle
 import pkgutil
+import sys
 import threading
 import traceback
 from types import FunctionType
@@ -124,6 +126,22 @@ def test_a_traceback_has_no_frame_of_ours(function):
         assert frames() == expected
 
 
+def test_no_reference_is_gained_or_lost():
+    singular, integers = np.ones((2, 2)), np.ones((2, 2), int)
+
+    def counts_after(rounds):
+        for _ in range(rounds):
+            A @ A, A.dot(A), integers.dot(integers), solve(b=A, a=A), np.linalg.eigh(A)
+            with contextlib.suppress(np.linalg.LinAlgError):
+                inv(singular)
+        watched = A, singular, integers, A.dtype, reasons.TYPE, reasons.SINGULAR
+        return list(map(sys.getrefcount, watched))
+
+    with la.accelerate() as report:
+        assert counts_after(1) == counts_after(100)
+    assert calls(report)["numpy.linalg.inv", reasons.SINGULAR] == 101
+
+
 def test_our_own_functions_keep_their_manners():
     nearly_singular = np.array([[1, 1], [1, 1 + 2.0**-52]])
     with la.accelerate():
@@ -208,6 +226,7 @@ def test_nothing_is_counted_unless_a_report_is_kept():
         (lambda: inv(A * np.nan), reasons.NOT_FINITE),
         (lambda: (1e200 * A) @ (1e200 * A), reasons.ERRSTATE),
         (lambda: np.linalg.det(np.ones((2, 2))), reasons.SINGULAR),
+        (lambda: np.linalg.solve(np.array([[1, 1], [1, 1 + 2.0**-52]]), A), reasons.SINGULAR),
     ],
 )
 def test_outcomes(call, outcome):
