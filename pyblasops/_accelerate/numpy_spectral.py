@@ -21,7 +21,7 @@ from .internals import find_gufunc, run_gufunc
 from .reasons import KEYWORD, NO_FASTER, SIGNS
 
 # On larger matrices the BLAS starts threads of its own, which several callers must not do at once.
-_UNTHREADED_ELEMENTS = {"f": 32 * 32, "c": 16 * 16}  # by the kind of the type
+_UNTHREADED_ELEMENTS = {"f": 25 * 25, "c": 16 * 16}  # by the kind of the type
 _LONE_ELEMENTS = 2**14  # beyond this, the Python that we save is nothing beside LAPACK
 _GRADED = 1e-5  # LAPACK may keep more digits of eigenvalues that lie so far below the largest
 _SINGLE = {"d": "f", "D": "F"}
