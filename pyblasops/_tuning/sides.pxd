@@ -3,7 +3,7 @@
 from pyblasops._core.view cimport Index
 
 cdef enum:
-    MAX_KERNEL_SIDE = 64  # the most that `lanes` and `kernel` may be
+    MAX_KERNEL_SIDE = 64  # the most that `lanes` and `kernel` may be, except in `eig`
 
 cdef struct Limits:
     Index lanes  # the largest side at which a stack runs in lanes

@@ -13,7 +13,7 @@ from ._rules import Inference, rule
 from ._spec import Spec, between, bounds, describe
 
 
-def cutoff_spec(call: Inference, name: str) -> Spec:
+def real_spec(call: Inference, name: str) -> Spec:
     value = call.arguments[name]
     spec = describe(value)
     if spec.dtype.kind not in "biuf":
@@ -31,7 +31,7 @@ def _pinv(call: Inference) -> Any:
     if name == "rtol" and call.arguments["rcond"] is not None:
         raise ValueError("pinv: rcond and rtol cannot both be set")
     if call.arguments[name] is not None:
-        call.operands[name] = cutoff_spec(call, name)
+        call.operands[name] = real_spec(call, name)
         batch = call.broadcast_to(name, batch, "the batch shape")
     return call.results(batch, dtype)
 
@@ -43,7 +43,7 @@ def _lstsq(call: Inference) -> Any:
     if rcond is not None:
         if shape := describe(rcond).shape:
             raise TypeError(f"lstsq: rcond must be a number, but has shape {shape}")
-        cutoff_spec(call, "rcond")
+        real_spec(call, "rcond")
     if not rank.shape:
         most_rows = bounds(call.sizes["m"])[1]
         may_be_tall = most_rows is None or most_rows > bounds(call.sizes["n"])[0]
@@ -54,7 +54,7 @@ def _lstsq(call: Inference) -> Any:
 
 def _powm(call: Inference) -> Any:
     call.match()
-    call.operands["t"] = cutoff_spec(call, "t")
+    call.operands["t"] = real_spec(call, "t")
     return call.results(call.broadcast(a=2, t=0), call.dtype())
 
 

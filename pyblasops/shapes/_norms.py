@@ -14,7 +14,7 @@ from pyblasops._operations.namesakes import is_foreign_dtype
 from pyblasops._operations.orders import Of, find_norm
 
 from ._checks import Operands
-from ._factorisations import cutoff_spec
+from ._factorisations import real_spec
 from ._rules import Inference, rule
 from ._spec import Spec
 
@@ -62,7 +62,7 @@ def _matrix_rank(call: Inference) -> Spec:
         call.dtype()
     else:
         need_numbers("matrix_rank", A=call.operands["A"].dtype)
-    cutoffs = {name: cutoff_spec(call, name) for name in given}
+    cutoffs = {name: real_spec(call, name) for name in given}
     operands = Operands("matrix_rank", **call.operands, **cutoffs)
     return Spec(operands.broadcast(A=2, **dict.fromkeys(cutoffs, 0)), np.intp)
 
