@@ -154,7 +154,7 @@ cdef inline void square(
         excess[i] = lanes.select(is_near_one.select(new_excess, own + -1.0), excess[i])
 
 
-cdef inline void renew_diagonal(
+cdef void renew_diagonal(
     Num[L]* diagonal, Num[L]* excess, Num[L]* given, Index n, Real[L] scale, Mask[L] lanes
 ) noexcept nogil:
     """That of a triangular matrix is known, and need not gather the errors of the squarings."""
