@@ -321,6 +321,8 @@ def ratios(function, result, *arguments, **keywords):
     eps = np.finfo(float if function == "matrix_rank" else dtype).eps
     residuals = RENAMED.get(function) or globals()[function]
     for what, error, size in residuals(widened(result), *widened(arguments), **keywords):
+        if dtype == np.float16:  # small products are subnormal, and so are rounded absolutely
+            size = np.maximum(size, float(np.finfo(dtype).tiny))
         with np.errstate(all="ignore"):
             ratio = np.max(np.where(error == 0, 0, np.divide(error, size) / float(eps)), initial=0)
         yield what, ratio

@@ -201,6 +201,8 @@ def test_any_arguments_give_a_result_or_an_ordinary_error(operation, data, rng):
         value, given_operands, keywords = data.draw(anything), [x.copy() for x in operands], {}
         (keywords if wrong in offered else given_operands)[wrong] = value
         refusals = TypeError, ValueError, OverflowError
+        if wrong == "optimize":  # NumPy's error for an unknown method
+            refusals += (KeyError,)
         with np.errstate(all="ignore"), contextlib.suppress(*refusals):
             pyblasops.explain(function, *operation.arguments(given_operands), **keywords)
         with np.errstate(all="ignore"), contextlib.suppress(*refusals):

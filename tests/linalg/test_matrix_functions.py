@@ -32,13 +32,13 @@ def assert_gives(function, a, expected, rtol=0.0, atol=0.0, **keywords):
 
 
 def assert_fails(function, a, cause, **keywords):
-    stack = [np.eye(len(a))] * 8 + [a]
-    for operand, index in ((a, ()), (stack, (8,))):
+    stack = [np.eye(len(a))] * 16 + [a]
+    for operand, index in ((a, ()), (stack, (16,))):
         with pytest.raises(la.LinAlgError, match=f"^{function.__name__}: .*{cause}") as caught:
             function(operand, **keywords)
         assert caught.value.indices == [index]
     result = function(stack, errors="nan", **keywords)
-    assert result.dtype == float and np.isnan(result[8]).all() and np.isfinite(result[:8]).all()
+    assert result.dtype == float and np.isnan(result[16]).all() and np.isfinite(result[:16]).all()
 
 
 def test_stiff_exponentials(everywhere):
@@ -104,6 +104,11 @@ def test_a_negative_value_makes_the_whole_result_complex(name, scalar, everywher
     function = getattr(la, name)
     for values in ([-4, 1], [-1e-20, 1], [-1, -1]):
         assert_gives(function, np.diag(values), np.diag(scalar(np.add(values, 0j))), rtol=5e-16)
+    stack = np.tile(np.eye(2, dtype="float32"), (5000, 1, 1))
+    stack[[7, 4000], 0, 0], stack[2500, 1, 1] = np.nan, -1
+    with pytest.raises(la.LinAlgError) as caught:
+        function(stack, precision="double")
+    assert caught.value.indices == [(7,), (4000,)]
     assert function(-np.eye(2, dtype="float32")).dtype == "complex64"
     assert_array_equal(function([[complex(-1, -0.0)]]), [[scalar(-1 + 0j)]])
 

@@ -15,7 +15,7 @@ from support import assert_identical, each, each_float
 import pyblasops
 
 NAMESAKES = {"dot", *np.linalg.__all__} - {"vecdot"}
-NOT_ON_MATRICES = {"tensorsolve", "tensordot"}  # their rows have operands that are not 2-D
+NOT_ON_MATRICES = {"outer", "tensorsolve", "tensordot"}  # their rows have operands that are not 2-D
 
 
 def call_and_check(operation, operands):

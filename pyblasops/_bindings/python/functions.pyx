@@ -1,5 +1,7 @@
 """Matrix functions and the polar decomposition. Their docstrings are in their records."""
 
+from numpy.linalg import LinAlgError
+
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 from numpy cimport ndarray
@@ -23,9 +25,12 @@ from pyblasops._simd.table cimport (
     POLAR_FAMILY,
     SCHUR_FUNCTION_FAMILY,
 )
-from pyblasops._tasks.task cimport Task
+from pyblasops._tasks.task cimport Task, problem_count
 
 cnp.import_array()
+
+cdef enum:
+    LONG_STACK = 16  # for a shorter one, a complex result costs less than a second attempt
 
 cdef Form EXPM_FORM = Form("expm"), SQRTM_FORM = Form("sqrtm"), LOGM_FORM = Form("logm")
 cdef Form POWM_FORM = Form("powm"), PROPER_POLAR_FORM = Form("polar", proper=True)
@@ -55,7 +60,28 @@ cdef object on_hermitian(Form form, HostCall call, Function function):
     return call.result(result)
 
 
-cdef object root_or_logarithm(Form form, Function function, a, bint hermitian, errors, precision):
+cdef object on_general(HostCall call, Function function, bint tries_real):
+    """None if a real result was tried in vain. Only the values show whether one will do."""
+    cdef Task* task = call.task
+    cdef Index n = task.views[A].rows
+    cdef int64_t is_complex_result = is_complex(task.dtype)
+    cdef Recipe recipe
+    recipe.function, recipe.is_complex = function, &is_complex_result
+    dtype = descr_of(task.dtype if tries_real else complex_type(task.dtype))
+    result = <object>call.write_to(None, dtype, n, n)
+    try:
+        run_recipe(call, SCHUR_FUNCTION_FAMILY, &recipe)
+    except LinAlgError:
+        if not (tries_real and is_complex_result):  # or not all failures have been found
+            raise
+    if tries_real:
+        return None if is_complex_result else call.result(result)
+    return call.result(result if is_complex_result else result.real.copy())
+
+
+cdef object root_or_logarithm(
+    Form form, Function function, a, bint hermitian, errors, precision, bint may_be_real=True
+):
     if are_foreign(form.name, a, None, None):
         return forward(form.name, (a, hermitian, errors, precision))
     cdef Task task
@@ -66,14 +92,10 @@ cdef object root_or_logarithm(Form form, Function function, a, bint hermitian, e
     if hermitian:
         call.skip()
         return on_hermitian(form, call, function)
-    # Only the values show whether the result is real.
-    cdef int64_t stays_complex = is_complex(task.dtype)
-    cdef Index n = task.views[A].rows
-    cdef Recipe recipe
-    recipe.function, recipe.is_complex = function, &stays_complex
-    result = <object>call.write_to(None, descr_of(complex_type(task.dtype)), n, n)
-    run_recipe(call, SCHUR_FUNCTION_FAMILY, &recipe)
-    return call.result(result if stays_complex else result.real.copy())
+    may_be_real &= not is_complex(task.dtype) and problem_count(&task) >= LONG_STACK
+    if (result := on_general(call, function, may_be_real)) is not None:
+        return result
+    return root_or_logarithm(form, function, a, False, errors, precision, False)
 
 
 def sqrtm(a, *, bint hermitian=False, errors="raise", precision="input"):

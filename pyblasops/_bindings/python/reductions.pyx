@@ -332,8 +332,8 @@ def trace(x, /, *, offset=0, dtype=None):
     cdef ndarray matrices = call.array(x, "x")
     if matrices.ndim < 2 or not (is_numeric(matrices) and PyIndex_Check(offset)):
         refuse("trace", (matrices, offset, dtype))
-    if call.wrapper is not None and isinstance(call.wrapper, np.matrix):
-        call.wrapper = None  # as in NumPy
+    if matrices.ndim == 2:
+        call.wrapper = None  # as in NumPy, one number has no subclass
     cdef Descr descr = cnp.PyArray_DescrFromType(cnp.PyArray_TYPE(matrices))
     cdef ndarray terms = cnp.PyArray_Diagonal(matrices, offset, -2, -1)
     cdef View view

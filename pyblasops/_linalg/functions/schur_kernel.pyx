@@ -1,10 +1,10 @@
-"""Square roots and logarithms of general matrices, from the Schur form, as complex numbers."""
+"""Square roots and logarithms of general matrices, from the Schur form."""
 
 from numpy.polynomial.legendre import leggauss
 
-from libc.math cimport M_PI, sqrt
+from libc.math cimport M_PI, NAN, sqrt
 
-from pyblasops._core.view cimport OK, SINGULAR, Index, is_complex
+from pyblasops._core.view cimport OK, SINGULAR, Index, View, is_complex, strided
 from pyblasops._linalg.composed.recipe cimport LOGARITHM, recipe_of
 from pyblasops._linalg.composed.steps cimport (
     clear_smallest,
@@ -27,7 +27,8 @@ from pyblasops._linalg.functions.triangular cimport (
 from pyblasops._linalg.lu.screening cimport has_small_solution
 from pyblasops._linalg.schur.lanes cimport Memory
 from pyblasops._linalg.schur.triangle cimport Complex, load_and_triangularise, take_triangle
-from pyblasops._platform.atomics cimport atomic_set
+from pyblasops._platform.atomics cimport atomic_get, atomic_set
+from pyblasops._simd.dense cimport copy
 from pyblasops._simd.elementary cimport principal_logarithm
 from pyblasops._simd.lane_products cimport by_columns, by_rows
 from pyblasops._simd.lanes cimport (
@@ -39,8 +40,8 @@ from pyblasops._simd.lanes cimport (
     report,
     take_numbers,
 )
-from pyblasops._simd.table cimport SCHUR_FUNCTION_FAMILY, Group, Run
-from pyblasops._simd.vectors cimport Mask, Num, Real
+from pyblasops._simd.table cimport SCHUR_FUNCTION_FAMILY, Group, Run, tables
+from pyblasops._simd.vectors cimport ISA, Mask, Num, Real
 
 cdef enum:
     FEW_DIGITS = 10000  # a matrix over an error that leaves it hardly any
@@ -191,9 +192,23 @@ cdef inline void unbalance(Num[Complex]* x, Index n, Real[Complex]* scales) noex
             x[i * pitch + j] = x[i * pitch + j] * (scales[i] * scales[j].inverse_power())
 
 
+cdef inline void deliver_real_parts(
+    Num[Complex]* x, View view, Group group, Real[Complex] statuses, Real[Complex]* spare
+) noexcept nogil:
+    cdef Index n = view.rows, pitch = pitch_for(n), size = sizeof(Real[Complex]), i
+    for i in range(n * pitch):
+        spare[i] = (statuses > <double>OK).select(<double>NAN, x[i].real())
+    if x.width > 1:
+        tables[ISA].movers[<int>view.dtype][True](spare, pitch, &view, group)
+    else:
+        view.data += group.first * view.step
+        copy(view, strided(spare, n, n, pitch * size, size, view.dtype))
+
+
 cdef void entry(Run* run, Complex* tag) noexcept nogil:
     cdef Index n = run.views[A].rows, pitch = pitch_for(n)
     cdef bint is_logarithm = recipe_of(run).function == LOGARITHM
+    cdef bint has_real_result = not is_complex(run.views[RESULT].dtype)
     cdef Memory memory
     cdef Num[Complex]* t = take_triangle(run, &memory, True, tag)
     cdef Num[Complex]* q = t - n * pitch
@@ -203,6 +218,8 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
     cdef Mask[Complex] fine, has_none, is_real, from_above
     cdef Group group = Group(0, 0)
     while next_group(run, &group, t):
+        if has_real_result and atomic_get(recipe_of(run).is_complex):
+            return  # the caller will start again, with a complex one
         statuses = load_and_triangularise(run, group, &memory, t, &size)
         fine = statuses == <double>OK
         if not fine.any():
@@ -227,7 +244,10 @@ cdef void entry(Run* run, Complex* tag) noexcept nogil:
             if ((statuses == <double>OK) & ~drop_imaginary_noise(result, n, is_real)).any():
                 atomic_set(recipe_of(run).is_complex, 1)
         unbalance(result, n, <Real[Complex]*>memory.scales)
-        deliver(result, pitch, n, n, run.views[RESULT], group, statuses)
+        if has_real_result:
+            deliver_real_parts(result, run.views[RESULT], group, statuses, <Real[Complex]*>memory.t)
+        else:
+            deliver(result, pitch, n, n, run.views[RESULT], group, statuses)
         report(run, group, statuses)
 
 
