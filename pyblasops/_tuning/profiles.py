@@ -118,7 +118,7 @@ SIDES: dict[str, Any] = {
     "eigh": {"lanes": 64, "kernel": 64, "pool": 65, "element_work": 150},
     "svd": {"lanes": 64, "kernel": 64, "pool": 65, "element_work": 300},
     "svdvals": {"lanes": 64, "kernel": 16, "pool": 65, "element_work": 300},
-    "eig": {"lanes": 96, "kernel": 120, "pool": 65, "element_work": 300},
+    "eig": {"lanes": 64, "kernel": 120, "pool": 65, "element_work": 300},
     "expm": {"lanes": 24, "kernel": 4, "pool": 65, "element_work": 40},
     "qr_pool_work": 2e5,
     "blas_threads": 384,
