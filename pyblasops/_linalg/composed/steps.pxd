@@ -55,6 +55,12 @@ cdef inline void clear_failed(Num[L]* a, Index pitch, Index n, Real[L] statuses)
         outlined(clear_lanes[L], a, pitch, n, n, statuses > <double>OK)
 
 
+cdef inline void rescale(Num[L]* a, Index count, Real[L] factor) noexcept nogil:
+    cdef Index i
+    for i in range(count):
+        a[i] = a[i] * factor
+
+
 cdef inline void make_adjoint(Num[L]* a, Index n) noexcept nogil:
     cdef Index pitch = pitch_for(n), i, j
     cdef Num[L] element

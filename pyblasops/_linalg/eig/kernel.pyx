@@ -1,7 +1,14 @@
 """Eigenvalues and eigenvectors from the Schur form. The vectors are held as rows."""
 
 from pyblasops._core.view cimport OK, Index, View, absent, is_complex, transposed
-from pyblasops._linalg.composed.steps cimport deliver, flagged, is_careful, make_adjoint, view_of
+from pyblasops._linalg.composed.steps cimport (
+    deliver,
+    flagged,
+    is_careful,
+    make_adjoint,
+    rescale,
+    view_of,
+)
 from pyblasops._linalg.eig.operands cimport VALUES, VECTORS, A
 from pyblasops._linalg.lu.lanes cimport subtract_lines
 from pyblasops._linalg.schur.blocked cimport eigenpairs
@@ -24,12 +31,6 @@ from pyblasops._simd.lanes cimport (
 )
 from pyblasops._simd.table cimport EIG_FAMILY, UNFINISHED, Group, Run
 from pyblasops._simd.vectors cimport Mask, Num, Real
-
-
-cdef inline void rescale(Num[Complex]* x, Index length, Real[Complex] factor) noexcept nogil:
-    cdef Index i
-    for i in range(length):
-        x[i] = x[i] * factor
 
 
 cdef inline void solve_for_vector(

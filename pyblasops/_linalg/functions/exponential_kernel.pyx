@@ -9,7 +9,14 @@ keep their digits.
 from libc.math cimport pow, tgamma
 
 from pyblasops._core.view cimport NOT_FINITE, OK, Index
-from pyblasops._linalg.composed.steps cimport clear_failed, deliver, fetch, flagged, multiply
+from pyblasops._linalg.composed.steps cimport (
+    clear_failed,
+    deliver,
+    fetch,
+    flagged,
+    multiply,
+    rescale,
+)
 from pyblasops._linalg.functions.operands cimport RESULT, A
 from pyblasops._simd.elementary cimport exponential
 from pyblasops._simd.lane_products cimport by_rows, multiply_lanes
@@ -81,12 +88,6 @@ cdef inline Mask[L] is_triangular(Num[L]* a, Index n) noexcept nogil:
         if not (is_upper | is_lower).any():
             break
     return is_upper | is_lower
-
-
-cdef inline void rescale(Num[L]* a, Index count, Real[L] factor) noexcept nogil:
-    cdef Index i
-    for i in range(count):
-        a[i] = a[i] * factor
 
 
 cdef inline Real[L] choose_scale(Num[L]* powers, Index n, Real[L]* spare) noexcept nogil:

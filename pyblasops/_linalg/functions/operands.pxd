@@ -10,4 +10,4 @@ cdef enum:  # of a function of a Hermitian matrix, after A
 
 cdef enum:  # of a polar decomposition, after A
     UNITARY = 1
-    HERMITIAN
+    HERMITIAN  # in C order

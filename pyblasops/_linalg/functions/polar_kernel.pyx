@@ -15,7 +15,7 @@ from pyblasops._linalg.functions.operands cimport HERMITIAN, UNITARY, A
 from pyblasops._linalg.lu.lanes cimport factor
 from pyblasops._linalg.svd.blocked cimport decompose
 from pyblasops._linalg.svd.lanes cimport Memory, load_and_decompose, take_memory
-from pyblasops._simd.lane_products cimport by_columns, by_rows
+from pyblasops._simd.lane_products cimport Grid, by_columns, by_rows
 from pyblasops._simd.lanes cimport dtype_of, next_group, pitch_for, report, take_numbers
 from pyblasops._simd.table cimport POLAR_FAMILY, UNFINISHED, Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
@@ -55,47 +55,58 @@ cdef inline Mask[L] is_reflection(Num[L]* u, Index n, Real[L]* pivots) noexcept 
     return sign < 0.0
 
 
+cdef inline void deliver_hermitian(
+    Run* run, Group group, const Memory* memory, Num[L]* vectors, Real[L] statuses, Num[L]* spare
+) noexcept nogil:
+    """The careful route makes it in the result, which may be far larger than the operand."""
+    cdef View view = run.views[HERMITIAN]
+    cdef Index side = view.rows, pitch = pitch_for(side), i, k
+    cdef bint in_place = is_careful(run, vectors)
+    cdef Num[L]* product = <Num[L]*>view.data if in_place else spare
+    cdef Num[L]* weighted = <Num[L]*>memory.a
+    cdef Grid left = by_columns(vectors, pitch), right = by_rows(weighted, pitch)
+    for k in range(memory.n):
+        for i in range(k * pitch, k * pitch + side):
+            weighted[i] = vectors[i].conj() * (<Real[L]*>memory.values)[k]
+    if not recipe_of(run).left:  # the vectors are the conjugates of those of V
+        left.data, right.data = right.data, left.data
+    if in_place:
+        pitch = side
+    multiply(run, product, pitch, left, right, side, memory.n, side)
+    make_hermitian(product, pitch, side)
+    if not in_place:
+        deliver(product, pitch, side, side, view, group, statuses)
+
+
 cdef void entry(Run* run, L* tag) noexcept nogil:
-    cdef Index m = run.views[A].rows, n = run.views[A].columns, count = min(m, n), i, k
-    cdef bint is_left = recipe_of(run).left
-    cdef Index side = m if is_left else n, pitch = pitch_for(side)
+    cdef Index m = run.views[A].rows, n = run.views[A].columns, count = min(m, n), i
+    cdef Index pitch = pitch_for(n), side = run.views[HERMITIAN].rows
     cdef Memory memory = take_memory(run, max(m, n), count, count, tag)
     cdef Num[L]* left = <Num[L]*>(memory.longer if m >= n else memory.shorter)
     cdef Num[L]* right = <Num[L]*>(memory.shorter if m >= n else memory.longer)
-    cdef Num[L]* vectors = left if is_left else right
-    cdef Num[L]* weighted = <Num[L]*>memory.a
-    cdef Num[L]* result = take_numbers(run, max(m * pitch_for(n), side * pitch), tag)
+    cdef Index size = max(m * pitch, 0 if is_careful(run, left) else side * pitch_for(side))
+    cdef Num[L]* result = take_numbers(run, size, tag)
     cdef Real[L]* values = <Real[L]*>memory.values
     cdef Real[L] statuses
     cdef Mask[L] reflects
-    cdef View hermitian = run.views[HERMITIAN] if is_left else transposed(run.views[HERMITIAN])
+    cdef Grid w = by_columns(left, pitch_for(m)), vh = by_rows(right, pitch)
     cdef Group group = Group(0, 0)
     while next_group(run, &group, left):
         statuses = find_triplets(run, group, &memory, left, right)
+        report(run, group, statuses)
         if not (statuses == <double>OK).any():
-            report(run, group, statuses)
             continue
         if not left.is_complex and recipe_of(run).proper:  # the smallest value changes its sign
-            multiply(run, result, pitch, by_columns(left, pitch), by_rows(right, pitch), n, n, n)
+            multiply(run, result, pitch, w, vh, n, n, n)
             reflects = is_reflection(result, n, values + n)
             values[n - 1] = reflects.select(-values[n - 1], values[n - 1])
             for i in range((n - 1) * pitch, (n - 1) * pitch + n):
                 left[i] = reflects.select(-left[i], left[i])
-        multiply(
-            run, result, pitch_for(n), by_columns(left, pitch_for(m)), by_rows(right, pitch_for(n)),
-            m, count, n,
+        multiply(run, result, pitch, w, vh, m, count, n)
+        deliver(result, pitch, m, n, run.views[UNITARY], group, statuses)
+        deliver_hermitian(
+            run, group, &memory, left if recipe_of(run).left else right, statuses, result
         )
-        deliver(result, pitch_for(n), m, n, run.views[UNITARY], group, statuses)
-        for k in range(count):
-            for i in range(side):
-                weighted[k * pitch + i] = vectors[k * pitch + i].conj() * values[k]
-        multiply(
-            run, result, pitch, by_columns(vectors, pitch), by_rows(weighted, pitch), side, count,
-            side,
-        )
-        make_hermitian(result, pitch, side)
-        deliver(result, pitch, side, side, hermitian, group, statuses)
-        report(run, group, statuses)
 
 
 cdef int FAMILY = POLAR_FAMILY
