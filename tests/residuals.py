@@ -265,6 +265,8 @@ def relative(formula):
     """Each norm's error, relative to that norm."""
 
     def residuals(result, x, **keywords):
+        if keywords.get("ord") != "nuc":  # NumPy's long sums drift by more than the threshold
+            x = x.astype(np.promote_types(x.dtype, np.longdouble))
         expected = formula(x, **keywords)
         yield "norms", np.abs(result - expected), expected
 
