@@ -1,7 +1,7 @@
 """Reverse-mode gradients of any order, for NumPy and CuPy arrays.
 
-Every array function of `pyblasops` is here under the same name, with the elementwise functions
-and reductions that a loss needs. They all work on plain arrays too.
+The products, solvers and factorisations of `pyblasops` are here under the same names, with the
+elementwise functions and reductions that a loss needs. They all work on plain arrays too.
 
 >>> import numpy as np
 >>> from pyblasops import autograd as ag

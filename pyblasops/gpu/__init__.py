@@ -1,4 +1,4 @@
-"""The array functions of `pyblasops` on CuPy arrays, through cuBLAS and cuSOLVER.
+"""The products, solvers and factorisations of `pyblasops` on CuPy arrays, by cuBLAS and cuSOLVER.
 
 Names, keywords, types and errors are those of the host functions. Importing this module needs
 neither CuPy nor a driver; `is_available()` says whether calling it will work.

@@ -98,5 +98,5 @@ def test_refusals():
         la.eigh(np.eye(2), b=np.eye(3))
     with pytest.raises(ValueError, match="eigvalsh: type must be 1, 2 or 3, got 4"):
         la.eigvalsh(np.eye(2), b=np.eye(2), type=4)
-    with pytest.raises(TypeError, match="only plain arrays take b"):
+    with pytest.raises(TypeError, match=r"a belongs to pyblasops.autograd, which has no keyword b"):
         autograd.grad(lambda a: la.eigvalsh(a, b=np.eye(2))[0])(np.eye(2))

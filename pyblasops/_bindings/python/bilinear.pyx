@@ -18,11 +18,12 @@ from pyblasops._bindings.python.call cimport (
 )
 from pyblasops._bindings.python.contracting cimport evaluate, plan_for
 from pyblasops._bindings.python.dispatch cimport are_foreign, forward
-from pyblasops._bindings.python.multiplying cimport deliver, is_floating, note_numpy
+from pyblasops._bindings.python.multiplying cimport deliver, is_floating
 from pyblasops._bindings.python.numpy_api cimport new_array
+from pyblasops._bindings.python.plain_arrays cimport leave_to_numpy
 from pyblasops._core.view cimport COMPLEX128, FLOAT16, DType, Index, Scalar, put, strided
 from pyblasops._products.contraction.plan cimport DECLINED, ROW_MAJOR, Contraction
-from pyblasops._products.operands cimport A, ADDEND, B, OPERANDS, RESULT
+from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.plan cimport plan_product
 from pyblasops._tasks.task cimport Task, start_task
 
@@ -93,7 +94,7 @@ def bilinear(x, y, weight, bias=None, *, out=None):
     if plan.outcome != DECLINED:
         evaluate(call, plan, factors, values)
     else:
-        note_numpy(call)
+        leave_to_numpy(call)
         plain_einsum(SUBSCRIPTS, *factors, dtype=sums, out=values)
     if offsets is not None and is_plain:
         add_bias(call, values, offsets)

@@ -22,8 +22,9 @@ from pyblasops._bindings.python.call cimport HostCall, begin, code_of, refuse
 from pyblasops._bindings.python.contracting cimport contract, contract_apart, deliver_apart
 from pyblasops._bindings.python.dispatch cimport any_foreign, forward
 from pyblasops._bindings.python.items cimport is_plain
-from pyblasops._bindings.python.multiplying cimport is_numeric, note_numpy
+from pyblasops._bindings.python.multiplying cimport is_numeric
 from pyblasops._bindings.python.numpy_api cimport new_array, promote_types
+from pyblasops._bindings.python.plain_arrays cimport leave_to_numpy
 from pyblasops._core.view cimport FLOAT16, NO_DTYPE
 from pyblasops._products.contraction.network cimport MAX_FACTORS
 from pyblasops._products.contraction.plan cimport AS_FACTORS, COLUMN_MAJOR, ROW_MAJOR, Order
@@ -211,7 +212,7 @@ def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=
         else:
             values = contract_many(call, subscripts, factors, descr, target, layout, optimize, path)
         if values is NotImplemented:
-            note_numpy(call)
+            leave_to_numpy(call)
             values = einsum_by_numpy(subscripts, factors, descr, order, optimize)
             if out is None:
                 return values
@@ -250,7 +251,7 @@ def tensordot(a, b, axes=2):
         values = contract(call, subscripts, [left, right], descr, None)
         if values is not NotImplemented:
             return values
-    note_numpy(call)
+    leave_to_numpy(call)
     return NAMESAKES["tensordot"](left, right, axes)
 
 
@@ -319,7 +320,7 @@ def multi_dot(arrays, *, out=None):
     elif descr is not None and form_chain(factors):
         values = contract_chain(call, factors, descr, out)
     if values is NotImplemented:
-        note_numpy(call)
+        leave_to_numpy(call)
         values = deliver_apart(call, multi_dot_by_numpy(factors, descr), descr, out)
     return refuse("multi_dot", (factors, out)) if values is None else call.result(values)
 

@@ -75,7 +75,8 @@ def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> Non
         raise refusal(operation, *found, f"NumPy has no {operation}")
     takes_out = OPERATIONS[operation].types is Types.PRODUCT
     for name in given:
-        if name in _OWN_KEYWORDS or (name == "out" and not takes_out):
+        is_ours = name in _OWN_KEYWORDS or name in OPERATIONS[operation].host_keywords
+        if is_ours or (name == "out" and not takes_out):
             raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
 
 
@@ -99,8 +100,14 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
         raise refusal(operation, *found["numpy"][0], "another operand is traced")
 
     given = {name: x for name, x in keywords.items() if not _is_default(operation, name, x)}
-    if lacking := [name for name in record.host_keywords if name in given]:
-        raise refusal(operation, *found[route][0], f"only plain arrays take {lacking[0]}")
+    lacking = [f"keyword {name}" for name in record.host_keywords if name in given]
+    if route not in record.front_ends and operation not in NAMESAKES:
+        lacking.append(operation)
+    if lacking and route != "numpy":
+        raise TypeError(
+            f"{operation}: {found[route][0].argument} belongs to pyblasops.{route}, "
+            f"which has no {lacking[0]}"
+        )
     if route not in record.front_ends:  # traced values and CuPy override the namesakes too
         _check_namesake(operation, found[route][0], given)
         return "numpy", functools.partial(NAMESAKES[operation], *operands, **given)

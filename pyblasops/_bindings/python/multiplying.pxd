@@ -11,7 +11,6 @@ cdef ndarray readable(HostCall call, ndarray factor, Descr descr, int operand)
 cdef bint read_factors(
     HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, Descr descr
 ) except -1
-cdef int note_numpy(HostCall call) except -1
 cdef object multiply(
     HostCall call, ndarray a, Core a_core, ndarray b, Core b_core, dtype, out, bint conjugates=*
 )

@@ -17,8 +17,8 @@ from pyblasops._bindings.python.call cimport (
     code_of,
     dtype_code,
 )
-from pyblasops._bindings.python.explanation cimport describe_elsewhere
 from pyblasops._bindings.python.numpy_api cimport promote_types
+from pyblasops._bindings.python.plain_arrays cimport leave_to_numpy
 from pyblasops._core.view cimport (
     COMPLEX128,
     FLOAT16,
@@ -103,12 +103,6 @@ cdef bint read_factors(
     )
 
 
-cdef int note_numpy(HostCall call) except -1:
-    """Tell `explain`, if it asks, that NumPy computes."""
-    if call.copies is not None:
-        describe_elsewhere(call.name, "numpy", call.copies)
-
-
 cdef object as_matrices(array, Core core):
     if core == MATRIX:
         return array
@@ -144,7 +138,7 @@ cdef object multiply(
     if target is None:
         return call
     if task.dtype == NO_DTYPE:
-        note_numpy(call)
+        leave_to_numpy(call)
         if conjugates:  # the caller swapped the factors, and objects need not commute
             if a_core == TRANSPOSED:
                 a, b = a.mT, b[..., None, :]
