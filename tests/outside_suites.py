@@ -75,8 +75,6 @@ SUITES = {
 MARGINAL = {
     "test_solve_discrete_are[11-case11]": "a residual of 2.9e-13 against a bound of 2.5e-13, "
     "which SciPy raised for a new OpenBLAS",
-    "test_gh25924[float64]": "each element of a stack's expm must be within 10 roundings of that "
-    "of the matrix alone, which SciPy meets by making the same sums in the same order",
 }
 
 OPTIONS = ["-q", "-o", "addopts=", "--tb=line", "-m", "not slow", "--continue-on-collection-errors"]

@@ -69,13 +69,11 @@ cdef inline Num[L] exponential(Num[L] z) noexcept nogil:
 
 
 cdef inline Real[L] real_logarithm(Real[L] x) noexcept nogil:
-    cdef double values[16]
+    cdef Real[L] result = x
     cdef int lane
     for lane in range(x.width):
-        values[lane] = log(x.lane(lane))
-    for lane in range(x.width):
-        x.set_lane(lane, values[lane])
-    return x
+        result.set_lane(lane, log(x.lane(lane)))
+    return result
 
 
 cdef inline Num[L] principal_logarithm(Num[L] z) noexcept nogil:

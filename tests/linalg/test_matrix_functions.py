@@ -141,6 +141,15 @@ def test_a_defective_negative_value_stays_on_one_branch(everywhere, rng):
             assert_gives(la.sqrtm, nilpotent - np.eye(side), la.expm(logarithm / 2), atol=1e-13)
 
 
+def test_a_true_pair_near_the_negative_axis_keeps_the_principal_root(everywhere):
+    near_axis = np.array([[-1, 1], [-1e-4, -1]])
+    nearly_defective = np.array([[1e-14, 1], [0, 1e-14]])  # whose root is huge on any branch
+    for a in (near_axis.astype("float32"), scipy.linalg.block_diag(near_axis, nearly_defective)):
+        root = la.sqrtm(a)
+        assert root.dtype == a.dtype
+        assert_allclose(root[:2, :2], scipy.linalg.sqrtm(near_axis), rtol=1e-3)
+
+
 def test_a_defective_zero_has_no_root(everywhere):
     basis = np.array([[1.0, 2, 0], [1, 3, 1], [2, 5, 2]])
     inverse = np.round(np.linalg.inv(basis))

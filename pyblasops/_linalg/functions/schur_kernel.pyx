@@ -43,9 +43,6 @@ from pyblasops._simd.lanes cimport (
 from pyblasops._simd.table cimport SCHUR_FUNCTION_FAMILY, Group, Run, tables
 from pyblasops._simd.vectors cimport ISA, Mask, Num, Real
 
-cdef enum:
-    FEW_DIGITS = 10000  # a matrix over an error that leaves it hardly any
-
 cdef double[NODES] PLACES = (leggauss(NODES)[0] + 1) / 2
 cdef double[NODES] WEIGHTS = leggauss(NODES)[1] / 2
 
@@ -90,23 +87,35 @@ cdef Mask[Complex] root_in_place(
     return take_root(t, pitch_for(n), n, lanes, from_above, noise, spare)
 
 
+cdef Real[Complex] growth_of_root(
+    Num[Complex]* t, Index n, Mask[Complex] lanes, Mask[Complex] from_above, Real[Complex] size,
+    Num[Complex]* spare,
+) noexcept nogil:
+    """The factor by which its square would magnify a rounding error. T is left alone."""
+    cdef Index pitch = pitch_for(n), i
+    for i in range(n * pitch):
+        spare[i] = t[i]
+    root_in_place(spare, n, lanes, from_above, size, spare + n * pitch)
+    return squares_above_diagonal(spare, pitch, n) / size
+
+
 cdef inline Mask[Complex] straddles_axis(
     Num[Complex]* t, Index n, Real[Complex] size, Mask[Complex] lanes, Num[Complex]* spare
 ) noexcept nogil:
     """Whether rounding has split a defective negative value to both sides of the branch cut.
 
-    The principal root is then so large that its square has hardly a right digit.
+    The principal root then loses three quarters of its digits or more, and the other one does not.
     """
-    cdef Index pitch = pitch_for(n), i
-    cdef Mask[Complex] none = ~all_lanes(t), is_near = none
+    cdef Mask[Complex] none = ~all_lanes(t), found = none
+    cdef double ruinous = t.epsilon ** -0.75
+    cdef Index i
     for i in range(n):
-        is_near = is_near | lanes & is_just_below_axis(t[i * pitch + i])
-    if not is_near.any():
-        return is_near
-    for i in range(n * pitch):
-        spare[i] = t[i]
-    root_in_place(spare, n, is_near, none, size, spare + n * pitch)
-    return is_near & (squares_above_diagonal(spare, pitch, n) * (t.epsilon * FEW_DIGITS) > size)
+        found = found | lanes & is_just_below_axis(t[i * pitch_for(n) + i])
+    if found.any():
+        found = found & ~(growth_of_root(t, n, found, none, size, spare) < ruinous)
+    if found.any():
+        found = found & (growth_of_root(t, n, found, found, size, spare) < ruinous)
+    return found
 
 
 cdef inline Mask[Complex] lacks_root(
