@@ -391,3 +391,10 @@ def test_powers_of_other_types():
         matrix_power(np.eye(2, dtype="float16"), -1)
     with pytest.raises(TypeError, match=r"^matrix_power: the exponent n takes integers"):
         matrix_power(np.eye(2), 2.0)
+
+
+def test_a_diagonal_does_not_count_as_column_major():
+    operands = np.ones((3, 3, 2), order="F"), np.ones(2)
+    for subscripts in ("iij,j->ji", "ikj,j->ji"):
+        result, expected = (f(subscripts, *operands, order="A") for f in (einsum, np.einsum))
+        assert result.strides == expected.strides

@@ -8,6 +8,7 @@ from pyblasops._operations.namesakes import plain_einsum
 from pyblasops._operations.subscripts import (
     from_lists,
     is_sequence,
+    numbered,
     of_chain,
     of_dot,
     of_tensordot,
@@ -106,14 +107,24 @@ cdef tuple read_operands(tuple arguments):
     return split_operands(arguments)
 
 
-cdef object layout_for(order, list factors):
+cdef bint are_column_major(str subscripts, list factors) except -1:
+    """As in NumPy, a diagonal that is taken from an operand is not."""
+    terms = numbered(subscripts, tuple([factor.ndim for factor in factors]), True)
+    for term, factor in zip(terms, factors):
+        long_axes = [label for label, length in zip(term, factor.shape) if length > 1]
+        if not cnp.PyArray_IS_F_CONTIGUOUS(factor) or len(set(long_axes)) < len(long_axes):
+            return False
+    return True
+
+
+cdef object layout_for(order, str subscripts, list factors):
     """An `Order`, or None."""
     if order is None or order is "K":  # equal literals are one object
         return AS_FACTORS
     if not isinstance(order, str):
         return None
     if order.upper() == "A":
-        order = "F" if all([cnp.PyArray_IS_F_CONTIGUOUS(factor) for factor in factors]) else "C"
+        order = "F" if are_column_major(subscripts, factors) else "C"
     return LAYOUTS.get(order.upper())
 
 
@@ -200,7 +211,7 @@ def einsum(*operands, out=None, dtype=None, order="K", casting="safe", optimize=
     cdef HostCall call = begin(&task, "einsum", OPERANDS)
     cdef list factors = read_factors(call, arrays, "operand {}")
     cdef Descr descr = type_for(factors, out, dtype, casting)
-    layout, values, call.wrapper = layout_for(order, factors), None, None
+    layout, values, call.wrapper = layout_for(order, subscripts, factors), None, None
     if descr is not None and layout is not None:
         path = path_for(subscripts, factors, optimize)
         is_apart = out is not None and (<ndarray>out).descr.type_num != descr.type_num
