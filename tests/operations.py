@@ -17,7 +17,7 @@ import reference
 import residuals
 from matrices import conditioned, dominant, general, hermitian, positive_definite
 
-from pyblasops import shapes
+from pyblasops import autograd, shapes
 from pyblasops._operations import OPERATIONS as RECORDS
 from pyblasops._operations.failures import Status
 from pyblasops._operations.record import Types
@@ -52,8 +52,8 @@ class Operand(NamedTuple):
 
 def function_in(namespace, name):
     """The counterpart of the function of `pyblasops` that has this name."""
-    is_apart = namespace is shapes and name in shapes.linalg.__all__
-    return getattr(shapes.linalg if is_apart else namespace, name)
+    is_apart = namespace in (shapes, autograd) and name in shapes.linalg.__all__
+    return getattr(namespace.linalg if is_apart else namespace, name)
 
 
 def parts(result):
@@ -304,4 +304,4 @@ OPERATIONS = [
 BY_NAME = {operation.name: operation for operation in OPERATIONS}
 # One row per function, without its variants.
 PLAIN = [operation for operation in OPERATIONS if operation.name == operation.function]
-DIFFERENTIABLE = [operation for operation in OPERATIONS if operation.is_in("autograd")]
+DIFFERENTIABLE = [operation for operation in OPERATIONS if operation.function != "matrix_rank"]

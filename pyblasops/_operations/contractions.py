@@ -9,7 +9,9 @@ _ORDERS = ("K", "C", "F", "A", "k", "c", "f", "a", None)
 _CASTINGS = ("safe", "no", "equiv", "same_kind", "unsafe")
 
 
-@operation(Types.PRODUCT, choices={"order": _ORDERS, "casting": _CASTINGS}, front_ends=())
+@operation(
+    Types.PRODUCT, choices={"order": _ORDERS, "casting": _CASTINGS}, front_ends=("autograd",)
+)
 def einsum(
     *operands: Any,
     out: Any = None,
@@ -60,7 +62,7 @@ def einsum(
     return "-> c()"  # the subscripts say the rest
 
 
-@operation(Types.PRODUCT, front_ends=())
+@operation(Types.PRODUCT, front_ends=("autograd",))
 def tensordot(a: Any, b: Any, axes: Any = 2) -> str:
     """The sum of products over pairs of axes.
 
@@ -96,7 +98,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> str:
     return "a(), b() -> c()"  # `axes` says the rest
 
 
-@operation(Types.PRODUCT, front_ends=())
+@operation(Types.PRODUCT, front_ends=("autograd",))
 def multi_dot(arrays: Any, *, out: Any = None) -> str:
     """The product of a chain of matrices, in the cheapest order.
 
@@ -132,7 +134,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> str:
 @operation(
     Types.PRODUCT,
     statuses=(Status.SINGULAR, Status.ILL_CONDITIONED),
-    front_ends=(),
+    front_ends=("autograd",),
 )
 def matrix_power(a: Any, n: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """An integer power of square matrices, by repeated squaring.

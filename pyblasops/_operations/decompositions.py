@@ -109,7 +109,7 @@ def eigvalsh(
     return f"{_pencil(b)} -> real eigenvalues(n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=())
+@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
 def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues and right eigenvectors of each square matrix, which is first balanced.
 
@@ -130,7 +130,7 @@ def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     return "a(n,n) -> complex eigenvalues(n), complex eigenvectors(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=())
+@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
 def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues of each square matrix.
 

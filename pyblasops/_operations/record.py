@@ -58,7 +58,7 @@ class Operation(Generic[P]):
     prepare: Callable[[Arguments], None] | None = None  # checks or unpacks unusual arguments
     mismatch_error: type[Exception] = ValueError  # NumPy's, for operands that do not fit together
     front_ends: tuple[str, ...] = ("autograd", "gpu")  # the submodules that have it
-    host_keywords: tuple[str, ...] = ()  # those that the submodules lack
+    host_keywords: tuple[str, ...] = ()  # those that `gpu` lacks
     device_precision: str = "input"  # the default in `gpu`
 
     def __post_init__(self) -> None:

@@ -10,8 +10,10 @@ array([[ 6., -2.],
        [-3.,  1.]])
 """
 
+from . import linalg as linalg
 from ._checking import check_grads
 from ._rules.bilinear import bilinear
+from ._rules.contractions import einsum, matrix_power, multi_dot, tensordot
 from ._rules.elementwise import (
     add,
     conj,
@@ -40,9 +42,14 @@ from ._rules.elementwise import (
 )
 from ._rules.linalg.determinants import det, slogdet
 from ._rules.linalg.factorisations import cholesky, lu_factor, qr
+from ._rules.linalg.functions.matrix_functions import expm, logm, powm, sqrtm
+from ._rules.linalg.functions.polar import polar
 from ._rules.linalg.least_squares import lstsq, pinv
+from ._rules.linalg.norms import cond, matrix_norm, matrix_rank, norm, vector_norm
 from ._rules.linalg.solvers import cho_solve, inv, lu_solve, solve, solve_triangular
+from ._rules.linalg.spectral.eig import eig, eigvals
 from ._rules.linalg.spectral.eigh_svd import eigh, eigvalsh, svd, svdvals
+from ._rules.linalg.tensors import cross, matrix_transpose, outer, tensorinv, tensorsolve
 from ._rules.magnitudes import abs
 from ._rules.products import addmm, batched_matmul, dot, matmul, matvec, vecdot, vecmat
 from ._rules.rearranging import (
@@ -74,16 +81,22 @@ __all__ = [
     "cho_solve",
     "cholesky",
     "concatenate",
+    "cond",
     "conj",
     "cos",
+    "cross",
     "det",
     "diagonal",
     "div_no_nan",
     "divide",
     "dot",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
+    "einsum",
     "exp",
+    "expm",
     "expm1",
     "grad",
     "imag",
@@ -92,20 +105,30 @@ __all__ = [
     "linspace",
     "log",
     "log1p",
+    "logm",
     "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
     "matvec",
     "max",
     "maximum",
     "mean",
     "min",
     "minimum",
+    "multi_dot",
     "multiply",
     "negative",
+    "norm",
+    "outer",
     "pinv",
+    "polar",
     "power",
+    "powm",
     "qr",
     "real",
     "reshape",
@@ -114,6 +137,7 @@ __all__ = [
     "solve",
     "solve_triangular",
     "sqrt",
+    "sqrtm",
     "square",
     "stack",
     "stop_gradient",
@@ -122,11 +146,15 @@ __all__ = [
     "svd",
     "svdvals",
     "tanh",
+    "tensordot",
+    "tensorinv",
+    "tensorsolve",
     "trace",
     "transpose",
     "value_and_grad",
     "vecdot",
     "vecmat",
+    "vector_norm",
     "vjp",
     "where",
 ]

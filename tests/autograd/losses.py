@@ -7,7 +7,7 @@ import numpy as np
 from matrices import adjoint
 from operations import parts
 
-HERMITIAN_INPUT = {"cholesky", "eigh", "eigvalsh"}
+HERMITIAN_INPUT = {"cholesky", "eigh", "eigvalsh", "powm"}
 
 
 def outer_products(columns, rows):

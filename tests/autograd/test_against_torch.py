@@ -1,7 +1,7 @@
 """PyTorch as a second opinion, above all on the conventions for complex and Hermitian matrices."""
 
+import functools
 import itertools
-from functools import partial
 from types import SimpleNamespace
 
 import matrices
@@ -75,15 +75,21 @@ SPELLINGS = SimpleNamespace(
     | {f.__name__: f for f in (svd, lstsq, qr)}
     | {
         "batched_matmul": matmul,
+        "einsum": torch.einsum,
+        "expm": torch.linalg.matrix_exp,
+        "matrix_transpose": lambda x: x.mT,
+        "multi_dot": lambda arrays: functools.reduce(torch.matmul, arrays),
+        "outer": torch.outer,
+        "tensordot": lambda a, b, axes=2: torch.tensordot(a, b, axes),
+        "trace": lambda x: x.diagonal(0, -2, -1).sum(-1),
         "matvec": lambda a, x: (a @ x[..., None])[..., 0],
         "vecmat": lambda x, a: (x.conj()[..., None, :] @ a)[..., 0, :],
         "addmm": lambda c, x, y, beta=1, alpha=1: beta * c + alpha * x @ y,
     }
 )
-# PyTorch has no gradient for these.
-COMPARED = [
-    operation for operation in DIFFERENTIABLE if operation.name not in ("qr-raw", "qr-complete")
-]
+# PyTorch lacks these or their gradients, or has the eigenvalues in another order.
+LACKING = {"qr-raw", "qr-complete", "eig", "eigvals", "logm", "polar", "powm", "sqrtm"}
+COMPARED = [x for x in DIFFERENTIABLE if not LACKING & {x.name, x.function}]
 
 
 def compare(ours, theirs, args, rng):
@@ -120,7 +126,7 @@ def test_hermitian_gradients_without_symmetrising(name, dtype, rng):
     def function(library, a):
         return determined(operation, operation.call(library, [a]))
 
-    ours, theirs = partial(function, ag), partial(function, SPELLINGS)
+    ours, theirs = functools.partial(function, ag), functools.partial(function, SPELLINGS)
     compare(ours, theirs, operation.draw(rng, dtype), rng)
 
 

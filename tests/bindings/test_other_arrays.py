@@ -251,7 +251,7 @@ def test_traced_values_are_differentiated(operation, hold, rng):
     def gradient(namespace, index):
         def loss(x):
             held = [*operands[:index], hold(x), *operands[index + 1 :]]
-            return (parts(operation.call(namespace, held))[0] ** 3).sum()
+            return (parts(operation.call(namespace, held))[0] ** 3).real.sum()
 
         return autograd.grad(loss)(operands[index])
 

@@ -11,7 +11,7 @@ from support import assert_identical, tuned
 from test_fuzz import generators, layouts, tunings
 
 import pyblasops as la
-from pyblasops import autograd, shapes
+from pyblasops import shapes
 
 each_type = pytest.mark.parametrize("problem", [1, 2, 3])
 
@@ -98,5 +98,3 @@ def test_refusals():
         la.eigh(np.eye(2), b=np.eye(3))
     with pytest.raises(ValueError, match="eigvalsh: type must be 1, 2 or 3, got 4"):
         la.eigvalsh(np.eye(2), b=np.eye(2), type=4)
-    with pytest.raises(TypeError, match=r"a belongs to pyblasops.autograd, which has no keyword b"):
-        autograd.grad(lambda a: la.eigvalsh(a, b=np.eye(2))[0])(np.eye(2))

@@ -11,7 +11,7 @@ from operations import BY_NAME
 from support import assert_identical, each_float
 
 import pyblasops as la
-from pyblasops import autograd, shapes
+from pyblasops import shapes
 
 QUARTER_TURN = np.array([[0.0, 1], [-1, 0]])
 
@@ -252,10 +252,3 @@ def test_proper_polar_needs_real_square_matrices():
         la.polar(np.ones((3, 2)), proper=True)
     with pytest.raises(TypeError, match="polar: proper=True needs a real a"):
         la.polar(np.eye(2) * 1j, proper=True)
-
-
-def test_a_traced_value_is_refused():
-    with pytest.raises(
-        TypeError, match=r"expm: a belongs to pyblasops.autograd, which has no expm"
-    ):
-        autograd.grad(lambda a: la.expm(a)[0, 0])(np.eye(2))

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 from support import ROUTES, allocated_by, assert_identical, each_float, tuned
 
 import pyblasops
-from pyblasops import autograd, einsum, explain, matrix_power, multi_dot, shapes, tensordot
+from pyblasops import einsum, explain, matrix_power, multi_dot, shapes, tensordot
 
 TYPES = [*FLOATS, "float64", "float64", "int64", "int8", "uint16", "bool"]
 ISAS = pyblasops.show_config(mode="dicts")["available_isas"]
@@ -250,17 +250,6 @@ def test_threads_share_a_cache_that_overflows():
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(contract, [1, 100, 200, 3000]))
-
-
-def test_traced_values_are_refused_and_not_dropped():
-    for call in [
-        lambda x: einsum("ij,jk", x, x),
-        lambda x: tensordot(x, x, 1),
-        lambda x: multi_dot([x, x, x]),
-        lambda x: matrix_power(x, 2),
-    ]:
-        with pytest.raises(TypeError, match="cannot be differentiated"):
-            autograd.grad(lambda x, call=call: call(x).sum())(np.eye(2))
 
 
 @settings(max_examples=4 * settings().max_examples)

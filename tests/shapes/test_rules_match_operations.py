@@ -164,10 +164,9 @@ def test_there_is_a_rule_for_every_operation_with_its_keywords():
         theirs = inspect.signature(getattr(autograd, name)).parameters
         if "operands" not in theirs:
             ours = inspect.signature(getattr(shapes, name)).parameters
-            lacking = RECORDS[name].host_keywords if name in RECORDS else ()
-            assert [
-                (p.name, p.kind, p.default) for p in ours.values() if p.name not in lacking
-            ] == [(p.name, p.kind, p.default) for p in theirs.values()]
+            assert [(p.name, p.kind, p.default) for p in ours.values()] == [
+                (p.name, p.kind, p.default) for p in theirs.values()
+            ]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -189,8 +188,7 @@ def test_known_sizes(name, data):
         assert inferred == tuple(Spec(x.shape, x.dtype) for x in actual)
 
     if (
-        (not is_compiled or "autograd" in RECORDS[name].front_ends)
-        and isinstance(arrays[0], np.ndarray)
+        isinstance(arrays[0], np.ndarray)
         and arrays[0].dtype.char in "dD"
         and arrays[0].dtype.isnative
     ):

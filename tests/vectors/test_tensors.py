@@ -105,14 +105,6 @@ def test_each_trace_and_diagonal_has_its_own_rule():
         assert getattr(shapes.linalg, name)(x).shape == getattr(la, name)(x).shape == last.shape
 
 
-def test_a_traced_value_gets_the_gradient_or_a_refusal():
-    x = np.array([[3.0, 0.0], [0.0, 4.0]])
-    np.testing.assert_allclose(autograd.grad(la.norm)(x), x / 5)
-    for function in (la.trace, la.diagonal, la.matrix_norm, la.cond, la.matrix_rank):
-        with pytest.raises(TypeError, match=f"{function.__name__} cannot be differentiated"):
-            autograd.grad(lambda x, function=function: function(x).sum())(x)
-
-
 @each_float
 def test_systems_with_many_axes(dtype, rng):
     a = conditioned(rng, (12, 12), dtype).reshape(3, 4, 2, 3, 2)

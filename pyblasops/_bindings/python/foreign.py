@@ -94,7 +94,7 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
         for name, item in found.get(None, ()):
             check_convertible(operation, name, item)
     for name, _ in found.get("autograd", ()):
-        if name in _NOT_DIFFERENTIATED:
+        if name in _NOT_DIFFERENTIATED and operation != "matrix_rank":
             raise TypeError(f"{operation}: {name} cannot be a traced value")
     if route == "autograd" and "numpy" in found:
         raise refusal(operation, *found["numpy"][0], "another operand is traced")
@@ -103,16 +103,20 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
     lacking = [f"keyword {name}" for name in record.host_keywords if name in given]
     if route not in record.front_ends and operation not in NAMESAKES:
         lacking.append(operation)
-    if lacking and route != "numpy":
+    if lacking and route == "gpu":
         raise TypeError(
             f"{operation}: {found[route][0].argument} belongs to pyblasops.{route}, "
             f"which has no {lacking[0]}"
         )
-    if route not in record.front_ends:  # traced values and CuPy override the namesakes too
+    if route not in record.front_ends:  # CuPy overrides the namesakes too
         _check_namesake(operation, found[route][0], given)
         return "numpy", functools.partial(NAMESAKES[operation], *operands, **given)
     precision = keywords.get("precision")
     if type(precision) is str and precision == "double":  # given, and not a Default
         given["precision"] = precision
-    function = getattr(import_module(f"pyblasops.{route}"), operation)
+    module = import_module(f"pyblasops.{route}")
+    # `trace` and `diagonal` stand apart in a module that also has NumPy's of those names.
+    function = getattr(getattr(module, "linalg", None), operation, None) or getattr(
+        module, operation
+    )
     return route, functools.partial(function, *operands, **given)

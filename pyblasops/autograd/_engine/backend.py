@@ -66,12 +66,6 @@ def in_double(x: Any) -> Any:
     return x if x.dtype == wide else x.astype(wide)
 
 
-def in_precision(a: Any, precision: str) -> Any:
-    """`a` in the type that a namesake of `numpy.linalg` computes in."""
-    is_double = not on_device(a) if precision is DOUBLE else precision == "double"
-    return in_double(a) if is_double else a
-
-
 def as_array(operation: str, x: Any) -> Any:
     """`x` as an array of the base class, on which operators mean what the rules expect."""
     if type(x) is np.ndarray or isinstance(x, np.generic) or on_device(x):

@@ -31,7 +31,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .backend import PYTHON_SCALARS, as_array, in_double
+from .backend import DOUBLE, PYTHON_SCALARS, as_array, in_double, on_device
 from .snapshots import Snapshots
 
 Shape: TypeAlias = tuple[int, ...]
@@ -133,6 +133,12 @@ def plain(x: Any) -> Any:
     return x
 
 
+def in_precision(a: Any, precision: str) -> Any:
+    """`a` in the type that a namesake of `numpy.linalg` computes in."""
+    is_double = not on_device(plain(a)) if precision is DOUBLE else precision == "double"
+    return in_double(a) if is_double else a
+
+
 def levels(x: Any) -> list[Recorded]:
     """`x` as each tape that records it sees it, innermost first."""
     return [x, *levels(x._value)] if isinstance(x, Recorded) else []
@@ -177,6 +183,10 @@ def closed_tape_error(operation: str) -> Exception:
     )
 
 
+def traced_out_error(operation: str) -> Exception:
+    return TypeError(f"{operation}: out= cannot be used with traced values; use the result")
+
+
 def primitive(
     name: str,
     compute: Function,
@@ -209,7 +219,7 @@ def primitive(
             raise closed_tape_error(name)
         if keywords:
             if keywords.get("out") is not None:
-                raise TypeError(f"{name}: out= cannot be used with traced values; use the result")
+                raise traced_out_error(name)
             if keywords.get("errors") == "nan":
                 tape.allows_failures = True
         # Unwrap the operands of this tape. If any is still recorded, on an outer tape, the result

@@ -37,7 +37,7 @@ _PARAMETERS: dict[str, Entry] = {
     "shape": ("int or tuple of int", "The result's shape."),
 }
 # The operands of the linear algebra functions that have a default.
-_OPTIONAL_OPERANDS = ("alpha", "beta", "bias")
+_OPTIONAL_OPERANDS = ("alpha", "b", "beta", "bias")
 
 BAD_ARRAY = "If the input does not hold numbers, is masked, or has operators of its own."
 BAD_AXIS = "If an axis is out of range."

@@ -209,6 +209,11 @@ def div_no_nan(x1: Any, x2: Any, /) -> Any:
     return _div_no_nan(x1, x2)
 
 
+def sign(x: Any) -> Any:
+    """`x / abs(x)`, and 0 at 0. That of a real `x` is a plain array."""
+    return div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
+
+
 def _choose(condition: Any, x: Any, y: Any) -> Any:
     xp = namespace(condition, x, y)
     return xp.where(condition if np.ndim(condition) else xp.asarray(condition), x, y)

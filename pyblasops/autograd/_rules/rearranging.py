@@ -305,3 +305,9 @@ def from_lower(a: Any) -> Any:
     # Taking the Hermitian part of the mirrored matrix only makes its diagonal real.
     mirrored = where(lower_mask(a), a, adjoint(a))
     return hermitian_part(mirrored) if a.dtype.kind == "c" else mirrored
+
+
+# `from_lower` with the Hermitian gradient that the functions of Hermitian matrices have.
+as_hermitian = primitive(
+    "hermitian", from_lower, lambda sources, result, a: lambda g: (hermitian_part(g),)
+)

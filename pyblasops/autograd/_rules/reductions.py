@@ -107,7 +107,7 @@ _max = primitive("max", lambda a, **keywords: a.max(**keywords), _extremum_rule)
 _min = primitive("min", lambda a, **keywords: a.min(**keywords), _extremum_rule)
 
 
-def _summand(operation: str, a: Any, dtype: Any) -> Any:
+def summand(operation: str, a: Any, dtype: Any) -> Any:
     a = operand(operation, a)
     return a if dtype is None or np.dtype(dtype).kind in "fc" else plain(a)
 
@@ -123,7 +123,7 @@ def sum(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False)
     >>> ag.grad(ag.sum)(np.array([3.0, 5.0]))
     array([1., 1.])
     """
-    return _sum(_summand("sum", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+    return _sum(summand("sum", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
 
 
 @documented("The means.", ValueError=BAD_AXIS)
@@ -137,7 +137,7 @@ def mean(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False
     >>> ag.grad(ag.mean)(np.array([3.0, 5.0]))
     array([0.5, 0.5])
     """
-    return _mean(_summand("mean", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+    return _mean(summand("mean", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
 
 
 @documented(

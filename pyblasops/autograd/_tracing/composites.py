@@ -9,8 +9,7 @@ import numpy as np
 
 from pyblasops.autograd._engine.backend import namespace
 from pyblasops.autograd._engine.tape import operand, plain
-from pyblasops.autograd._rules import elementwise, rearranging, reductions
-from pyblasops.autograd._rules.linalg.spectral.eigh_svd import svdvals
+from pyblasops.autograd._rules import elementwise, rearranging
 from pyblasops.autograd._rules.magnitudes import length, product_of_rows
 from pyblasops.autograd._rules.rearranging import diagonal, on_diagonal
 from pyblasops.autograd._rules.reductions import Axes, reduced_axes, reduced_count
@@ -119,21 +118,3 @@ def prod(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False
     rest = [i for i in range(a.ndim) if i not in axes]
     # The copy makes each row contiguous.
     return product_of_rows(a.transpose(axes + rest).reshape(count, *shape).copy())
-
-
-def norm(x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
-    shape = _shape_only(x).any(axis, keepdims=keepdims).shape
-    axes = reduced_axes(axis, x.ndim)
-    if ord is None or (ord, len(axes)) in (("fro", 2), (2, 1)):
-        return length(x, axis=axis, keepdims=keepdims)
-    by_order = {1: reductions.sum, np.inf: reductions.max, -np.inf: reductions.min}
-    if len(axes) == 1 and ord in by_order:
-        return by_order[ord](abs(x), axis, keepdims=keepdims)
-    if len(axes) == 2 and ord in (1, -1, np.inf, -np.inf):
-        summed, compared = axes if ord in (1, -1) else axes[::-1]
-        extremum = reductions.max if ord > 0 else reductions.min
-        return extremum(abs(x).sum(summed, keepdims=True), compared).reshape(shape)[()]
-    if len(axes) == 2 and ord in (2, -2, "nuc"):
-        s = svdvals(moveaxis(x, axes, (-2, -1)))
-        return (s.sum(-1) if ord == "nuc" else s[..., 0 if ord == 2 else -1]).reshape(shape)
-    raise TypeError(f"norm: ord={ord!r} over {len(axes)} axes cannot be differentiated")

@@ -10,9 +10,23 @@ import numpy as np
 
 from pyblasops._operations.namesakes import NO_VALUE
 from pyblasops.autograd._engine.tape import Function, plain
-from pyblasops.autograd._rules import elementwise, magnitudes, products, rearranging, reductions
-from pyblasops.autograd._rules.linalg import determinants, factorisations, least_squares, solvers
-from pyblasops.autograd._rules.linalg.spectral import eigh_svd
+from pyblasops.autograd._rules import (
+    contractions,
+    elementwise,
+    magnitudes,
+    products,
+    rearranging,
+    reductions,
+)
+from pyblasops.autograd._rules.linalg import (
+    determinants,
+    factorisations,
+    least_squares,
+    norms,
+    solvers,
+    tensors,
+)
+from pyblasops.autograd._rules.linalg.spectral import eig, eigh_svd
 
 from . import composites
 
@@ -46,10 +60,6 @@ _LOCALLY_CONSTANT = """
 """
 
 
-def _sign(x: Any) -> Any:
-    return elementwise.div_no_nan(x, abs(x)) if x.dtype.kind == "c" else np.sign(plain(x))
-
-
 OVERRIDES: dict[Any, Function] = {
     **{f: on_values(f) for f in _namesakes(np, np, _LOCALLY_CONSTANT)},
     **_namesakes(
@@ -69,7 +79,12 @@ OVERRIDES: dict[Any, Function] = {
         np, rearranging, "broadcast_to concatenate diagonal stack trace transpose tril triu"
     ),
     **_namesakes(np, reductions, "max mean min sum"),
-    **_namesakes(np.linalg, composites, "norm"),
+    **_namesakes(np, contractions, "einsum tensordot"),
+    **_namesakes(np.linalg, contractions, "matrix_power multi_dot tensordot"),
+    **_namesakes(np.linalg, norms, "cond matrix_norm matrix_rank norm vector_norm"),
+    **_namesakes(
+        np.linalg, tensors, "cross diagonal matrix_transpose outer tensorinv tensorsolve trace"
+    ),
     **_namesakes(np.linalg, determinants, "det slogdet"),
     **_namesakes(np.linalg, least_squares, "lstsq"),
     **_namesakes(np.linalg, products, "matmul vecdot"),
@@ -83,7 +98,9 @@ OVERRIDES: dict[Any, Function] = {
     np.linalg.pinv: least_squares.numpy_pinv,
     np.linalg.svd: eigh_svd.numpy_svd,
     np.matrix_transpose: lambda x: x.mT,
-    np.sign: _sign,
+    np.sign: elementwise.sign,
+    np.linalg.eig: eig.numpy_eig,
+    np.linalg.eigvals: eig.numpy_eigvals,
 }
 
 # Arguments of NumPy that our functions may lack, and the values with which they have no effect.

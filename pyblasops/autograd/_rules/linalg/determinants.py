@@ -12,7 +12,6 @@ import numpy as np
 
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
-    in_precision,
     linalg,
     namespace,
     precision_keyword,
@@ -24,6 +23,7 @@ from pyblasops.autograd._engine.tape import (
     NeedsReplay,
     Recorded,
     Sources,
+    in_precision,
     plain,
     primitive,
 )

@@ -40,7 +40,7 @@ from pyblasops.autograd._engine.unused_nan import finite
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
-from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to, from_lower, hermitian_part
+from pyblasops.autograd._rules.rearranging import adjoint, as_hermitian, broadcast_to
 
 from .refusals import largest, refuse_or_nan, rounding_level, tolerances
 from .spectral.bases import Singular
@@ -163,10 +163,6 @@ def _pseudo_inverse(compute: Function) -> Function:
 _pinv = _pseudo_inverse(linalg("pinv"))
 # A function that calls NumPy must get NumPy's cutoff, whether it is being traced or not.
 _numpy_pinv = _pseudo_inverse(lambda a, **keywords: np.linalg.pinv(a, **keywords))
-# The matrix that a call with hermitian=True reads, with the Hermitian gradient of eigh.
-_as_hermitian = primitive(
-    "pinv", from_lower, lambda sources, result, a: lambda g: (hermitian_part(g),)
-)
 
 
 def _call_pinv(
@@ -175,7 +171,7 @@ def _call_pinv(
     if hermitian and first_recorded((a,)) is not None:
         a = operand("pinv", a)
         shapes.pinv(a, hermitian=True)
-        a = _as_hermitian(a)
+        a = as_hermitian(a)
     cutoffs = {"rcond": rcond} if rtol is NO_VALUE else {"rcond": rcond, "rtol": rtol}
     return function(a, hermitian=hermitian, **cutoffs, **keywords)
 

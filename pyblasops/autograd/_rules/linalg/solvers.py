@@ -16,7 +16,6 @@ from pyblasops._operations.solvers import refuse_scipy_pair
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
-    in_precision,
     linalg,
     namespace,
     precision_keyword,
@@ -26,6 +25,7 @@ from pyblasops.autograd._engine.tape import (
     Recorded,
     Sources,
     first_recorded,
+    in_precision,
     is_journaled,
     operand,
     plain,

@@ -35,18 +35,22 @@ from .bases import Decomposition, Terms, differences
 from .gaps import Gaps, cluster_labels, either_side, larger_side, value_scale
 from .rotations import pseudo_random, with_rotated_clusters
 
+_ADVICE = "; polar, sqrtm, logm, powm and expm have derivatives of every order at repeated values"
 _BASIS = (
     "the loss depends on the basis chosen within a cluster of repeated {0}s, so it has no "
     "gradient, or the matrix also reaches it by another path; take values and vectors from one call"
+    + _ADVICE
 )
 _KINK = (
     "the loss depends on the basis chosen within a cluster of repeated {0}s, since it treats them "
-    "unequally or has a kink at 0, so it has no gradient"
+    "unequally or has a kink at 0, so it has no gradient" + _ADVICE
 )
-_TOO_CLOSE = "{0}s are so nearly repeated that rounding errors would swamp this derivative"
+_TOO_CLOSE = (
+    "{0}s are so nearly repeated that rounding errors would swamp this derivative" + _ADVICE
+)
 _TOO_DEEP = (
     "repeated {0}s lie too deep among the uses of other repeated values for the gradient to be "
-    "checked"
+    "checked" + _ADVICE
 )
 # The relative amount by which a test moves the values that an outer differentiation traces.
 _PERTURBATION = 0.1

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pyblasops import shapes
 from pyblasops.autograd._engine.backend import DOUBLE, linalg, namespace, precision_keyword
 from pyblasops.autograd._engine.replay import Replay
 from pyblasops.autograd._engine.tape import (
@@ -14,6 +15,7 @@ from pyblasops.autograd._engine.tape import (
     NeedsReplay,
     Sources,
     first_recorded,
+    operand,
     plain,
     primitive,
 )
@@ -26,9 +28,10 @@ from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian
 from .bases import Decomposition, Eigen, Singular, Terms, depends_on_complement_basis, differences
 from .clusters import Clusters
 from .gaps import Gaps, find_narrow_gaps
+from .pencils import Pencil
 
 _plain_eigh = linalg("eigh")
-_plain_eigvalsh = linalg("eigvalsh")
+_PLAIN_HERMITIAN = {"eigh": _plain_eigh, "eigvalsh": linalg("eigvalsh")}
 _plain_svd = linalg("svd")
 _plain_svdvals = linalg("svdvals")
 
@@ -135,7 +138,14 @@ def _decomposition(name: str, compute: Function, rule: Function) -> Function:
     return primitive(name, lambda a, operation, **keywords: compute(a, **keywords), rule)
 
 
+def _compute_rounded_eigh(a: Any, dtype: Any, **keywords: Any) -> Any:
+    """The rule takes its tolerances from the type of the results, which the loss will use."""
+    result = _plain_eigh(a, precision="input", **keywords)
+    return result._make([result[0].astype(np.finfo(dtype).dtype), result[1].astype(dtype)])
+
+
 _eigh = _decomposition("eigh", _plain_eigh, _eigh_rule)
+_rounded_eigh = _decomposition("eigh", _compute_rounded_eigh, _eigh_rule)
 _svd = _decomposition("svd", _plain_svd, _svd_rule)
 # A function that calls NumPy must get NumPy's signs, whether it is being traced or not.
 _numpy_eigh = _decomposition("eigh", lambda a, UPLO: np.linalg.eigh(a, UPLO), _eigh_rule)
@@ -146,11 +156,46 @@ def thin_svd(operation: str, a: Any, hermitian: bool = False, **keywords: Any) -
     return _svd(a, operation=operation, full_matrices=False, hermitian=hermitian, **keywords)
 
 
-@documented_linalg(_DEPENDS_ON_BASIS)
-def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
-    """`pyblasops.eigh`, differentiable in the eigenvalues and the eigenvectors.
+def _hermitian_problem(
+    operation: str, a: Any, UPLO: str, b: Any, type: int, errors: str, precision: str
+) -> Any:
+    keywords = {"UPLO": UPLO, "errors": errors, **precision_keyword(precision)}
+    is_standard = b is None and type == 1
+    pencil = {} if is_standard else {"b": b, "type": type}
+    if first_recorded((a, b)) is None:
+        return _PLAIN_HERMITIAN[operation](a, **pencil, **keywords)
+    if not is_standard:
+        a, pencil["b"] = operand(operation, a), b if b is None else operand(operation, b)
+        dtype = shapes.eigh(a, **pencil, **keywords).eigenvectors.dtype
+    if b is None:
+        result = _eigh(a, operation=operation, **keywords)
+        return result if operation == "eigh" else result[0]
+    try:
+        problem = Pencil(a, pencil["b"], UPLO, type, dtype, errors, precision)
+        result = _rounded_eigh(
+            problem.matrix, operation=operation, UPLO="L", errors=errors, dtype=dtype
+        )
+    except np.linalg.LinAlgError:  # The function itself says better which operand is at fault.
+        _PLAIN_HERMITIAN[operation](plain(a), b=plain(pencil["b"]), type=type, **keywords)
+        raise
+    if operation == "eigvalsh":
+        return result[0]
+    return result._replace(eigenvectors=problem.vectors(result[1]).astype(dtype))
 
-    The gradient is Hermitian, although only one triangle is read. At repeated eigenvalues it exists
+
+@documented_linalg(_DEPENDS_ON_BASIS)
+def eigh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    type: int = 1,
+    errors: str = "raise",
+    precision: str = DOUBLE,
+) -> Any:
+    """`pyblasops.eigh`, differentiable in the eigenvalues and the eigenvectors, by `a` and `b`.
+
+    A gradient is Hermitian, although only one triangle is read. At repeated eigenvalues it exists
     if the loss is the same in every basis of their eigenvectors.
 
     Examples
@@ -161,11 +206,19 @@ def eigh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOU
     >>> np.allclose(ag.grad(logarithm)(np.eye(2)), [[0, 0.5], [0.5, 0]])
     True
     """
-    return _eigh(a, operation="eigh", UPLO=UPLO, errors=errors, **precision_keyword(precision))
+    return _hermitian_problem("eigh", a, UPLO, b, type, errors, precision)
 
 
 @documented_linalg(_HAS_KINK)
-def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str = DOUBLE) -> Any:
+def eigvalsh(
+    a: Any,
+    UPLO: str = "L",
+    *,
+    b: Any = None,
+    type: int = 1,
+    errors: str = "raise",
+    precision: str = DOUBLE,
+) -> Any:
     """`pyblasops.eigvalsh`, differentiable.
 
     The gradient is Hermitian. It needs the eigenvectors, so a traced call computes them too.
@@ -176,11 +229,7 @@ def eigvalsh(a: Any, UPLO: str = "L", *, errors: str = "raise", precision: str =
     array([[0.5, 0.5],
            [0.5, 0.5]])
     """
-    if first_recorded((a,)) is None:
-        return _plain_eigvalsh(a, UPLO, errors=errors, **precision_keyword(precision))
-    return _eigh(a, operation="eigvalsh", UPLO=UPLO, errors=errors, **precision_keyword(precision))[
-        0
-    ]
+    return _hermitian_problem("eigvalsh", a, UPLO, b, type, errors, precision)
 
 
 @documented_linalg(_DEPENDS_ON_BASIS)

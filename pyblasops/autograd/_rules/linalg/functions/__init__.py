@@ -1,0 +1,1 @@
+"""The rules of the matrix functions and of the polar decomposition."""
