@@ -1,4 +1,4 @@
-"""Reverse-mode gradients of any order, for NumPy and CuPy arrays.
+"""Gradients, Jacobians and derivatives of any order, for NumPy and CuPy arrays.
 
 The products, solvers and factorisations of `pyblasops` are here under the same names, with the
 elementwise functions and reductions that a loss needs. They all work on plain arrays too.
@@ -12,6 +12,8 @@ array([[ 6., -2.],
 
 from . import linalg as linalg
 from ._checking import check_grads
+from ._custom import custom_vjp
+from ._jacobians import hessian, jacobian, jvp
 from ._rules.bilinear import bilinear
 from ._rules.contractions import einsum, matrix_power, multi_dot, tensordot
 from ._rules.elementwise import (
@@ -85,6 +87,7 @@ __all__ = [
     "conj",
     "cos",
     "cross",
+    "custom_vjp",
     "det",
     "diagonal",
     "div_no_nan",
@@ -99,8 +102,11 @@ __all__ = [
     "expm",
     "expm1",
     "grad",
+    "hessian",
     "imag",
     "inv",
+    "jacobian",
+    "jvp",
     "less",
     "linspace",
     "log",

@@ -1,146 +1,17 @@
-"""The functions that differentiate functions."""
+"""Reverse mode: the functions that give gradients."""
 
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._engine.backend import PYTHON_SCALARS, as_array, namespace
-from ._engine.containers import leaves, map_leaves, matching_leaves, with_leaves
-from ._engine.replay import BackwardPass
-from ._engine.tape import (
-    Function,
-    Recorded,
-    Source,
-    Tape,
-    closed_tape_error,
-    conform,
-    operand,
-    plain,
-    propagate,
-)
-from ._engine.unused_nan import ignoring_nan, uses_non_finite
-from ._tracing.traced import Traced
-
-
-class _Trace:
-    """One recorded call of a function, with some of its arguments traced."""
-
-    def __init__(
-        self,
-        caller: str,
-        function: Function,
-        args: Sequence[Any],
-        kwargs: dict[str, Any],
-        positions: Sequence[int],
-        has_aux: bool,
-    ) -> None:
-        self._caller = caller
-        self._tape = Tape()
-        self._inputs: list[tuple[Any, Any, Any]] = []
-        args = list(args)
-        self._arguments = []
-        for self._position in positions:
-            traced = args[self._position] = map_leaves(self._trace_input, args[self._position])
-            # Keep the structure alone, since the function may change the containers it is given.
-            self._arguments.append(map_leaves(lambda _: True, traced))
-        try:
-            output = function(*args, **kwargs)
-        finally:
-            self._steps = self._tape.close()
-
-        self.aux = None
-        if has_aux:
-            if not isinstance(output, tuple | list) or len(output) != 2:
-                raise TypeError(f"{caller}: with has_aux, the function must return (value, aux)")
-            output, aux = output
-            self.aux = map_leaves(self._untrace_output, aux)
-        self.value = map_leaves(self._untrace_output, output)
-        # Only where each output's cotangent goes is kept, so that the output itself can be freed.
-        self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
-        self._plain_outputs = None
-        if self._tape.allows_failures:
-            self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in leaves(output)]
-
-    def _trace_input(self, leaf: Any) -> Traced:
-        """One array or number of an argument, as a new input of the tape."""
-        value: Any = leaf._frozen() if isinstance(leaf, Recorded) else as_array(self._caller, leaf)
-        dtype = value.dtype
-        if dtype.kind not in "fc":
-            raise TypeError(
-                f"{self._caller}: argument {self._position} has type {dtype}, which has no "
-                "gradient; convert it to a floating-point type"
-            )
-        is_scalar = type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic)
-        if is_scalar:
-            value = value[()]  # CuPy accepts NumPy's scalars, but not its arrays.
-        elif not isinstance(value, Recorded):
-            native = value if dtype.isnative else value.astype(dtype.newbyteorder("="))
-            value = self._tape.snapshots.take(native)
-        traced = Traced(value, self._tape)
-        self._inputs.append((traced._source, None if is_scalar else namespace(plain(value)), dtype))
-        return traced
-
-    def _is_ours(self, x: Any) -> bool:
-        return isinstance(x, Recorded) and x._tape is self._tape
-
-    def _untrace_output(self, leaf: Any) -> Any:
-        """An output as the caller gets it: a copy that this tape does not record."""
-        if self._is_ours(leaf):
-            return leaf._value.copy()
-        if isinstance(leaf, Recorded) and leaf._tape.steps is None:
-            raise closed_tape_error(self._caller)
-        return leaf
-
-    def gradients(self, seeds: list[Any], *, again: bool) -> tuple[Any, ...]:
-        """The gradient of each traced argument. Unless needed `again`, the steps are used up."""
-        self._tape.snapshots.verify()
-        steps = dict(self._steps) if again else self._steps
-        journal = self._tape.journal
-        run = BackwardPass(Traced, journal, self.outputs, seeds).run if journal else None
-        values = self._plain_outputs
-        token = ignoring_nan.set(
-            values is not None and not any(map(uses_non_finite, values, seeds))
-        )
-        try:
-            totals = propagate(steps, self.outputs, seeds, run)
-        finally:
-            ignoring_nan.reset(token)
-        found = []
-        taken = set(map(id, seeds))
-        for (key, shape, _), xp, dtype in self._inputs:
-            g = totals.get(key)
-            if g is None:
-                g = (xp or np).zeros(shape, dtype)
-            elif isinstance(g, Recorded):
-                g = g._frozen()
-            else:
-                # Each gradient is an array of its own, which the caller may write to.
-                is_shared = not g.flags.owndata or id(g) in taken
-                taken.add(id(g))
-                g = np.asarray(g) if isinstance(g, np.generic) else g
-                g = g.astype(dtype) if is_shared or g.dtype != dtype else g
-            found.append(g[()] if xp is None and type(g) is np.ndarray else g)
-        return tuple(with_leaves(self._arguments, found))
-
-
-def _positions(caller: str, argnums: Any, count: int) -> list[int]:
-    wanted = argnums if isinstance(argnums, tuple | list) else (argnums,)
-    positions = []
-    for position in map(operator.index, wanted):
-        if not -count <= position < count:
-            raise TypeError(
-                f"{caller}: argnums names argument {position}, but the call has {count} "
-                "positional arguments"
-            )
-        positions.append(position % count)
-    if len(set(positions)) != len(positions):
-        raise ValueError(f"{caller}: argnums names an argument twice, in {argnums}")
-    return positions
+from ._engine.backend import PYTHON_SCALARS, namespace
+from ._engine.containers import leaves, map_leaves, matching_leaves
+from ._engine.tape import Function, Source, conform, first_recorded, operand, plain
+from ._trace import Trace, positions, structure_of
 
 
 def _unit_cotangent(caller: str, value: Any) -> Any:
@@ -164,7 +35,8 @@ def _differentiate(
 ) -> Function:
     @functools.wraps(f, updated=())
     def differentiated(*args: Any, **kwargs: Any) -> Any:
-        trace = _Trace(caller, f, args, kwargs, _positions(caller, argnums, len(args)), has_aux)
+        traced = positions(caller, argnums, len(args))
+        trace = Trace(caller, f, args, kwargs, traced, has_aux=has_aux)
         gradients = trace.gradients([_unit_cotangent(caller, trace.value)], again=False)
         return finish(trace, gradients if isinstance(argnums, tuple | list) else gradients[0])
 
@@ -251,17 +123,17 @@ def value_and_grad(
     )
 
 
-def _seed(source: Source | None, xp: Any, cotangent: Any) -> Any:
-    if source is None or cotangent is None:
+def conformed(caller: str, noun: str, source: Source | None, xp: Any, given: Any) -> Any:
+    """A tangent or cotangent that the user has given for the value of `source`, in its type."""
+    if source is None or given is None:
         return None
     _, shape, dtype = source
-    cotangent = xp.asarray(cotangent) if type(cotangent) in PYTHON_SCALARS else cotangent
-    cotangent = operand("vjp", cotangent)
-    if cotangent.shape != shape:
-        raise ValueError(f"vjp: the cotangent has shape {cotangent.shape}, but its value {shape}")
-    if cotangent.dtype.kind == "c" and dtype.kind != "c":
-        raise TypeError("vjp: the cotangent is complex, but its value is real")
-    return conform(cotangent, shape, dtype)
+    given = operand(caller, xp.asarray(given) if type(given) in PYTHON_SCALARS else given)
+    if given.shape != shape:
+        raise ValueError(f"{caller}: the {noun} has shape {given.shape}, but its value {shape}")
+    if given.dtype.kind == "c" and dtype.kind != "c":
+        raise TypeError(f"{caller}: the {noun} is complex, but its value is real")
+    return conform(given, shape, dtype)
 
 
 def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
@@ -300,8 +172,8 @@ def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]
     >>> pullback(np.array([1.0, 10.0]))
     (array([ 2., 40.]),)
     """
-    trace = _Trace("vjp", f, args, {}, range(len(args)), has_aux=False)
-    structure = map_leaves(lambda _: True, trace.value)
+    trace = Trace("vjp", f, args, {}, range(len(args)))
+    structure = structure_of(trace.value)
     libraries = [namespace(plain(x)) for x in leaves(trace.value)]
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
@@ -309,9 +181,17 @@ def vjp(f: Function, *args: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]
             cotangents = matching_leaves(structure, cotangent)
         except ValueError as error:
             raise ValueError(f"vjp: the cotangent must be shaped like the value: {error}") from None
-        return trace.gradients(list(map(_seed, trace.outputs, libraries, cotangents)), again=True)
+        seeds = [
+            conformed("vjp", "cotangent", *parts)
+            for parts in zip(trace.outputs, libraries, cotangents, strict=True)
+        ]
+        return trace.gradients(seeds, again=True)
 
     return trace.value, pullback
+
+
+def _held_constant(leaf: Any) -> Any:
+    return leaf if first_recorded([leaf]) is None else plain(operand("stop_gradient", leaf)).copy()
 
 
 def stop_gradient(x: Any) -> Any:
@@ -334,4 +214,4 @@ def stop_gradient(x: Any) -> Any:
     >>> print(ag.grad(lambda x: x * ag.stop_gradient(x))(3.0))
     3.0
     """
-    return map_leaves(lambda leaf: plain(leaf).copy() if isinstance(leaf, Recorded) else leaf, x)
+    return map_leaves(_held_constant, x)

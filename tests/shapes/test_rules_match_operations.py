@@ -158,6 +158,7 @@ def many_examples(test):
 
 def test_there_is_a_rule_for_every_operation_with_its_keywords():
     transforms = {"Traced", "check_grads", "grad", "value_and_grad", "vjp"}
+    transforms |= {"custom_vjp", "hessian", "jacobian", "jvp"}
     differentiable = set(autograd.__all__) - transforms
     assert set(NAMES) == differentiable | RECORDS.keys()
     for name in differentiable:

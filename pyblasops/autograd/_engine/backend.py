@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 import pyblasops
 
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
+_IRREGULAR_PERIOD = 10007  # a prime, so that it matches no shape
 _UFUNCS = np.ndarray.__array_ufunc__
 
 
@@ -64,6 +66,20 @@ def in_double(x: Any) -> Any:
     """`x` as float64 or complex128, without a copy if it is that already."""
     wide = np.promote_types(x.dtype, float)
     return x if x.dtype == wide else x.astype(wide)
+
+
+def irregular(shape: tuple[int, ...], dtype: Any, seed: int = 0) -> Any:
+    """Host numbers without a pattern and none near 0, the same at every call with one `seed`."""
+    if dtype.kind == "c":
+        parts = irregular((2, *shape), np.finfo(dtype).dtype, seed)
+        return np.asarray(parts[0] + 1j * parts[1], dtype)
+    return np.resize(_irregular_numbers(seed), shape).astype(dtype, copy=False)
+
+
+@functools.lru_cache(maxsize=16)
+def _irregular_numbers(seed: int) -> Any:
+    rng = np.random.default_rng(seed)
+    return rng.uniform(0.5, 1, _IRREGULAR_PERIOD) * rng.choice([-1, 1], _IRREGULAR_PERIOD)
 
 
 def as_array(operation: str, x: Any) -> Any:

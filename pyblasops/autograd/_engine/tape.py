@@ -48,6 +48,7 @@ LONGEST_NARROW_SUM = 32
 NARROW_TYPES = "efF"
 
 _SEQUENCES = (list, tuple)
+_HOLDERS = (*_SEQUENCES, np.ndarray)
 _serial = itertools.count()
 
 
@@ -72,14 +73,27 @@ class Entry(NamedTuple):
 class Tape:
     """The steps of one call of a differentiated function, in the order in which they ran."""
 
-    __slots__ = ("allows_failures", "journal", "journaled", "level", "snapshots", "steps")
+    __slots__ = (
+        "allows_failures",
+        "copies",
+        "has_custom_rules",
+        "journal",
+        "journaled",
+        "keep",
+        "level",
+        "snapshots",
+        "steps",
+    )
 
-    def __init__(self) -> None:
+    def __init__(self, copies: bool = True) -> None:
+        """Without `copies`, the arrays that the steps read are known not to change."""
         # A tape opened inside another has the higher level, whichever threads they run in.
         self.level = next(_serial)
         self.steps: Steps | None = {}
         self.snapshots = Snapshots()
-        self.allows_failures = False
+        self.copies = copies
+        self.keep: Function = self.snapshots.take if copies else lambda array: array
+        self.allows_failures = self.has_custom_rules = False
         self.journal: list[Entry] = []
         self.journaled: set[int | None] = set()
 
@@ -158,20 +172,32 @@ def dense(cotangent: Any) -> Any:
     return cotangent.dense() if isinstance(cotangent, Deferred) else cotangent
 
 
+def _items_of(x: Any) -> Iterable[Any]:
+    if isinstance(x, _SEQUENCES):
+        return x
+    # np.array makes an array of objects out of recorded values.
+    return x.flat if type(x) is np.ndarray and x.dtype.hasobject else ()
+
+
 def first_recorded(items: Iterable[Any]) -> Recorded | None:
-    """The first recorded value among the items, or in their lists and tuples."""
+    """The first recorded value among the items, or in their lists, tuples and arrays of objects."""
     for item in items:
-        found = first_recorded(item) if isinstance(item, list | tuple) else item
-        if isinstance(found, Recorded):
+        if isinstance(item, Recorded):
+            return item
+        if isinstance(item, _HOLDERS) and (found := first_recorded(_items_of(item))) is not None:
             return found
     return None
+
+
+def holds_recorded(x: Any) -> bool:
+    return first_recorded(_items_of(x)) is not None
 
 
 def operand(operation: str, x: Any) -> Any:
     """`x` as a recorded value or an array."""
     if isinstance(x, Recorded):
         return x
-    found = first_recorded(x) if isinstance(x, list | tuple) else None
+    found = first_recorded(_items_of(x))
     return as_array(operation, x) if found is None else found._assemble(x)
 
 
@@ -207,7 +233,7 @@ def primitive(
             if isinstance(x, Recorded):
                 if innermost is None or x._tape.level > innermost._tape.level:
                     innermost = x
-            elif isinstance(x, _SEQUENCES) and first_recorded(x) is not None:
+            elif isinstance(x, _HOLDERS) and holds_recorded(x):
                 assembled = (operand(name, y) if y is x else y for y in operands)
                 return apply(*assembled, **keywords)
         if innermost is None:
@@ -240,7 +266,7 @@ def primitive(
             elif x is not None and type(x) not in PYTHON_SCALARS:
                 x = as_array(name, x)
                 if reads_operands:
-                    x = tape.snapshots.take(x)
+                    x = tape.keep(x)
             values.append(x)
             sources.append(source)
 
@@ -263,7 +289,7 @@ def primitive(
         ):
             if not reads_operands:
                 values = [
-                    tape.snapshots.take(x) if source is None and hasattr(x, "nbytes") else x
+                    tape.keep(x) if source is None and hasattr(x, "nbytes") else x
                     for source, x in zip(sources, values, strict=True)
                 ]
             tape.journal.append(Entry(key, apply, rule, sources, values, keywords, result))
