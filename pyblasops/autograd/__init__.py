@@ -15,6 +15,7 @@ from ._checking import check_grads
 from ._custom import custom_vjp
 from ._jacobians import hessian, jacobian, jvp
 from ._rules.bilinear import bilinear
+from ._rules.building import array, block, cumsum, hstack, kron, sort, take, vstack
 from ._rules.contractions import einsum, matrix_power, multi_dot, tensordot
 from ._rules.elementwise import (
     add,
@@ -65,6 +66,19 @@ from ._rules.rearranging import (
     transpose,
 )
 from ._rules.reductions import all, any, max, mean, min, sum
+from ._rules.transcendental import (
+    arccos,
+    arccosh,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctan2,
+    arctanh,
+    cosh,
+    logaddexp,
+    sinh,
+    tan,
+)
 from ._tracing.traced import Traced
 from ._transforms import grad, stop_gradient, value_and_grad, vjp
 
@@ -75,9 +89,18 @@ __all__ = [
     "addmm",
     "all",
     "any",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "array",
     "astype",
     "batched_matmul",
     "bilinear",
+    "block",
     "broadcast_to",
     "check_grads",
     "cho_solve",
@@ -86,7 +109,9 @@ __all__ = [
     "cond",
     "conj",
     "cos",
+    "cosh",
     "cross",
+    "cumsum",
     "custom_vjp",
     "det",
     "diagonal",
@@ -103,14 +128,17 @@ __all__ = [
     "expm1",
     "grad",
     "hessian",
+    "hstack",
     "imag",
     "inv",
     "jacobian",
     "jvp",
+    "kron",
     "less",
     "linspace",
     "log",
     "log1p",
+    "logaddexp",
     "logm",
     "lstsq",
     "lu_factor",
@@ -139,9 +167,11 @@ __all__ = [
     "real",
     "reshape",
     "sin",
+    "sinh",
     "slogdet",
     "solve",
     "solve_triangular",
+    "sort",
     "sqrt",
     "sqrtm",
     "square",
@@ -151,6 +181,8 @@ __all__ = [
     "sum",
     "svd",
     "svdvals",
+    "take",
+    "tan",
     "tanh",
     "tensordot",
     "tensorinv",
@@ -162,5 +194,6 @@ __all__ = [
     "vecmat",
     "vector_norm",
     "vjp",
+    "vstack",
     "where",
 ]

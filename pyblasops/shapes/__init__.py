@@ -3,21 +3,32 @@
 There is one rule per operation of `pyblasops` and `pyblasops.autograd`, with the same name and
 keywords. It takes Specs or arrays, and returns the Spec of each result or raises what the
 operation would raise. `trace` and `diagonal` are those of `autograd`; `linalg` has the rules of
-`pyblasops.trace` and `pyblasops.diagonal`.
+`pyblasops.trace` and `pyblasops.diagonal`. The functions of `pyblasops`, the operators and many of
+NumPy's functions call these rules when they get a Spec.
 
 >>> matmul(Spec((Dim(1, 8), 4), "int8"), Spec((4, 5), "int8"))
 Spec((Dim(1, 8), 5), 'int32')
 """
 
+from . import _overrides as _overrides
 from . import linalg as linalg
+from ._building import array, block, cumsum, hstack, kron, sort, take, vstack
 from ._contractions import einsum, matrix_power, multi_dot, tensordot
 from ._elementwise import (
     abs,
     add,
     all,
     any,
+    arccos,
+    arccosh,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctan2,
+    arctanh,
     conj,
     cos,
+    cosh,
     div_no_nan,
     divide,
     exp,
@@ -27,6 +38,7 @@ from ._elementwise import (
     linspace,
     log,
     log1p,
+    logaddexp,
     max,
     maximum,
     mean,
@@ -37,10 +49,12 @@ from ._elementwise import (
     power,
     real,
     sin,
+    sinh,
     sqrt,
     square,
     subtract,
     sum,
+    tan,
     tanh,
     where,
 )
@@ -93,9 +107,18 @@ __all__ = [
     "addmm",
     "all",
     "any",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "array",
     "astype",
     "batched_matmul",
     "bilinear",
+    "block",
     "broadcast_to",
     "cho_solve",
     "cholesky",
@@ -103,7 +126,9 @@ __all__ = [
     "cond",
     "conj",
     "cos",
+    "cosh",
     "cross",
+    "cumsum",
     "det",
     "diagonal",
     "div_no_nan",
@@ -117,12 +142,15 @@ __all__ = [
     "exp",
     "expm",
     "expm1",
+    "hstack",
     "imag",
     "inv",
+    "kron",
     "less",
     "linspace",
     "log",
     "log1p",
+    "logaddexp",
     "logm",
     "lstsq",
     "lu_factor",
@@ -151,9 +179,11 @@ __all__ = [
     "real",
     "reshape",
     "sin",
+    "sinh",
     "slogdet",
     "solve",
     "solve_triangular",
+    "sort",
     "sqrt",
     "sqrtm",
     "square",
@@ -163,6 +193,8 @@ __all__ = [
     "sum",
     "svd",
     "svdvals",
+    "take",
+    "tan",
     "tanh",
     "tensordot",
     "tensorinv",
@@ -172,5 +204,6 @@ __all__ = [
     "vecdot",
     "vecmat",
     "vector_norm",
+    "vstack",
     "where",
 ]

@@ -15,15 +15,19 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 _OPERAND = "Spec or array_like\n    An operand, of which only the shape and the type are read."
 _AXIS = "int, optional\n    One of the two axes that hold the diagonal."
 _PARAMETERS = {
-    **dict.fromkeys(["a", "array", "condition", "start", "stop", "x", "x1", "x2", "y"], _OPERAND),
+    **dict.fromkeys(
+        ["a", "array", "b", "condition", "object", "start", "stop", "x", "x1", "x2", "y"], _OPERAND
+    ),
     "arrays": "iterable of Spec or array_like\n    The operands to join.",
     "axes": "sequence of int, optional\n    The new order of the axes.",
-    "axis": "int, optional\n    The axis. Reductions also take a tuple, or None for all.",
+    "axis": "int, optional\n    The axis. Reductions also take a sequence, or None for all.",
     "axis1": _AXIS,
     "axis2": _AXIS,
     "dtype": "dtype\n    The result's type.",
     "endpoint": "bool, optional\n    Whether `stop` is included. It does not change the result.",
+    "indices": "Spec or array_like\n    Integer positions, whose range is not checked.",
     "keepdims": "bool, optional\n    Keep each reduced axis, with length 1.",
+    "mode": '{"raise", "wrap", "clip"}, optional\n    It does not change the result.',
     "num": "int, Dim, Spec or None, optional\n    The number of samples.",
     "offset": "int, optional\n    How far the diagonal lies above the main one.",
     "shape": "sequence of int or Dim\n    The result's shape.",
@@ -37,14 +41,13 @@ def from_record(record: Operation[...], module: str) -> str:
     summary = f"The shapes and types that `pyblasops.{record.name}` gives.\n\n{sections['']}"
     setup, _, shown = sections["Examples"].partition(">>> print(la.")
     call = shown.partition("\n")[0].removesuffix(")")
-    whole = re.sub(r"\[:[^]]*\]$", "", call)  # a Spec cannot be sliced
     return render(
         {
             "": summary,
             "Parameters": re.sub("array_like|ndarray", r"Spec or \g<0>", sections["Parameters"]),
             "Returns": sections["Returns"].replace("ndarray", "Spec"),
             "Raises": refusals(record),
-            "Examples": f"{setup}>>> spec = {module}.{whole}\n>>> spec.admits(la.{whole})\nTrue",
+            "Examples": f"{setup}>>> spec = {module}.{call}\n>>> spec.admits(la.{call})\nTrue",
         }
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from ._checks import Operands
 from ._docstrings import documented
 from ._spec import Dim, Spec, as_size, describe
 
-Axes = int | tuple[int, ...] | None
+Axes = int | Sequence[int] | None
+_AVERAGES = ("mean", "std", "var")
 
 
-def _numpy_type(operation: str, function: Callable[..., Any], *operands: Any) -> np.dtype[Any]:
+def numpy_type(operation: str, function: Callable[..., Any], *operands: Any) -> np.dtype[Any]:
     """The type that `function` gives, found by running it on one element of each operand."""
     samples = [x if is_weak(x) else np.ones(1, describe(x).dtype) for x in operands]
     try:
@@ -29,19 +30,19 @@ def _numpy_type(operation: str, function: Callable[..., Any], *operands: Any) ->
 
 
 def summed_type(operation: str, terms: Spec, dtype: DTypeLike | None) -> np.dtype[Any]:
-    return _numpy_type(operation, lambda x: np.sum(x, dtype=dtype, keepdims=True), terms)
+    return numpy_type(operation, lambda x: np.sum(x, dtype=dtype, keepdims=True), terms)
 
 
-def _elementwise(operation: str, function: Callable[..., Any], **operands: Any) -> Spec:
+def elementwise(operation: str, function: Callable[..., Any], **operands: Any) -> Spec:
     call = Operands(operation, **{name: describe(x) for name, x in operands.items()})
-    shape = call.broadcast("axes", **dict.fromkeys(operands, 0))
-    return Spec(shape, _numpy_type(operation, function, *operands.values()))
+    dtype = numpy_type(operation, function, *operands.values())
+    return Spec(call.broadcast("axes", **dict.fromkeys(operands, 0)), dtype)
 
 
 def _unary(operation: str, function: Callable[[Any], Any]) -> Callable[[Any], Spec]:
     def rule(x: Any, /) -> Spec:
         """For an elementwise function: the shape of `x`, with NumPy's type."""
-        return _elementwise(operation, function, x=x)
+        return elementwise(operation, function, x=x)
 
     rule.__name__ = rule.__qualname__ = operation
     return documented("x", "Spec((Dim(), 3), 'float32')")(rule)
@@ -52,15 +53,22 @@ def _binary(
 ) -> Callable[[Any, Any], Spec]:
     def rule(x1: Any, x2: Any, /) -> Spec:
         """For an elementwise function: the broadcast shape, with NumPy's type."""
-        return _elementwise(operation, function, x1=x1, x2=x2)
+        return elementwise(operation, function, x1=x1, x2=x2)
 
     rule.__name__ = rule.__qualname__ = operation
     return documented("x, 2.0", f"Spec((Dim(), 3), {example_type!r})")(rule)
 
 
 abs = _unary("abs", np.abs)
+arccos = _unary("arccos", np.arccos)
+arccosh = _unary("arccosh", np.arccosh)
+arcsin = _unary("arcsin", np.arcsin)
+arcsinh = _unary("arcsinh", np.arcsinh)
+arctan = _unary("arctan", np.arctan)
+arctanh = _unary("arctanh", np.arctanh)
 conj = _unary("conj", np.conj)
 cos = _unary("cos", np.cos)
+cosh = _unary("cosh", np.cosh)
 exp = _unary("exp", np.exp)
 expm1 = _unary("expm1", np.expm1)
 imag = _unary("imag", np.imag)
@@ -69,14 +77,18 @@ log1p = _unary("log1p", np.log1p)
 negative = _unary("negative", np.negative)
 real = _unary("real", np.real)
 sin = _unary("sin", np.sin)
+sinh = _unary("sinh", np.sinh)
 sqrt = _unary("sqrt", np.sqrt)
 square = _unary("square", np.square)
+tan = _unary("tan", np.tan)
 tanh = _unary("tanh", np.tanh)
 
 add = _binary("add", np.add)
+arctan2 = _binary("arctan2", np.arctan2)
 div_no_nan = _binary("div_no_nan", np.divide)
 divide = _binary("divide", np.divide)
 less = _binary("less", np.less, "bool")
+logaddexp = _binary("logaddexp", np.logaddexp)
 maximum = _binary("maximum", np.maximum)
 minimum = _binary("minimum", np.minimum)
 multiply = _binary("multiply", np.multiply)
@@ -87,7 +99,7 @@ subtract = _binary("subtract", np.subtract)
 @documented("shapes.less(x, 0), 0.0, x", "Spec((Dim(), 3), 'float32')")
 def where(condition: Any, x: Any, y: Any, /) -> Spec:
     """The broadcast shape of all three, with the promoted type of `x` and `y`."""
-    return _elementwise("where", np.where, condition=condition, x=x, y=y)
+    return elementwise("where", np.where, condition=condition, x=x, y=y)
 
 
 @documented("x, 1.0, 5", "Spec((5, Dim(), 3), 'float32')")
@@ -113,29 +125,29 @@ def linspace(
     shape = list(call.broadcast("axes", start=0, stop=0))
     shape.insert(call.axis(axis, len(shape) + 1, "the result"), count)
     spaced = functools.partial(np.linspace, num=2, dtype=dtype)
-    return Spec(shape, _numpy_type("linspace", spaced, start, stop))
+    return Spec(shape, numpy_type("linspace", spaced, start, stop))
 
 
-def _reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: Any) -> Spec:
+def reduction(operation: str, a: Any, axis: Axes, keepdims: bool, **keywords: Any) -> Spec:
     a = describe(a)
     call = Operands(operation, a=a)
     if axis is None:
         axes = list(range(a.ndim))
-    elif isinstance(axis, tuple):
+    elif np.iterable(axis):
         axes = [call.axis(index, a.ndim, "a") for index in axis]
-    elif not a.shape and axis in (0, -1) and operation != "mean":
+    elif not a.shape and axis in (0, -1) and operation not in _AVERAGES:
         axes = []  # NumPy's ufunc reductions accept these two axes of a scalar.
     else:
         axes = [call.axis(axis, a.ndim, "a")]
     if len(set(axes)) != len(axes):
         raise call.error(f"axis {axis} names an axis twice")
-    if operation in ("max", "min"):
+    if operation.endswith(("max", "min")):
         for index in axes:
             if a.shape[index] == 0:
-                raise call.error(f"axis {index} of a is empty, so it has no {operation}imum")
+                raise call.error(f"axis {index} of a is empty, so it has no {operation[-3:]}imum")
     shape = [1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes]
     reduce = getattr(np, operation)
-    return Spec(shape, _numpy_type(operation, lambda x: reduce(x, keepdims=True, **keywords), a))
+    return Spec(shape, numpy_type(operation, lambda x: reduce(x, keepdims=True, **keywords), a))
 
 
 @documented("x, axis=0", "Spec((3,), 'float32')")
@@ -143,7 +155,7 @@ def sum(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Spec:
     """Drop `axis`, or keep it with length 1. Narrow integers widen, as in NumPy."""
-    return _reduction("sum", a, axis, keepdims, dtype=dtype)
+    return reduction("sum", a, axis, keepdims, dtype=dtype)
 
 
 @documented("x, axis=1, keepdims=True", "Spec((Dim(), 1), 'float32')")
@@ -151,28 +163,28 @@ def mean(
     a: Any, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Spec:
     """Drop `axis`, or keep it with length 1. Integers give float64."""
-    return _reduction("mean", a, axis, keepdims, dtype=dtype)
+    return reduction("mean", a, axis, keepdims, dtype=dtype)
 
 
 @documented("x, axis=1", "Spec((Dim(),), 'float32')")
 def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, which must not be empty, or keep it with length 1."""
-    return _reduction("max", a, axis, keepdims)
+    return reduction("max", a, axis, keepdims)
 
 
 @documented("x", "Spec((), 'float32')")
 def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, which must not be empty, or keep it with length 1."""
-    return _reduction("min", a, axis, keepdims)
+    return reduction("min", a, axis, keepdims)
 
 
 @documented("x, axis=0", "Spec((3,), 'bool')")
 def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, or keep it with length 1. The type is bool."""
-    return _reduction("all", a, axis, keepdims)
+    return reduction("all", a, axis, keepdims)
 
 
 @documented("x, axis=1", "Spec((Dim(),), 'bool')")
 def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Spec:
     """Drop `axis`, or keep it with length 1. The type is bool."""
-    return _reduction("any", a, axis, keepdims)
+    return reduction("any", a, axis, keepdims)

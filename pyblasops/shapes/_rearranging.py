@@ -136,7 +136,11 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> Spec:
     specs = [describe(array) for array in arrays]
     if axis is None:
         specs, axis = [Spec((product(spec.shape),), spec.dtype) for spec in specs], 0
-    call = _parts("concatenate", specs)
+    return joined("concatenate", specs, axis)
+
+
+def joined(operation: str, specs: list[Spec], axis: int) -> Spec:
+    call = _parts(operation, specs)
     call.need_axes("arrays[0]", 1)
     axis = call.axis(axis, specs[0].ndim, "arrays[0]")
     ndim, dtype = _common_rank_and_type(call)

@@ -10,6 +10,10 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._methods import ArrayMethods
+
+_MOST_AXES = 64  # as in NumPy
+
 
 @dataclass(frozen=True, slots=True)
 class Dim:
@@ -39,11 +43,14 @@ Shape: TypeAlias = "tuple[int | Dim, ...]"
 
 
 @dataclass(frozen=True, slots=True, init=False)
-class Spec:
+class Spec(ArrayMethods):
     """The shape and dtype of an array.
 
     Each axis is an int or a `Dim`; `None` and `-1` are short for `Dim()`. A `Dim` whose bounds
     are equal is stored as that int.
+
+    It has the operators, indexing and methods of an array, which give the Spec of their result.
+    Only `==` and `!=` differ: they compare Specs.
     """
 
     shape: Shape
@@ -64,6 +71,19 @@ class Spec:
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def size(self) -> Size:
+        return product(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> Size:
+        """The bytes of the elements: a `Dim` unless every size is known."""
+        return product((*self.shape, self.itemsize))
 
     def admits(self, array: object) -> bool:
         """Whether `array`, or every array that another Spec describes, fits this one."""
@@ -87,8 +107,26 @@ def describe(operand: Any) -> Spec:
     if type(operand) is Spec:
         return operand
     if not (hasattr(operand, "shape") and hasattr(operand, "dtype")):
+        if _holds_spec(operand):
+            return _stacked(list(map(describe, operand)))
         operand = np.asarray(operand)
     return Spec(operand.shape, operand.dtype)
+
+
+def _holds_spec(x: Any, depth: int = _MOST_AXES) -> bool:
+    if not isinstance(x, list | tuple) or depth == 0:
+        return type(x) is Spec
+    return any(_holds_spec(item, depth - 1) for item in x)
+
+
+def _stacked(items: list[Spec]) -> Spec:
+    shape = items[0].shape
+    for item in items:
+        sizes = tuple(map(meet, shape, item.shape))
+        if item.ndim != len(shape) or None in sizes:
+            raise ValueError(f"the items of a list have the shapes {shape} and {item.shape}")
+        shape = Spec(sizes, item.dtype).shape
+    return Spec((len(items), *shape), np.result_type(*(item.dtype for item in items)))
 
 
 def integer(operation: str, name: str, value: Any) -> int:

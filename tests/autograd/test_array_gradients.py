@@ -30,6 +30,11 @@ UNARY = [
     "sqrt",
     "square",
     "tanh",
+    "arcsinh",
+    "arctan",
+    "cosh",
+    "sinh",
+    "tan",
 ]
 BINARY = ["add", "divide", "multiply", "power", "subtract", "maximum", "minimum"]
 ANY_SHAPE = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
@@ -121,6 +126,20 @@ def test_reductions(name, axis, keepdims, dtype, rng):
     x = draw(rng, (3, 2, 5), dtype)
     check(lambda x: getattr(x, name)(axis, keepdims=keepdims), x)
     check(lambda x: getattr(np, name)(x, axis=axis, keepdims=keepdims), x)
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "max", "min", "prod", "var", "std", "all", "any"])
+@pytest.mark.parametrize("axes", [[2, 0], [], np.array([-1]), range(2)], ids=repr)
+def test_reductions_take_any_sequence_of_axes(name, axes, rng):
+    x = draw(rng, (3, 2, 5), float)
+    expected = getattr(x, name)(tuple(axes))
+    (value, pullback), (_, reference) = (
+        ag.vjp(operator.methodcaller(name, axis), x) for axis in (axes, tuple(axes))
+    )
+    assert_allclose(value, expected, strict=True)
+    assert_array_equal(pullback(value), reference(value))
+    if name in ag.__all__:
+        assert_allclose(getattr(ag, name)(x, axes), expected, strict=True)
 
 
 def test_reductions_of_large_and_half_precision_arrays():
@@ -255,16 +274,13 @@ def assign(x):
 @pytest.mark.parametrize(
     "use",
     [
-        np.asarray,
-        np.arctan,
-        np.cumsum,
         np.fft.fft,
+        np.median,
+        np.spacing,
+        lambda x: np.asarray(x, float),
         np.add.reduce,
         pickle.dumps,
         assign,
-        lambda x: np.array([x[0], x[1]]),
-        lambda x: np.sum([x, x]),
-        lambda x: np.ones(2).dot(x),
         lambda x: np.sum(x, out=np.zeros(())),
         lambda x: np.add(x, 1, where=[True, False]),
         lambda x: operator.iadd(np.zeros(2), x),

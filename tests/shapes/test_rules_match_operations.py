@@ -25,7 +25,7 @@ SIZES = st.sampled_from([2, 3, 1, 2, 3, 1, 0])
 SHAPES = st.lists(SIZES, max_size=3).map(tuple)
 RARELY = st.sampled_from([False] * 5 + [True])
 AXIS = st.integers(-3, 2)
-AXES = st.none() | AXIS | st.lists(AXIS, max_size=2).map(tuple)
+AXES = st.none() | AXIS | st.lists(AXIS, max_size=2) | st.lists(AXIS, max_size=2).map(tuple)
 FLAG = st.booleans()
 DTYPE = st.none() | st.sampled_from(["f8", "f4", "c16", "i4", "i1"])
 
@@ -44,14 +44,17 @@ OPTIONAL = {
     **dict.fromkeys(["eigh", "eigvalsh"], ERRORS | {"UPLO": st.sampled_from("LUlX")}),
     "addmm": dict.fromkeys(["alpha", "beta"], st.sampled_from([0, 2, 0.5, 1j, np.float64(2)])),
     "concatenate": {"axis": st.none() | AXIS},
+    "cumsum": {"axis": st.none() | AXIS, "dtype": DTYPE},
     "dot": {"broadcast": FLAG},
     "einsum": {"dtype": DTYPE, "casting": st.sampled_from(["no", "same_kind", "unsafe", "any"])},
     "linspace": {"num": st.integers(-1, 3), "endpoint": FLAG, "axis": AXIS, "dtype": DTYPE},
     "matvec": {"dtype": DTYPE},
     "pinv": ERRORS | {"rcond": st.sampled_from([None, 0.1]), "rtol": st.sampled_from([None, 0.1])},
     "qr": {"mode": st.sampled_from(["reduced", "complete", "r", "raw", "full"])},
+    "sort": {"axis": st.none() | AXIS},
     "stack": {"axis": AXIS},
     "svd": ERRORS | {"full_matrices": FLAG, "compute_uv": FLAG},
+    "take": {"axis": st.none() | AXIS, "mode": st.sampled_from(["wrap", "clip", "fold"])},
     "transpose": {"axes": st.none() | st.lists(AXIS, max_size=3) | st.permutations([0, -1])},
     "vecdot": {"dtype": DTYPE, "axis": AXIS},
 }
@@ -60,8 +63,9 @@ SECOND_ARGUMENT = {
     "broadcast_to": SHAPES,
     "matrix_power": st.sampled_from([-2, 0, 1, 2, 5, 0.5]),
     "reshape": st.lists(st.sampled_from([-1, 0, 1, 2, 3, 6]), max_size=3).map(tuple),
+    "take": st.sampled_from([0, [0, -1], [[0]], [], [0.5]]),
 }
-JOINS = ("concatenate", "stack", "multi_dot")
+JOINS = ("block", "concatenate", "hstack", "multi_dot", "stack", "vstack")
 
 
 class Call(NamedTuple):
@@ -181,6 +185,8 @@ def test_known_sizes(name, data):
     actual = call.run(pyblasops if is_compiled else autograd, arrays)
     assert_same(inferred, actual)
     assert repr(call.run(shapes, arrays)) == repr(inferred)
+    if is_compiled and any(isinstance(x, Spec) for x in call.operands):
+        assert repr(call.run(pyblasops, call.operands)) == repr(inferred)
     if isinstance(actual, Exception):
         assert type(actual) is type(inferred)
         assert not is_compiled or repr(actual) == repr(inferred)

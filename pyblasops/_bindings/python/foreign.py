@@ -1,4 +1,4 @@
-"""Who computes a call on another library's arrays: `autograd`, `gpu`, NumPy, or nobody."""
+"""Who computes a call on another library's arrays: `shapes`, `autograd`, `gpu` or NumPy."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import numpy as np
 from pyblasops._operations import OPERATIONS
 from pyblasops._operations.namesakes import NAMESAKES, is_foreign_dtype, refusal
 from pyblasops._operations.record import Types
+from pyblasops.shapes import Spec
 
 from .arguments import check_convertible
 from .items import unusual_items
@@ -56,6 +57,8 @@ def route_of(operation: str, item: Any) -> str | None:
     """Who must compute on this item. None if we may convert it to a plain array."""
     if _is_instance(item, "pyblasops.autograd", "Traced"):
         return "autograd"
+    if type(item) is Spec:
+        return "shapes"
     if _is_instance(item, "cupy", "ndarray"):
         return "gpu"
     if _has_own_meaning(operation, item) or is_foreign_dtype(getattr(item, "dtype", None)):
@@ -80,6 +83,13 @@ def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> Non
             raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
 
 
+def _function_in(route: str, operation: str) -> Any:
+    module = import_module(f"pyblasops.{route}")
+    # `trace` and `diagonal` stand apart in a module that also has NumPy's of those names.
+    apart = getattr(module, "linalg", None)
+    return getattr(apart, operation, None) or getattr(module, operation)
+
+
 def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], Any]]:
     """The route of a call for which `route_of` has found one, and the call, ready to be made."""
     record = OPERATIONS[operation]
@@ -88,7 +98,9 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
     for name, value in zip(record.defaults, values, strict=True):
         for item in unusual_items(value):
             found.setdefault(route_of(operation, item), []).append(_Found(name, item))
-    route = next(route for route in ("autograd", "gpu", "numpy") if route in found)
+    route = next(route for route in ("shapes", "autograd", "gpu", "numpy") if route in found)
+    if route == "shapes":  # which reads only the shapes and types of the other operands
+        return route, functools.partial(_function_in(route, operation), *operands, **keywords)
 
     if route != "gpu":  # which takes other libraries' device arrays, and words its own refusals
         for name, item in found.get(None, ()):
@@ -114,9 +126,4 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
     precision = keywords.get("precision")
     if type(precision) is str and precision == "double":  # given, and not a Default
         given["precision"] = precision
-    module = import_module(f"pyblasops.{route}")
-    # `trace` and `diagonal` stand apart in a module that also has NumPy's of those names.
-    function = getattr(getattr(module, "linalg", None), operation, None) or getattr(
-        module, operation
-    )
-    return route, functools.partial(function, *operands, **given)
+    return route, functools.partial(_function_in(route, operation), *operands, **given)

@@ -82,9 +82,17 @@ def _irregular_numbers(seed: int) -> Any:
     return rng.uniform(0.5, 1, _IRREGULAR_PERIOD) * rng.choice([-1, 1], _IRREGULAR_PERIOD)
 
 
+def _as_numbers(objects: Any) -> Any:
+    """Part of what `np.array` made of traced values and numbers may hold only the numbers."""
+    is_numeric = all(isinstance(x, int | float | complex | np.number) for x in objects.flat)
+    return np.array(objects.tolist()).reshape(objects.shape) if is_numeric else objects
+
+
 def as_array(operation: str, x: Any) -> Any:
     """`x` as an array of the base class, on which operators mean what the rules expect."""
-    if type(x) is np.ndarray or isinstance(x, np.generic) or on_device(x):
+    if type(x) is np.ndarray:
+        return _as_numbers(x) if x.dtype.hasobject else x
+    if isinstance(x, np.generic) or on_device(x):
         return x
     if np.ma.is_masked(x):
         raise TypeError(f"{operation}: an array has masked entries; call its filled() method first")

@@ -126,8 +126,8 @@ class Recorded:
         return twin
 
     @staticmethod
-    def _assemble(items: Sequence[Any]) -> Any:
-        """The array that a list holding recorded values stands for."""
+    def _assemble(items: Any) -> Any:
+        """The array that a list, or an array of objects, with recorded values stands for."""
         raise NotImplementedError
 
 

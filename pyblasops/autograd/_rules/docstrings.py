@@ -28,7 +28,7 @@ _PARAMETERS: dict[str, Entry] = {
     "x1": (_ARRAY, "The first operand."),
     "x2": (_ARRAY, "The second operand, which broadcasts against the first."),
     "arrays": (f"iterable of {_ARRAY}", "The arrays to join."),
-    "axis": ("int or tuple of int, optional", "The axes to reduce. By default, all of them."),
+    "axis": ("int or sequence of int, optional", "The axes to reduce. By default, all of them."),
     "axis1": ("int, optional", "The axis of the rows."),
     "axis2": ("int, optional", "The axis of the columns."),
     "dtype": ("dtype, optional", "The result's type. Integers and bool have no gradient."),

@@ -26,32 +26,32 @@ from pyblasops.autograd._engine.unused_nan import conjugate_factor, without_nan
 from .docstrings import BAD_ARRAY, BAD_SHAPES, document_ufunc, documented
 
 
-def _ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:
+def ufunc(name: str, rule: Callable[..., Backward], **options: bool) -> Function:
     # NumPy hands a ufunc call on CuPy arrays over to CuPy.
     return primitive(name, getattr(np, name), rule, **options)
 
 
-def _from_operand(name: str, chain: Callable[[Any, Any], Any]) -> Function:
+def from_operand(name: str, chain: Callable[[Any, Any], Any]) -> Function:
     """A holomorphic function whose rule is `chain(cotangent, conj(x))`."""
-    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(x).conjugate()),))
+    return ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(x).conjugate()),))
 
 
-def _from_result(name: str, chain: Callable[[Any, Any], Any]) -> Function:
+def from_result(name: str, chain: Callable[[Any, Any], Any]) -> Function:
     """A holomorphic function whose rule is `chain(cotangent, conj(result))`."""
-    return _ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(y).conjugate()),))
+    return ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(y).conjugate()),))
 
 
-exp = _from_result("exp", lambda g, y: g * y)
-sqrt = _from_result("sqrt", lambda g, y: g / (y + y))
-tanh = _from_result("tanh", lambda g, y: g * (1.0 - y * y))
-cos = _from_operand("cos", lambda g, x: -(g * sin(x)))
-expm1 = _from_operand("expm1", lambda g, x: g * exp(x))
-log = _from_operand("log", lambda g, x: g / x)
-log1p = _from_operand("log1p", lambda g, x: g / (1.0 + x))
-sin: Function = _from_operand("sin", lambda g, x: g * cos(x))
-square = _from_operand("square", lambda g, x: g * (x + x))
-negative = _ufunc("negative", lambda sources, y, x: lambda g: (-g,))
-conj: Function = _ufunc("conj", lambda sources, y, x: lambda g: (conj(g),))
+exp = from_result("exp", lambda g, y: g * y)
+sqrt = from_result("sqrt", lambda g, y: g / (y + y))
+tanh = from_result("tanh", lambda g, y: g * (1.0 - y * y))
+cos = from_operand("cos", lambda g, x: -(g * sin(x)))
+expm1 = from_operand("expm1", lambda g, x: g * exp(x))
+log = from_operand("log", lambda g, x: g / x)
+log1p = from_operand("log1p", lambda g, x: g / (1.0 + x))
+sin: Function = from_operand("sin", lambda g, x: g * cos(x))
+square = from_operand("square", lambda g, x: g * (x + x))
+negative = ufunc("negative", lambda sources, y, x: lambda g: (-g,))
+conj: Function = ufunc("conj", lambda sources, y, x: lambda g: (conj(g),))
 
 document_ufunc(exp, "The derivative is `exp(x)`.", "0.0", "1.0")
 document_ufunc(sqrt, "The derivative is `1 / (2 * sqrt(x))`.", "4.0", "0.25")
@@ -171,13 +171,13 @@ def _divide_or_zero(x1: Any, x2: Any) -> Any:
     return _choose(is_zero, 0, np.divide(x1, x2 + is_zero))[()]
 
 
-add = _ufunc("add", lambda sources, result, x1, x2: _add_backward, reads_operands=False)
-subtract = _ufunc("subtract", _subtract_rule, reads_operands=False)
-multiply = _ufunc("multiply", _multiply_rule)
-divide = _ufunc("divide", _quotient_rule(lambda x1, x2: x1 / x2))
-power = _ufunc("power", _power_rule)
-maximum = _ufunc("maximum", _extremum_rule)
-minimum = _ufunc("minimum", _extremum_rule)
+add = ufunc("add", lambda sources, result, x1, x2: _add_backward, reads_operands=False)
+subtract = ufunc("subtract", _subtract_rule, reads_operands=False)
+multiply = ufunc("multiply", _multiply_rule)
+divide = ufunc("divide", _quotient_rule(lambda x1, x2: x1 / x2))
+power = ufunc("power", _power_rule)
+maximum = ufunc("maximum", _extremum_rule)
+minimum = ufunc("minimum", _extremum_rule)
 _div_no_nan: Function = primitive(
     "div_no_nan", _divide_or_zero, _quotient_rule(lambda x1, x2: _div_no_nan(x1, x2))
 )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.backend import PYTHON_SCALARS, namespace
 from pyblasops.autograd._engine.tape import (
     Backward,
     Recorded,
@@ -195,9 +195,11 @@ def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
     return _stack(*arrays, axis=axis)
 
 
-def assemble(items: Sequence[Any]) -> Any:
+def assemble(items: Any) -> Any:
     """The array of a list with traced values. Python numbers take the type of the other items."""
-    parts = [operand("stack", x) if isinstance(x, list | tuple) else x for x in items]
+    if isinstance(items, np.ndarray):  # of objects
+        return assemble(list(items.flat)).reshape(items.shape)
+    parts = [x if type(x) in PYTHON_SCALARS else operand("stack", x) for x in items]
     values = [plain(x) for x in parts]
     xp = namespace(*values)
     dtype = np.result_type(*[getattr(x, "dtype", x) for x in values])

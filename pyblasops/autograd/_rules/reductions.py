@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,13 +24,18 @@ from pyblasops.autograd._engine.tape import (
 from .docstrings import BAD_AXIS, documented
 from .elementwise import is_chosen, where
 
-Axes: TypeAlias = "int | tuple[int, ...] | None"
+Axes: TypeAlias = "int | Sequence[int] | None"
 
 # Up to here, filling a new array is faster than making a broadcast view.
 _LARGEST_FILLED = 4096
 
 
-def reduced_axes(axis: Axes, ndim: int) -> list[int]:
+def listed(axis: Axes) -> Any:
+    """`axis` as NumPy takes it, which is never a list or an array of axes."""
+    return axis if axis is None or type(axis) is int or not np.iterable(axis) else tuple(axis)
+
+
+def reduced_axes(axis: Any, ndim: int) -> list[int]:
     if axis is None or ndim == 0:
         return list(range(ndim))
     return [index % ndim for index in (axis if isinstance(axis, tuple) else (axis,))]
@@ -123,7 +129,7 @@ def sum(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False)
     >>> ag.grad(ag.sum)(np.array([3.0, 5.0]))
     array([1., 1.])
     """
-    return _sum(summand("sum", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+    return _sum(summand("sum", a, dtype), axis=listed(axis), dtype=dtype, keepdims=keepdims)
 
 
 @documented("The means.", ValueError=BAD_AXIS)
@@ -137,7 +143,7 @@ def mean(a: Any, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False
     >>> ag.grad(ag.mean)(np.array([3.0, 5.0]))
     array([0.5, 0.5])
     """
-    return _mean(summand("mean", a, dtype), axis=axis, dtype=dtype, keepdims=keepdims)
+    return _mean(summand("mean", a, dtype), axis=listed(axis), dtype=dtype, keepdims=keepdims)
 
 
 @documented(
@@ -151,7 +157,7 @@ def max(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     >>> ag.grad(ag.max)(np.array([1.0, 3.0, 3.0]))
     array([0. , 0.5, 0.5])
     """
-    return _max(operand("max", a), axis=axis, keepdims=keepdims)
+    return _max(operand("max", a), axis=listed(axis), keepdims=keepdims)
 
 
 @documented(
@@ -165,7 +171,7 @@ def min(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     >>> ag.grad(ag.min)(np.array([1.0, 3.0, 3.0]))
     array([1., 0., 0.])
     """
-    return _min(operand("min", a), axis=axis, keepdims=keepdims)
+    return _min(operand("min", a), axis=listed(axis), keepdims=keepdims)
 
 
 @documented("Of type bool, with no gradient.", is_plain=True, ValueError=BAD_AXIS)
@@ -177,7 +183,7 @@ def all(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     >>> ag.all(np.array([[1.0, 0.0], [1.0, 2.0]]), axis=1)
     array([False,  True])
     """
-    return plain(operand("all", a)).all(axis=axis, keepdims=keepdims)
+    return plain(operand("all", a)).all(axis=listed(axis), keepdims=keepdims)
 
 
 @documented("Of type bool, with no gradient.", is_plain=True, ValueError=BAD_AXIS)
@@ -189,4 +195,4 @@ def any(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     >>> ag.any(np.array([[0.0, 0.0], [0.0, 2.0]]), axis=1)
     array([False,  True])
     """
-    return plain(operand("any", a)).any(axis=axis, keepdims=keepdims)
+    return plain(operand("any", a)).any(axis=listed(axis), keepdims=keepdims)

@@ -11,12 +11,14 @@ import numpy as np
 from pyblasops._operations.namesakes import NO_VALUE
 from pyblasops.autograd._engine.tape import Function, plain
 from pyblasops.autograd._rules import (
+    building,
     contractions,
     elementwise,
     magnitudes,
     products,
     rearranging,
     reductions,
+    transcendental,
 )
 from pyblasops.autograd._rules.linalg import (
     determinants,
@@ -28,7 +30,7 @@ from pyblasops.autograd._rules.linalg import (
 )
 from pyblasops.autograd._rules.linalg.spectral import eig, eigh_svd
 
-from . import composites
+from . import arranging, composites
 
 
 def _namesakes(library: Any, module: Any, names: str) -> dict[Any, Function]:
@@ -54,9 +56,11 @@ def unsupported(what: str) -> TypeError:
 
 # These are constant under a small change of their arguments, so they lose no gradient.
 _LOCALLY_CONSTANT = """
-    all allclose any argmax argmin argsort ceil empty_like equal floor floor_divide greater
-    greater_equal isclose iscomplexobj isfinite isinf isnan isrealobj less less_equal ndim not_equal
-    ones_like result_type rint shape size zeros_like
+    all allclose any argmax argmin argpartition argsort argwhere around array_equal ceil
+    count_nonzero empty_like equal fix flatnonzero floor floor_divide greater greater_equal isclose
+    iscomplex iscomplexobj isfinite isinf isnan isneginf isposinf isreal isrealobj less less_equal
+    logical_and logical_not logical_or logical_xor ndim nonzero not_equal ones_like result_type rint
+    round searchsorted shape signbit size trunc zeros_like
 """
 
 
@@ -65,8 +69,23 @@ OVERRIDES: dict[Any, Function] = {
     **_namesakes(
         np,
         composites,
-        """astype clip copy diag expand_dims moveaxis outer prod ravel remainder reshape squeeze std
-        swapaxes var""",
+        """angle astype average clip copy cross diag expand_dims fmax fmin fmod inner logaddexp2
+        moveaxis nan_to_num outer prod ravel real_if_close remainder reshape select sinc squeeze std
+        swapaxes var vdot""",
+    ),
+    **_namesakes(
+        np,
+        arranging,
+        """append array array_split asarray atleast_1d atleast_2d atleast_3d broadcast_arrays
+        column_stack delete diff dsplit dstack flip fliplr flipud gradient hsplit pad partition
+        repeat resize roll rollaxis rot90 sort split tile vsplit""",
+    ),
+    **_namesakes(np, building, "block cumsum hstack kron take take_along_axis vstack"),
+    **_namesakes(
+        np,
+        transcendental,
+        """arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cosh deg2rad exp2 hypot log10
+        log2 logaddexp rad2deg reciprocal sinh tan""",
     ),
     **_namesakes(
         np,
@@ -92,12 +111,16 @@ OVERRIDES: dict[Any, Function] = {
     **_namesakes(np.linalg, eigh_svd, "eigvalsh svdvals"),
     **_namesakes(np.linalg, factorisations, "cholesky qr"),
     np.abs: magnitudes.abs,
+    np.degrees: transcendental.rad2deg,
+    np.fabs: magnitudes.abs,
+    np.positive: composites.copy,
+    np.radians: transcendental.deg2rad,
     np.amax: reductions.max,
     np.amin: reductions.min,
     np.linalg.eigh: eigh_svd.numpy_eigh,
     np.linalg.pinv: least_squares.numpy_pinv,
     np.linalg.svd: eigh_svd.numpy_svd,
-    np.matrix_transpose: lambda x: x.mT,
+    np.matrix_transpose: tensors.matrix_transpose,
     np.sign: elementwise.sign,
     np.linalg.eig: eig.numpy_eig,
     np.linalg.eigvals: eig.numpy_eigvals,

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
 from pyblasops.autograd._engine.tape import Function, Recorded, plain
-from pyblasops.autograd._rules import elementwise, magnitudes, products, rearranging, reductions
+from pyblasops.autograd._rules import (
+    building,
+    elementwise,
+    magnitudes,
+    products,
+    rearranging,
+    reductions,
+)
 from pyblasops.autograd._rules.indexing import select
+from pyblasops.autograd._rules.sparse import is_sparse, sparse_product
 
-from . import composites
+from . import arranging, composites
+from .conversion import as_objects
 from .in_place import update
 from .overrides import OVERRIDES, call_override, on_values, unsupported
 
@@ -37,7 +47,7 @@ class Traced(Recorded):
 
     The transforms make these; a user never does. It has the arithmetic operators, indexing, and the
     methods of an array that reduce and rearrange. Comparisons give plain arrays. Whatever would
-    drop the gradient, such as `float` or `np.asarray`, is a `TypeError`.
+    drop the gradient, such as `float`, is a `TypeError`.
 
     Examples
     --------
@@ -56,19 +66,25 @@ class Traced(Recorded):
     __mul__ = elementwise.multiply
     __truediv__ = elementwise.divide
     __pow__ = elementwise.power
-    __matmul__ = products.product
     __radd__ = elementwise.add
     __rsub__ = _reflected(elementwise.subtract)
     __rmul__ = elementwise.multiply
     __rtruediv__ = _reflected(elementwise.divide)
     __rpow__ = _reflected(elementwise.power)
-    __rmatmul__ = _reflected(products.product)
     __mod__ = composites.remainder
     __rmod__ = _reflected(composites.remainder)
     __floordiv__ = on_values(np.floor_divide)
     __rfloordiv__ = _reflected(__floordiv__)
     __neg__ = elementwise.negative
     __abs__ = magnitudes.abs
+
+    def __matmul__(self, other: Any) -> Any:
+        return (
+            sparse_product(other.T, self.T).T if is_sparse(other) else products.product(self, other)
+        )
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return sparse_product(other, self) if is_sparse(other) else products.product(other, self)
 
     __iadd__ = _in_place("+=", __add__)
     __isub__ = _in_place("-=", __sub__)
@@ -86,7 +102,6 @@ class Traced(Recorded):
     __eq__ = on_values(np.equal)
     __ne__ = on_values(np.not_equal)
 
-    __array__ = _refusal("a NumPy array")
     __float__ = __complex__ = __int__ = item = tolist = _refusal("a Python number")
     __reduce_ex__ = _refusal("bytes")
 
@@ -94,6 +109,7 @@ class Traced(Recorded):
     any = reductions.any
     astype = composites.astype
     clip = composites.clip
+    cumsum = building.cumsum
     diagonal = rearranging.diagonal
     dot = products.dot
     max = reductions.max
@@ -101,14 +117,18 @@ class Traced(Recorded):
     min = reductions.min
     prod = composites.prod
     ravel = composites.ravel
+    repeat = arranging.repeat
     squeeze = composites.squeeze
     std = composites.std
     sum = reductions.sum
     swapaxes = composites.swapaxes
+    take = building.take
     trace = rearranging.trace
     var = composites.var
     argmax = on_values(np.argmax)
     argmin = on_values(np.argmin)
+    argsort = on_values(np.argsort)
+    round = on_values(np.round)
 
     real = property(elementwise.real)
     imag = property(elementwise.imag)
@@ -173,6 +193,9 @@ class Traced(Recorded):
     def __format__(self, specification: str) -> str:
         return format(plain(self), specification) if specification else repr(self)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return as_objects(self, dtype, copy, sys._getframe(1))
+
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         if method != "__call__" or ufunc not in OVERRIDES:
             suffix = "" if method == "__call__" else f".{method}"
@@ -185,6 +208,14 @@ class Traced(Recorded):
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return call_override(function, args, kwargs)
+
+
+# For an array of objects, these ufuncs call each element's method of the same name.
+for (
+    _name
+) in """arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh deg2rad degrees exp
+exp2 expm1 fabs hypot log log10 log1p log2 rad2deg radians sin sinh sqrt tan tanh""".split():  # noqa: SIM905
+    setattr(Traced, _name, OVERRIDES[getattr(np, _name)])
 
 
 class _Overwritten(Traced):

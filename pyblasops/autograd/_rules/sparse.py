@@ -1,0 +1,42 @@
+"""Products with a constant sparse matrix of SciPy's."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from pyblasops.autograd._engine.tape import Backward, Function, Sources, primitive
+
+
+def is_sparse(x: Any) -> bool:
+    # Nothing can be sparse unless its module has been imported.
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(x))
+
+
+def _compute(x: Any, *arrays: Any, shape: tuple[int, int], by_rows: bool) -> Any:
+    sparse = sys.modules["scipy.sparse"]
+    return (sparse.csr_array if by_rows else sparse.csc_array)(arrays, shape) @ x
+
+
+def _rule(
+    sources: Sources, result: Any, x: Any, data: Any, *places: Any, shape: Any, by_rows: bool
+) -> Backward:
+    return lambda g: (
+        _product(g, data.conjugate(), *places, shape=shape[::-1], by_rows=not by_rows),
+    )
+
+
+# The matrix comes as its three arrays, which the tape then protects like any other constants.
+_product: Function = primitive("matmul", _compute, _rule)
+
+
+def sparse_product(matrix: Any, x: Any) -> Any:
+    """`matrix @ x`."""
+    if matrix.ndim != 2 or x.ndim not in (1, 2):
+        raise ValueError(
+            "matmul: a sparse factor needs 2 axes and a traced one 1 or 2, but they have shapes "
+            f"{matrix.shape} and {x.shape}"
+        )
+    matrix = matrix if matrix.format == "csc" else matrix.tocsr()
+    arrays = matrix.data, matrix.indices, matrix.indptr
+    return _product(x, *arrays, shape=matrix.shape, by_rows=matrix.format == "csr")
