@@ -37,6 +37,7 @@ LAYERS = [
     ["pyblasops.autograd._rules"],
     ["pyblasops.autograd._tracing"],
     ["pyblasops.autograd"],
+    ["pyblasops.torch"],
 ]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,9 @@ from .unused_nan import uses_non_finite
 
 # Each level of replays within replays multiplies the cost.
 _DEEPEST = 3
+
+# Set while the tape holds only a part of the loss, as under PyTorch. Then no replay can test it.
+is_loss_hidden = ContextVar("is_loss_hidden", default=False)
 
 
 def untraced(x: Any) -> Any:
@@ -78,7 +82,8 @@ class BackwardPass:
         if position is None:
             return backward(cotangent)
         if type(backward) is NeedsReplay:
-            replay = Replay(self, position) if self.depth < _DEEPEST else None
+            can_replay = self.depth < _DEEPEST and not is_loss_hidden.get()
+            replay = Replay(self, position) if can_replay else None
             found = backward.backward(cotangent, replay)
         else:
             found = backward(cotangent)

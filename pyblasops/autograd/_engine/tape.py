@@ -53,7 +53,7 @@ _serial = itertools.count()
 
 
 class NeedsReplay(NamedTuple):
-    """Wraps a `backward(cotangent, replay)`. `replay` is None if replays are nested too deep."""
+    """Wraps a `backward(cotangent, replay)`. `replay` is None if none is possible."""
 
     backward: Callable[[Any, Any], Sequence[Any]]
 

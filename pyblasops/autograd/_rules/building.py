@@ -14,7 +14,6 @@ from pyblasops.autograd._engine.backend import namespace
 from pyblasops.autograd._engine.tape import (
     Backward,
     Function,
-    Recorded,
     Sources,
     accumulator,
     first_recorded,
@@ -57,7 +56,7 @@ def array(object: Any, dtype: Any = None) -> Any:
     x = operand("array", object)
     if dtype is not None:
         return astype(x, dtype)
-    return x.copy() if isinstance(x, Recorded) else namespace(x).asarray(x).copy()
+    return (np.asarray(x) if isinstance(x, np.generic) else x).copy()
 
 
 @documented("The joined array.", ValueError=_BAD_PARTS)

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops.autograd._engine.backend import namespace
-from pyblasops.autograd._engine.replay import Replay, unchanged, untraced
+from pyblasops.autograd._engine.replay import Replay, is_loss_hidden, unchanged, untraced
 from pyblasops.autograd._engine.tape import Function, Recorded, first_recorded, plain
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import (
@@ -51,6 +51,10 @@ _TOO_CLOSE = (
 _TOO_DEEP = (
     "repeated {0}s lie too deep among the uses of other repeated values for the gradient to be "
     "checked" + _ADVICE
+)
+_HIDDEN = (
+    "the vectors of a matrix with repeated {0}s are used, and PyTorch does not show enough of the "
+    "loss to tell whether it has a gradient" + _ADVICE
 )
 # The relative amount by which a test moves the values that an outer differentiation traces.
 _PERTURBATION = 0.1
@@ -114,7 +118,10 @@ class Clusters:
             to_a = self._decomposition.assemble(self._to_values, {})
             failures = {_KINK: self._has_kink(ties)} if ties.any() else {}
         for cause, failed in failures.items():
-            cause = _TOO_DEEP if self._replay is None else cause
+            if is_loss_hidden.get():
+                cause = _HIDDEN if cause is _BASIS else cause
+            elif self._replay is None:
+                cause = _TOO_DEEP
             to_a = refuse_or_nan(
                 operation, errors, to_a, failed, cause.format(self._decomposition.noun)
             )
@@ -204,7 +211,9 @@ class Clusters:
             sets = [plain(g) for g in self._plain.columns(self._cotangents) if g is not None]
             weights = sum(abs(g[..., : self._count]).sum(-2) for g in sets)
             failed = (is_clustered & (weights > 0)).any(-1)
-            if self._to_values is not None:
+            if is_loss_hidden.get():  # A matrix logarithm at I gives its vectors no cotangent.
+                failed = tried
+            elif self._to_values is not None:
                 failed |= self._has_kink(links)
             quotients = self._divide(self._numerators, self._decomposition.values, labels)
             return self._decomposition.assemble(self._to_values, quotients), failed
