@@ -168,27 +168,27 @@ cdef inline void move_line(
             line[i * stride].load_chunk(stride, places, offset + i * line.itemsize)
 
 
-cdef inline bint move_dense(
-    Num[L]* a, Index rows, Index columns, const View* view, char* first, bint stores
-) noexcept nogil:
-    """Move a whole group of a C-contiguous stack, if that is what it is, at constant offsets."""
-    cdef Index size = a.itemsize, length = rows * columns
+cdef inline bint is_dense(const View* view, Index rows, Index columns, Num[L]* type) noexcept nogil:
+    """Whether it is a C-contiguous stack that `move_dense` can take."""
+    cdef Index size = type.itemsize, length = rows * columns
+    return (
+        view.step == length * size and (columns == 1 or view.column_stride == size)
+        and (rows == 1 or view.row_stride == columns * size) and not 1 < length < type.chunk
+    )
+
+
+cdef inline void move_dense(Num[L]* a, Index length, char* first, bint stores) noexcept nogil:
+    """Move a whole group of matrices with so many elements, at constant offsets."""
     cdef char* places[16]
     cdef int lane
-    if not (
-        view.step == length * size and (columns == 1 or view.column_stride == size)
-        and (rows == 1 or view.row_stride == columns * size) and not 1 < length < a.chunk
-    ):
-        return False
-    if length > 1:
+    if length >= max(a.chunk, 2):
         for lane in range(a.width):
-            places[lane] = first + lane * length * size
+            places[lane] = first + lane * length * a.itemsize
         move_line(a, 1, length, places, 0, stores)
     elif stores:
         a.store(first, a.width)
     else:
         a.load(first, a.width)
-    return True
 
 
 cdef inline void move_one(
@@ -209,10 +209,12 @@ cdef inline void move(
     """The sizes repeat the view's, so that they can be constants."""
     cdef char* first = view.data + group.first * view.step
     if a.width > 1:
-        if not (
+        if (
             is_constant(rows * columns) and pitch == columns and group.count == a.width
-            and move_dense(a, rows, columns, view, first, stores)
+            and is_dense(view, rows, columns, a)
         ):
+            move_dense(a, rows * columns, first, stores)
+        else:
             tables[ISA].movers[<int>view.dtype][stores](a, pitch, view, group)
         return
     if is_constant(rows * columns):

@@ -1,11 +1,11 @@
-# The entry of a kernel for square matrices. It passes the smallest sides to the including
-# module's `sized_run` as constants, which unrolls its loops.
+# For a kernel of square matrices. It passes the smallest sides to the including module's
+# `sized_run` as constants, which unrolls its loops.
 
 from pyblasops._simd.vectors cimport UNROLLS
 from pyblasops._simd.vectors cimport OneF64, Unrolled
 
 
-cdef void entry(Run* run, L* tag) noexcept nogil:
+cdef void sized_entry(Run* run, L* tag) noexcept nogil:
     cdef Index n = run.views[0].rows
     if UNROLLS and L in Unrolled and n == 2:
         sized_run(run, 2, tag)

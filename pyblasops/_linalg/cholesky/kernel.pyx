@@ -70,6 +70,10 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
         store(a, pitch, n, n, &run.views[FACTOR], group)
 
 
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    sized_entry(run, tag)
+
+
 cdef int FAMILY = CHOLESKY_FAMILY
 include "pyblasops/_simd/sizes.pxi"
 include "pyblasops/_simd/register.pxi"

@@ -2,11 +2,13 @@
 
 from libc.math cimport INFINITY, M_LN2, M_SQRT2, log2
 
-from pyblasops._core.view cimport FLOAT64, SINGULAR, Index, epsilon
+from pyblasops._core.view cimport FLOAT64, SINGULAR, Index, View, epsilon
+from pyblasops._linalg.lu.closed_forms cimport CLOSED_ELEMENTS, find_determinant
 from pyblasops._linalg.lu.lanes cimport factor
 from pyblasops._linalg.lu.operands cimport FACTORS, LOGARITHM, PIVOTS, VALUE, A
 from pyblasops._linalg.lu.screening cimport factor_and_judge
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
+from pyblasops._simd.elementary cimport modulus
 from pyblasops._simd.lanes cimport (
     accept,
     is_finite,
@@ -23,7 +25,9 @@ from pyblasops._simd.lanes cimport (
     take_reals,
     total_magnitude,
 )
-from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group, Run
+from pyblasops._simd.postponing cimport postpone, redo_postponed
+from pyblasops._simd.streams cimport Pass, in_whole_groups, next_in, stream, suits_dense_pass
+from pyblasops._simd.table cimport DETERMINANT, LU, LU_FAMILY, UNFINISHED, Group, Kernel, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 
@@ -118,6 +122,55 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
         determinant_run(run, n, tag)
 
 
+cdef inline void closed_determinants(
+    Run* run, Pass part, Index n, bint has_logarithm, L* tag
+) noexcept nogil:
+    cdef const View* views = run.views
+    cdef Num[L] a[<int>CLOSED_ELEMENTS]
+    cdef Num[L] value
+    cdef Real[L] size, zero
+    cdef Mask[L] fine
+    cdef Group group = Group(part.start, 0)
+    zero = 0.0
+    while next_in(part, &group, &value):
+        stream(&a[0], n, n, &views[A], part, group, False)
+        fine = find_determinant(&value, &a[0], n)
+        if has_logarithm:
+            size = modulus(value)
+            value = value / size
+            size = logarithm(size, zero)
+            if part.is_dense:  # and so real
+                stream(<Num[L]*>&size, 1, 1, &views[LOGARITHM], part, group, True)
+            else:
+                store_reals(&size, 1, &views[LOGARITHM], group)
+        stream(&value, 1, 1, &views[VALUE], part, group, True)
+        postpone(run, group, fine)
+
+
+cdef inline void closed_run(Run* run, Index n, L* tag) noexcept nogil:
+    cdef const View* views = run.views
+    cdef Num[L]* type = NULL
+    cdef Index dense = 0
+    if suits_dense_pass(&views[A], n, n, type) and suits_dense_pass(&views[VALUE], 1, 1, type):
+        if not views[LOGARITHM].data:
+            dense = in_whole_groups(run.count, type)
+            closed_determinants(run, Pass(0, dense, True), n, False, tag)
+        elif suits_dense_pass(&views[LOGARITHM], 1, 1, type):
+            dense = in_whole_groups(run.count, type)
+            closed_determinants(run, Pass(0, dense, True), n, True, tag)
+    closed_determinants(run, Pass(dense, run.count, False), n, views[LOGARITHM].data != NULL, tag)
+
+
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    if run.options.operation == DETERMINANT and tries_closed_form(run, tag):
+        redo_postponed(
+            <Kernel>sized_entry[L], run, LOGARITHM + 1, 1 << VALUE | 1 << LOGARITHM
+        )
+    else:
+        sized_entry(run, tag)
+
+
 cdef int FAMILY = LU_FAMILY
+include "pyblasops/_linalg/lu/closed_sizes.pxi"
 include "pyblasops/_simd/sizes.pxi"
 include "pyblasops/_simd/register.pxi"

@@ -1,8 +1,10 @@
 """Inverses, and solutions from a matrix or from its factors."""
 
 from pyblasops._core.view cimport OK, SINGULAR, Index
+from pyblasops._linalg.lu.closed_forms cimport CLOSED_SIDE
 from pyblasops._linalg.lu.lanes cimport permute, substitute
 from pyblasops._linalg.lu.screening cimport factor_and_judge
+from pyblasops._linalg.solve.closed_forms cimport closed_inverses, closed_solutions
 from pyblasops._linalg.solve.operands cimport PIVOTS, RESULT, A, B, X
 from pyblasops._simd.lanes cimport (
     all_lanes,
@@ -22,6 +24,7 @@ from pyblasops._simd.lanes cimport (
     take_reals,
     total_magnitude,
 )
+from pyblasops._simd.postponing cimport redo_postponed
 from pyblasops._simd.table cimport (
     CHOLESKY_SOLVE,
     INVERSE,
@@ -31,6 +34,7 @@ from pyblasops._simd.table cimport (
     TRIANGULAR_SOLVE,
     UNFINISHED,
     Group,
+    Kernel,
     Operation,
     Run,
 )
@@ -179,6 +183,28 @@ cdef inline void sized_run(Run* run, Index n, L* tag) noexcept nogil:
         general_run(run, tag)
 
 
+cdef inline void closed_run(Run* run, Index n, L* tag) noexcept nogil:
+    if run.options.operation == INVERSE:
+        closed_inverses(run, n, tag)
+    else:
+        closed_solutions(run, n, tag)
+
+
+cdef void entry(Run* run, L* tag) noexcept nogil:
+    cdef Operation operation = run.options.operation
+    cdef int result = <int>RESULT if operation == INVERSE else <int>X
+    # With many right-hand sides to a matrix, its LU is the faster.
+    cdef bint suits = operation == INVERSE or (
+        operation == SOLVE and run.views[B].columns <= CLOSED_SIDE
+        and (run.views[A].step or not run.views[X].step)
+    )
+    if suits and tries_closed_form(run, tag):
+        redo_postponed(<Kernel>sized_entry[L], run, result + 1, 1 << result)
+    else:
+        sized_entry(run, tag)
+
+
 cdef int FAMILY = SOLVE_FAMILY
+include "pyblasops/_linalg/lu/closed_sizes.pxi"
 include "pyblasops/_simd/sizes.pxi"
 include "pyblasops/_simd/register.pxi"

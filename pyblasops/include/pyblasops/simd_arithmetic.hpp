@@ -174,6 +174,22 @@ template <class T, int W> struct Complexes : Movable<Complexes<T, W>, T, W, 2> {
     }
 };
 
+// x y + z, rounded once whatever the compiler would choose. It is slow on the x86 baseline.
+template <class R> SIMD_INLINE R multiply_add(R x, R y, R z) {
+    if constexpr (R::width == 1) z.raw = std::fma(x.raw, y.raw, z.raw);
+#if defined(__AVX512F__)
+    else if constexpr (R::itemsize == 4) z.raw = _mm512_fmadd_ps(x.raw, y.raw, z.raw);
+    else z.raw = _mm512_fmadd_pd(x.raw, y.raw, z.raw);
+#elif defined(__AVX2__)
+    else if constexpr (R::itemsize == 4) z.raw = _mm256_fmadd_ps(x.raw, y.raw, z.raw);
+    else z.raw = _mm256_fmadd_pd(x.raw, y.raw, z.raw);
+#else
+    else
+        for (int i = 0; i < R::width; i++) z.raw[i] = std::fma(x.raw[i], y.raw[i], z.raw[i]);
+#endif
+    return z;
+}
+
 template <class T, bool IsComplex, int W = BYTES / sizeof(T)> struct Tag {
     using Real = Reals<T, W>;
     using Num = std::conditional_t<IsComplex, Complexes<T, W>, Real>;
