@@ -21,14 +21,16 @@ cdef extern from * nogil:
 cdef Index HUGE_BYTES = 4 << 20  # from here, faults on small pages cost as much as a copy
 cdef int64_t requested = 0
 
-# Blocks of 128 KiB to 4 MiB are kept for later calls, 32 MiB at most: malloc would return them
-# to the system, and faulting them in again can take a tenth of a call.
+# Blocks of 128 KiB to 16 MiB are kept for later calls: malloc would return them to the system, and
+# faulting them in again can take a third of a call.
 cdef enum:
     SMALLEST_SPARE = 128 << 10
-    SPARE_SIZES = 6
+    SPARE_SIZES = 8
     SPARES_PER_SIZE = 4
+    MOST_SPARE_BYTES = 32 << 20
 
 cdef int64_t spares[<int>SPARE_SIZES][<int>SPARES_PER_SIZE]
+cdef int64_t spare_bytes = 0
 
 
 cdef inline int spare_size(Index size) noexcept nogil:
@@ -50,16 +52,20 @@ cdef void* allocate(Index size) noexcept nogil:
     for i in range(SPARES_PER_SIZE):
         spare = atomic_get(&spares[kind][i])
         if spare and atomic_replace(&spares[kind][i], spare, 0):
+            atomic_add(&spare_bytes, -(<Index>SMALLEST_SPARE << kind))
             return <void*>spare
     return malloc((SMALLEST_SPARE << kind) + ALIGNMENT)
 
 
 cdef void give_back(void* block, Index size) noexcept nogil:
     cdef int kind = spare_size(size), i
-    if kind >= 0:
-        for i in range(SPARES_PER_SIZE):
-            if atomic_replace(&spares[kind][i], 0, <int64_t>block):
-                return
+    if kind >= 0 and block:
+        size = SMALLEST_SPARE << kind
+        if atomic_add(&spare_bytes, size) <= MOST_SPARE_BYTES:
+            for i in range(SPARES_PER_SIZE):
+                if atomic_replace(&spares[kind][i], 0, <int64_t>block):
+                    return
+        atomic_add(&spare_bytes, -size)
     free(block)
 
 
