@@ -15,11 +15,12 @@ from pyblasops._core.view cimport (
     at,
     block,
     columns_of,
+    diagonal,
     imag_at,
     put,
     real_at,
 )
-from pyblasops._linalg.lu.blocked cimport factor
+from pyblasops._linalg.lu.blocked cimport factor, take_factors
 from pyblasops._linalg.lu.operands cimport FACTORS, LOGARITHM, PIVOTS, VALUE, A
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.lu.verdict cimport Judged, factor_and_judge, judge, passes_screen
@@ -27,11 +28,11 @@ from pyblasops._linalg.work cimport work_of
 from pyblasops._simd.dense cimport (
     copy,
     is_finite,
+    is_moderate,
     measure,
-    moderate,
     moderating_scale,
     scale,
-    take_copy,
+    smallest_in,
 )
 from pyblasops._simd.table cimport DETERMINANT, LU, Magnitudes
 from pyblasops._tasks.task cimport Problem
@@ -41,32 +42,41 @@ cdef double PRODUCT_RANGE = 1e10
 cdef double LARGEST_POWER = 5000  # beyond the range of any float, and within that of an int
 
 
-cdef Status factor_blocked(Problem* p) noexcept nogil:
+cdef void factor_scaled(View a, Problem* p, Index* pivots) noexcept nogil:
     """Scaling a column changes neither the pivots nor L, and keeps its pivot in range."""
-    cdef View a = take_copy(p.scratch, p.views[A], p.dtype)
+    cdef double* scales = <double*>take(p.scratch, a.columns, sizeof(double))
+    cdef View given = p.views[A]
+    cdef bint any_scaled = False
+    cdef Index j
+    if p.scratch.failed:
+        return
+    for j in range(a.columns):
+        scales[j] = moderating_scale(measure(columns_of(given, j, j + 1)).largest, a.dtype)
+        any_scaled |= scales[j] != 1
+    if not any_scaled:
+        return
+    copy(a, given)
+    for j in range(a.columns):
+        scale(columns_of(a, j, j + 1), scales[j])
+    factor(a, pivots, p.scratch, p.threads)
+    for j in range(a.columns):
+        scale(block(a, 0, j, min(j + 1, a.rows), 1), 1 / scales[j])
+
+
+cdef Status factor_blocked(Problem* p) noexcept nogil:
+    cdef Magnitudes size
+    cdef View a = take_factors(work_of(p), p.views[A], &size)
     cdef Index steps = min(a.rows, a.columns), j
     cdef Index* pivots = <Index*>take(p.scratch, steps, sizeof(Index))
-    cdef double* scales = <double*>take(p.scratch, a.columns, sizeof(double))
-    cdef Magnitudes size
+    if not p.scratch.failed:
+        factor(a, pivots, p.scratch, p.threads)
+    if steps and not p.scratch.failed and not (
+        is_moderate(size.largest, a.dtype) and is_moderate(smallest_in(diagonal(a)), a.dtype)
+    ):
+        factor_scaled(a, p, pivots)
     if p.scratch.failed:
         return NO_MEMORY
-    cdef Index scaled = a.columns
-    cdef View rest = columns_of(a, steps, a.columns)
-    # The columns beyond the last pivot need scaling only if they are extreme. They are measured as
-    # one long column where they can be, since many short ones are slow to measure.
-    if rest.column_stride == rest.rows * rest.row_stride:
-        rest.rows, rest.columns = rest.rows * rest.columns, 1
-    if moderating_scale(measure(rest).largest, a.dtype) == 1:
-        scaled = steps
-    for j in range(scaled):
-        scales[j] = moderate(columns_of(a, j, j + 1), &size)
-    factor(a, pivots, p.scratch, p.threads)
-    if p.scratch.failed:
-        return NO_MEMORY
-    for j in range(scaled):
-        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / scales[j])
     if 0 < a.rows == a.columns <= EXACT_SIDE:
-        size = measure(p.views[A])
         if is_finite(size) and not passes_screen(work_of(p), a, size.norm):
             # This zeroes a pivot if the matrix is singular.
             judge(work_of(p), p.views[A], LU, p.views[A], a, pivots, False)

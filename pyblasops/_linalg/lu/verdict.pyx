@@ -20,7 +20,7 @@ from pyblasops._core.view cimport (
     real_type,
     transposed,
 )
-from pyblasops._linalg.lu.blocked cimport factor, take_measured
+from pyblasops._linalg.lu.blocked cimport factor, take_factors
 from pyblasops._linalg.lu.condition cimport Factored, Judge, passing_growth
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.triangular.blocked cimport substitute
@@ -175,7 +175,7 @@ cdef bint has_moderate_pivots(View factors, double norm) noexcept nogil:
 cdef void factor_and_judge(Judged* lu, Work work, View matrix, Operation operation) noexcept nogil:
     """The factors are unset if the matrix has a NaN."""
     cdef Magnitudes size
-    cdef View a = take_measured(work, matrix, &size)
+    cdef View a = take_factors(work, matrix, &size)
     lu[0] = Judged(
         a, <Index*>take(work.scratch, a.rows, sizeof(Index)), 1, NULL, NULL, has_nan(size), OK
     )

@@ -1,9 +1,10 @@
 """QR factors, with LAPACK's signs."""
 
 from libc.math cimport NAN, fabs, signbit
+from libc.string cimport memcpy
 
 from pyblasops._core.lapack cimport geqrf
-from pyblasops._core.scratch cimport Mark, Scratch, take_matrix
+from pyblasops._core.scratch cimport Mark, Scratch, take_matrix, take_panel
 from pyblasops._core.view cimport (
     NO_MEMORY,
     OK,
@@ -18,11 +19,19 @@ from pyblasops._core.view cimport (
     diagonal,
     epsilon,
     imag_at,
+    itemsize,
     put,
     real_at,
     rows_of,
 )
-from pyblasops._linalg.panels cimport Panels, factor_in_panels
+from pyblasops._linalg.panels.padded cimport (
+    clear,
+    fetch_measured,
+    in_vectors,
+    take_measured,
+    take_padded,
+)
+from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels
 from pyblasops._linalg.qr.operands cimport REFLECTORS, TAUS, A, Q, R
 from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
 from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
@@ -30,17 +39,19 @@ from pyblasops._linalg.work cimport Work, work_of
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport (
     clear_lower,
+    combined,
     copy,
     fill,
     has_nan,
-    moderate,
+    measure,
+    moderating_scale,
     scale,
     set_identity,
     take_copy,
 )
 from pyblasops._simd.table cimport RAW_QR, Magnitudes
 from pyblasops._tasks.ranges cimport share_columns
-from pyblasops._tasks.task cimport Problem
+from pyblasops._tasks.task cimport Problem, lane_count
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
@@ -48,13 +59,17 @@ cdef enum:
 
 cdef struct Reflectors:
     View vectors  # below the diagonal blocks; R lies above them
-    View factors  # of each panel's block reflector, side by side
-    View corners  # the blocks of R's diagonal, side by side
+    View factors  # of each panel's block reflector, one below the other
+    View corners  # the blocks of R's diagonal, likewise
     View q
+    # The columns of a wide matrix beyond its square part, and their places in R.
+    View rest
+    View rest_of_r
+    double scale  # by which the matrix is multiplied
 
 
 cdef inline View square_of(View squares, Index start, Index stop) noexcept nogil:
-    return block(squares, 0, start, stop - start, stop - start)
+    return block(squares, start, 0, stop - start, stop - start)
 
 
 cdef inline View panel_of(Reflectors* h, Index start, Index stop) noexcept nogil:
@@ -82,21 +97,41 @@ cdef void update_columns(
 cdef void form_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
     """Apply the reflectors to columns of the identity. Later ones would not change a column."""
     cdef Reflectors* h = <Reflectors*>context
-    cdef View q = take_matrix(scratch, h.q.rows, right - left, h.vectors.dtype)
-    cdef Index width = h.factors.rows, steps = h.factors.columns, stop
+    cdef View q = take_padded(scratch, h.q.rows, right - left, h.vectors.dtype)
+    cdef Index width = h.factors.columns, steps = h.factors.rows, stop, zeros
     cdef Index start = (min(right, steps) - 1) // width * width
     if scratch.failed:
         return
-    fill(q, 0, 0)
+    clear(q)
     fill(diagonal(rows_of(q, left, q.rows)), 1, 0)
     while start >= 0:
         stop = min(start + width, steps)
+        zeros = max(start - left, 0) & -lane_count(q.dtype)
         reflect(
             panel_of(h, start, stop), square_of(h.factors, start, stop),
-            columns_of(rows_of(q, start, q.rows), max(start - left, 0), q.columns), scratch,
+            columns_of(rows_of(q, start, q.rows), zeros, q.columns), scratch,
         )
         start -= width
     copy(columns_of(h.q, left, right), q)
+
+
+cdef void reduce_rest(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
+    cdef Reflectors* h = <Reflectors*>context
+    cdef Index m = h.rest.rows, start = 0, stop
+    cdef View c = take_padded(scratch, m, right - left, h.vectors.dtype)
+    if scratch.failed:
+        return
+    fetch_measured(c, columns_of(h.rest, left, right), scratch)
+    scale(c, h.scale)
+    while start < m:
+        stop = min(start + h.factors.columns, m)
+        reflect(
+            panel_of(h, start, stop), adjoint(square_of(h.factors, start, stop)),
+            rows_of(c, start, m), scratch,
+        )
+        start = stop
+    scale(c, 1 / h.scale)
+    copy(columns_of(h.rest_of_r, left, right), c)
 
 
 cdef bint recover_signs(View q, View signs, Scratch* scratch) noexcept nogil:
@@ -155,25 +190,29 @@ cdef bint has_negative_zero(View column) noexcept nogil:
     return False
 
 
-cdef void factor_in_blocks(Work work, View a, View taus, View q) noexcept nogil:
-    """Leave in `a` and `taus` what geqrf would, and form q unless it is absent."""
-    cdef Index steps = taus.rows, j, above
-    cdef Reflectors h
+cdef void factor_in_blocks(Work work, Reflectors* h, View taus) noexcept nogil:
+    """Leave in `h.vectors` and `taus` what geqrf would, and form what else `h` asks for."""
+    cdef View a = h.vectors
+    cdef Index steps = a.columns, j, above
     cdef Panels job
-    job.width = min(block_size(16 if steps <= 64 else 32 if steps < 600 else 64), steps)
-    h.vectors, h.q = a, q
-    h.factors = take_matrix(work.scratch, job.width, steps, work.dtype)
-    h.corners = take_matrix(work.scratch, job.width, steps, work.dtype)
+    job.width = block_size(16 if steps <= 200 else 32 if steps < 1000 else 64)
+    job.steps, job.width = steps, min(in_vectors(job.width, work.dtype), steps)
+    h.factors = take_padded(work.scratch, steps, job.width, work.dtype)
+    h.corners = take_panel(work.scratch, steps, job.width, work.dtype, True)
     if work.scratch.failed:
         return
-    job.a, job.extra, job.factor, job.update = a, &h, factor_panel, update_columns
+    job.a, job.extra, job.factor, job.update = a, h, factor_panel, update_columns
     factor_in_panels(&job, work.scratch, work.threads)
     cdef Index width = 64 if a.rows < 512 else 128
-    share_columns(form_columns, &h, q.columns, width, work.scratch, work.threads)
+    share_columns(form_columns, h, h.q.columns, width, work.scratch, work.threads)
+    share_columns(reduce_rest, h, h.rest.columns, width, work.scratch, work.threads)
     for j in range(steps):
         above = j % job.width
-        copy(block(a, j - above, j, above + 1, 1), block(h.corners, 0, j, above + 1, 1))
-        put(at(taus, j, 0), taus.dtype, real_at(h.factors, above, j), imag_at(h.factors, above, j))
+        memcpy(
+            at(a, j, j), at(h.corners, j, above),
+            min(job.width - above, steps - j) * itemsize(a.dtype),
+        )
+        put(at(taus, j, 0), taus.dtype, real_at(h.factors, j, above), imag_at(h.factors, j, above))
 
 
 cdef Status qr_blocked(Problem* p) noexcept nogil:
@@ -191,29 +230,38 @@ cdef Status qr_blocked(Problem* p) noexcept nogil:
         if factor_tall(p):
             return OK
     p.scratch.used = Mark(0, 0)
-    cdef View a = take_copy(p.scratch, p.views[A], p.dtype)
+    cdef View r = p.views[REFLECTORS] if raw else p.views[R], a
     cdef View taus = take_matrix(p.scratch, steps, 1, p.dtype)
+    cdef Reflectors h
+    h.q, h.rest = q, columns_of(p.views[A], steps, n)
+    if needs_lapack:
+        a = take_copy(p.scratch, p.views[A], p.dtype)
+        size = measure(p.views[A])
+    else:
+        a = take_measured(work_of(p), columns_of(p.views[A], 0, steps), &size)
+        size = combined(size, measure(h.rest))
     if p.scratch.failed:
         return NO_MEMORY
-    cdef double factor = moderate(a, &size)
     if has_nan(size):
         fill(p.views[Q], NAN, NAN)
         fill(p.views[R], NAN, NAN)
         if not raw:
-            clear_lower(p.views[R])
+            clear_lower(r)
         return OK
+    h.vectors, h.rest_of_r = a, columns_of(r, steps, n)
+    h.scale = moderating_scale(size.largest, p.dtype)
+    scale(a, h.scale)
     if needs_lapack:
         geqrf(a, taus, p.scratch)
     else:
-        factor_in_blocks(work_of(p), a, taus, q)
-    for j in range(n):
-        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / factor)
+        factor_in_blocks(work_of(p), &h, taus)
+    for j in range(a.columns):
+        scale(block(a, 0, j, min(j + 1, steps), 1), 1 / h.scale)
+    copy(columns_of(r, 0, a.columns), rows_of(a, 0, r.rows))
     if raw:
-        copy(p.views[REFLECTORS], a)
         copy(p.views[TAUS], taus)
         return OK
-    copy(p.views[R], rows_of(a, 0, p.views[R].rows))
-    clear_lower(p.views[R])
+    clear_lower(r)
     if needs_lapack and q.data:
         expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
     return OK

@@ -8,8 +8,8 @@ cdef struct Tall:
     DType dtype
     Index height  # of a leaf; the last one also takes the remaining rows
     Index leaves
-    View reflectors  # a leaf to each column of this, or absent if Q is not wanted
-    View factors  # the triangular factor of each leaf's block reflector, side by side
+    View reflectors  # leaf after leaf, or absent if Q is not wanted
+    View factors  # the triangular factor of each leaf's block reflector, one below the other
     View stacked  # each leaf's R, one below the other
     Tall* parent  # the factorisation of `stacked`, if there are several leaves
     View r

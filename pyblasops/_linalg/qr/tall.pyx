@@ -15,6 +15,7 @@ from pyblasops._core.view cimport (
     rows_of,
     transposed,
 )
+from pyblasops._linalg.panels.padded cimport fetch_measured, narrow_columns, take_padded
 from pyblasops._linalg.qr.reflectors cimport triangularise
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport copy, is_finite, is_moderate, measure
@@ -52,31 +53,44 @@ cdef inline Index rows_in(const Tall* tall, Index leaf) noexcept nogil:
     return tall.height if leaf < tall.leaves - 1 else tall.a.rows - leaf * tall.height
 
 
+cdef inline bint is_narrow(const Tall* tall) noexcept nogil:
+    """Then a leaf is column-major, as the kernel needs it. Otherwise it is padded."""
+    return tall.a.columns + tall.more.columns <= narrow_columns(tall.dtype)
+
+
 cdef inline View reflectors_of(const Tall* tall, Index leaf) noexcept nogil:
     cdef Index n = tall.stacked.columns
-    return column_major(
-        at(tall.reflectors, leaf * tall.height * n, 0), rows_in(tall, leaf), n, tall.dtype
-    )
+    cdef Index top = leaf * tall.height
+    if is_narrow(tall):
+        return column_major(at(tall.reflectors, top * n, 0), rows_in(tall, leaf), n, tall.dtype)
+    return rows_of(tall.reflectors, top, top + rows_in(tall, leaf))
 
 
 cdef void factor_leaves(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Tall* tall = <Tall*>context
     cdef Index n = tall.stacked.columns, leaf, top, rows
-    cdef View v, t
+    cdef View v, t, given
     cdef Magnitudes size
     if not tall.reflectors.data:
-        v = take_matrix(scratch, rows_in(tall, stop - 1), n, tall.dtype)
-        t = take_matrix(scratch, n, n, tall.dtype)
+        rows = rows_in(tall, stop - 1)
+        if is_narrow(tall):
+            v = take_matrix(scratch, rows, n, tall.dtype)
+        else:
+            v = take_padded(scratch, rows, n, tall.dtype)
+        t = take_padded(scratch, n, n, tall.dtype)
     if scratch.failed:
         return
     for leaf in range(start, stop):
         top, rows = leaf * tall.height, rows_in(tall, leaf)
         if tall.reflectors.data:
-            v, t = reflectors_of(tall, leaf), columns_of(tall.factors, leaf * n, leaf * n + n)
+            v, t = reflectors_of(tall, leaf), rows_of(tall.factors, leaf * n, leaf * n + n)
         v.rows = rows
-        copy(columns_of(v, 0, tall.a.columns), rows_of(tall.a, top, top + rows))
-        copy(columns_of(v, tall.a.columns, n), rows_of(tall.more, top, top + rows))
-        size = measure(v)
+        given = rows_of(tall.a, top, top + rows)
+        if is_narrow(tall) or tall.more.columns:
+            copy(columns_of(v, 0, tall.a.columns), given)
+            copy(columns_of(v, tall.a.columns, n), rows_of(tall.more, top, top + rows))
+            given = v
+        size = measure(v) if is_narrow(tall) else fetch_measured(v, given, scratch)
         if not is_finite(size) or size.largest and not is_moderate(size.largest, tall.dtype):
             tall.immoderate = True
             return
@@ -106,8 +120,11 @@ cdef Tall* reduce_tall(
     tall.height = a.rows // tall.leaves
     tall.reflectors = absent()
     if keeps_q:
-        tall.reflectors = take_matrix(scratch, a.rows * n, 1, dtype)
-        tall.factors = take_matrix(scratch, n, n * tall.leaves, dtype)
+        if is_narrow(tall):
+            tall.reflectors = take_matrix(scratch, a.rows * n, 1, dtype)
+        else:
+            tall.reflectors = take_padded(scratch, a.rows, n, dtype)
+        tall.factors = take_padded(scratch, n * tall.leaves, n, dtype)
     tall.r = tall.stacked = take_matrix(scratch, n * tall.leaves, n, dtype)
     if scratch.failed:
         return NULL
@@ -139,7 +156,7 @@ cdef void expand_leaves(void* context, Index start, Index stop, Scratch* scratch
         top = leaf * tall.height
         rows = min(v.rows, tall.target.rows - top)
         multiply(1, adjoint(rows_of(v, 0, n)), x, 0, first, scratch, 1)
-        multiply(1, columns_of(tall.factors, leaf * n, leaf * n + n), first, 0, second, scratch, 1)
+        multiply(1, rows_of(tall.factors, leaf * n, leaf * n + n), first, 0, second, scratch, 1)
         multiply(-1, rows_of(v, 0, n), second, 1, x, scratch, 1)
         copy(rows_of(tall.target, top, top + n), x)
         multiply(

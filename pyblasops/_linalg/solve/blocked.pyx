@@ -3,12 +3,13 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
-from pyblasops._core.layout cimport leading_dimension, suits_blas
-from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix
+from pyblasops._core.layout cimport suits_blas
+from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix, take_panel
 from pyblasops._core.view cimport (
     ILL_CONDITIONED,
     OK,
     SINGULAR,
+    DType,
     Index,
     Status,
     View,
@@ -17,13 +18,16 @@ from pyblasops._core.view cimport (
     block,
     columns_of,
     diagonal,
+    is_complex,
+    itemsize,
     rows_of,
     transposed,
 )
-from pyblasops._linalg.lu.blocked cimport swap_rows
 from pyblasops._linalg.lu.verdict cimport Judged, divide_by_powers, factor_and_judge
+from pyblasops._linalg.panels.padded cimport clear, take_padded
 from pyblasops._linalg.solve.operands cimport PIVOTS, RESULT, A, B, X
-from pyblasops._linalg.triangular.blocked cimport substitute
+from pyblasops._linalg.solve.permuting cimport find_places, gather_columns, swap_rows
+from pyblasops._linalg.triangular.blocked cimport substitute, substitute_padded
 from pyblasops._linalg.work cimport work_of
 from pyblasops._products.problem cimport leans_to_rows
 from pyblasops._simd.dense cimport (
@@ -56,6 +60,8 @@ from pyblasops._tuning.settings cimport block_size
 cdef enum:
     COLUMNS_AT_ONCE = 256
     ELEMENTS_AT_ONCE = 16384  # for short columns
+    WHOLE_SIDE = 200  # up to it, a whole inverse stays in cache beside its factors
+    PERMUTED_ROWS = 8
     SHARED_SIDE = 200  # below it, moving an inverse to another core costs more than its swaps
 
 # The factors of the matrix, which stay in scratch memory while the next problem has the same one.
@@ -65,13 +71,12 @@ cdef struct Factors:
     bint unit_lower
     bint unit_upper
     Index* pivots
+    Index* places  # of the columns of an inverse, among those of U^-1 L^-1
     bint transposed  # the pivots permute the solution instead of the right-hand side
     double scale  # they are the factors of this multiple of the matrix
     const int* row_exponents  # or of the matrix equilibrated by these: see `Judged`
     const int* column_exponents
     bint has_nan
-    bint copied  # a copy has been searched for NaN; the caller's own factors have not
-    bint may_hide_nan
     Status status
     Mark end  # of the scratch memory that they take
     Problem* problem
@@ -81,56 +86,80 @@ cdef void factor_matrix(Factors* f, Problem* p) noexcept nogil:
     cdef Judged lu
     factor_and_judge(&lu, work_of(p), p.views[A], p.options.operation)
     f.lower = f.upper = lu.factors
-    f.unit_lower, f.unit_upper, f.transposed, f.copied = True, False, False, True
+    f.unit_lower, f.unit_upper, f.transposed = True, False, False
     f.pivots, f.scale, f.has_nan, f.status = lu.pivots, lu.scale, lu.has_nan, lu.status
     f.row_exponents, f.column_exponents = lu.row_exponents, lu.column_exponents
 
 
-cdef void invert_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """Columns of U^-1 L^-1. The first solve skips their zeros.
+cdef View inverse_columns(Factors* f, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    """Those columns of U^-1 L^-1. The first solve skips their zeros, a strip at a time.
 
     Solving for columns, as NumPy does, makes A X - I small. Rows would make X A - I small instead.
     """
-    cdef Factors* f = <Factors*>context
     cdef View a = f.lower
-    cdef Index n = a.rows
-    cdef View x = transposed(take_matrix(scratch, stop - start, n, a.dtype))
+    cdef Index n = a.rows, top = start, width = strip_width(a.dtype)
+    cdef View x = take_padded(scratch, n, stop - start, a.dtype)
     if scratch.failed:
-        return
-    fill(x, 0, 0)
+        return x
+    clear(x)
     fill(diagonal(rows_of(x, start, n)), 1, 0)
-    substitute(
-        block(a, start, start, n - start, n - start), True, True, rows_of(x, start, n), scratch
-    )
-    substitute(a, False, False, x, scratch)
+    while top < stop:
+        substitute_padded(
+            block(a, top, top, n - top, n - top), True, True,
+            block(x, top, top - start, n - top, min(width, stop - top)), scratch,
+        )
+        top += width
+    substitute_padded(a, False, False, x, scratch)
     scale(x, f.scale)
     if f.row_exponents:
         divide_by_powers(x, f.column_exponents, f.row_exponents + start)
-    copy(columns_of(f.problem.views[RESULT], start, stop), x)
+    return x
+
+
+cdef inline Index strip_width(DType dtype) noexcept nogil:
+    return active.tile_bytes[is_complex(dtype)] // itemsize(dtype)
+
+
+cdef void invert_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    cdef Factors* f = <Factors*>context
+    cdef View x = inverse_columns(f, start, stop, scratch)
+    if not scratch.failed:
+        copy(columns_of(f.problem.views[RESULT], start, stop), x)
 
 
 cdef void undo_pivoting(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
     cdef Factors* f = <Factors*>context
-    cdef View rows = rows_of(f.problem.views[RESULT], top, bottom)
-    swap_rows(transposed(rows), 0, rows.columns, f.pivots, True)
+    cdef View result = f.problem.views[RESULT], rows
+    cdef View held = take_panel(scratch, PERMUTED_ROWS, result.columns, result.dtype, True)
+    while top < bottom and not scratch.failed:
+        rows = rows_of(result, top, min(top + PERMUTED_ROWS, bottom))
+        copy(rows_of(held, 0, rows.rows), rows)
+        gather_columns(rows, held, f.places)
+        top += PERMUTED_ROWS
 
 
 cdef Status invert_blocked(Problem* p) noexcept nogil:
     cdef Factors f
-    cdef View x = p.views[RESULT]
+    cdef View x = p.views[RESULT], whole
+    cdef Index n = x.rows
     f.problem = p
     factor_matrix(&f, p)
-    if f.status > ILL_CONDITIONED:
+    f.places = <Index*>take(p.scratch, n, sizeof(Index))
+    if f.status > ILL_CONDITIONED or p.scratch.failed:
         return f.status
     if f.has_nan:
         fill(x, NAN, NAN)
         return OK
-    # Narrow tiles skip more zeros, wide ones make better products; all are whole kernel panels.
-    cdef Index width = block_size((32 if active.bytes == 64 else 24) * min(1 + x.rows // 200, 8))
-    share_range(invert_columns, &f, x.rows, width, p.scratch, p.threads)
-    share_range(
-        undo_pivoting, &f, x.rows, width, p.scratch, p.threads if x.rows >= SHARED_SIDE else 1
-    )
+    find_places(f.places, f.pivots, n)
+    if p.threads == 1 and n <= block_size(WHOLE_SIDE) and x.dtype == p.dtype:
+        whole = inverse_columns(&f, 0, n, p.scratch)
+        if not p.scratch.failed:
+            gather_columns(x, whole, f.places)
+        return f.status
+    # Narrow tiles balance the threads, and wide ones use each block of the factors more often.
+    cdef Index width = block_size(strip_width(p.dtype) * min(1 + n // 200, 8))
+    share_range(invert_columns, &f, n, width, p.scratch, p.threads)
+    share_range(undo_pivoting, &f, n, width, p.scratch, p.threads if n >= SHARED_SIDE else 1)
     return f.status
 
 
@@ -182,37 +211,30 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
                 f.pivots[i] = (<int32_t*>at(p.views[PIVOTS], i, 0))[0]
     if not unit and smallest_in(pivots) == 0:
         f.status = SINGULAR
-    f.copied = not (unit or p.scratch.failed) and not (
+    cdef bint is_extreme = not (unit or p.scratch.failed) and not (
         is_moderate(smallest_in(pivots), a.dtype) and is_moderate(measure(pivots).largest, a.dtype)
     )
-    if f.copied and f.lower.data:
+    if is_extreme and f.lower.data:
         f.lower = scaled_triangle(f.lower, True, f.unit_lower, &f.scale, p.scratch)
-    if f.copied and f.upper.data:
+    if is_extreme and f.upper.data:
         f.upper = scaled_triangle(f.upper, False, f.unit_upper, &f.scale, p.scratch)
     f.has_nan = f.scale != f.scale
 
 
 cdef void apply_inverse(Factors* f, View x, Scratch* scratch) noexcept nogil:
-    """Solve in place, but for the scale. If x is marked as conjugate, so is the system."""
-    cdef View lower = f.lower, upper = f.upper
-    lower.conjugate ^= x.conjugate
-    upper.conjugate ^= x.conjugate
-    x.conjugate = False
+    """Solve in place, but for the scale."""
     if f.pivots and not f.transposed:
-        swap_rows(x, 0, x.rows, f.pivots, False)
+        swap_rows(x, f.pivots, False)
     if f.row_exponents:
         divide_by_powers(x, f.row_exponents, NULL)
-    if lower.data:
-        substitute(lower, True, f.unit_lower, x, scratch)
-    if upper.data:
-        substitute(upper, False, f.unit_upper, x, scratch)
-    # BLAS may skip the products with an exact zero, and with them a NaN in the matrix.
-    if not f.copied and smallest_in(columns_of(x, 0, 1)) == 0:
-        f.may_hide_nan = True
+    if f.lower.data:
+        substitute(f.lower, True, f.unit_lower, x, scratch)
+    if f.upper.data:
+        substitute(f.upper, False, f.unit_upper, x, scratch)
     if f.column_exponents:
         divide_by_powers(x, f.column_exponents, NULL)
     if f.transposed:
-        swap_rows(x, 0, x.rows, f.pivots, True)
+        swap_rows(x, f.pivots, True)
 
 
 cdef void mend_column(Factors* f, View x, View b, Scratch* scratch) noexcept nogil:
@@ -232,11 +254,6 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
     cdef Index j
     if scratch.failed:
         return
-    # BLAS cannot conjugate a column-major matrix, so then the conjugate system is solved.
-    x.conjugate = (
-        f.lower.data and f.lower.conjugate and leading_dimension(f.lower)
-        or f.upper.data and f.upper.conjugate and leading_dimension(f.upper)
-    )
     copy(x, b)
     apply_inverse(f, x, scratch)
     scale(x, f.scale)
@@ -245,21 +262,6 @@ cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch
         if not (finite and is_moderate(size_at(b, 0, j), x.dtype)):
             mend_column(f, columns_of(x, j, j + 1), columns_of(b, j, j + 1), scratch)
     copy(columns_of(f.problem.views[X], start, stop), x)
-
-
-cdef bint triangle_has_nan(View a, bint lower, bint unit) noexcept nogil:
-    cdef Index j
-    if not a.data:
-        return False
-    if not leading_dimension(a):
-        a, lower = transposed(a), not lower
-    for j in range(a.columns):
-        if has_nan(measure(
-            block(a, j + unit, j, a.rows - j - unit, 1) if lower
-            else block(a, 0, j, j + 1 - unit, 1)
-        )):
-            return True
-    return False
 
 
 cdef Status solve_blocked(Problem* p) noexcept nogil:
@@ -275,13 +277,10 @@ cdef Status solve_blocked(Problem* p) noexcept nogil:
         f.end = p.scratch.used
     if p.scratch.failed or f.status > ILL_CONDITIONED:
         return f.status
-    f.problem, f.may_hide_nan = p, False
+    f.problem = p
     cdef Index width = max(<Index>COLUMNS_AT_ONCE, ELEMENTS_AT_ONCE // p.views[A].rows)
-    if not f.has_nan:
-        share_columns(solve_columns, f, p.views[B].columns, width, p.scratch, p.threads)
-    if f.has_nan or f.may_hide_nan and (
-        triangle_has_nan(f.lower, True, f.unit_lower)
-        or triangle_has_nan(f.upper, False, f.unit_upper)
-    ):
+    if f.has_nan:
         fill(p.views[X], NAN, NAN)
+    else:
+        share_columns(solve_columns, f, p.views[B].columns, width, p.scratch, p.threads)
     return f.status

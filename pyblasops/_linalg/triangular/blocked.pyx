@@ -1,57 +1,161 @@
-"""Triangular systems that spend their time in products."""
+"""Triangular systems, and the updates of the factorisations that are made of them."""
 
-from pyblasops._core.blas cimport trsm
-from pyblasops._core.view cimport DType, Index, block, is_complex, rows_of
-from pyblasops._linalg.panels cimport split_point
-from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
+from pyblasops._core.scratch cimport Mark, take_matrix
+from pyblasops._core.view cimport (
+    block,
+    columns_of,
+    even_part,
+    is_complex,
+    itemsize,
+    reversed_axes,
+    rows_of,
+    upside_down,
+)
+from pyblasops._linalg.panels.padded cimport clear_padding, take_padded
+from pyblasops._linalg.triangular.operands cimport TRIANGLE, VECTOR
+from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._products.sharing cimport multiply
+from pyblasops._simd.dense cimport copy
+from pyblasops._simd.rows cimport TILE_ROWS
 from pyblasops._simd.table cimport (
     SUBSTITUTION_FAMILY,
     TRIANGULAR_SOLVE,
     Options,
+    Run,
     active,
+    detailed_options,
     solve_options,
 )
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    REAL_SIDE = 192
-    COMPLEX_SIDE = 64
-    BASELINE_SIDE = 32
+    # A strip of so many rows stays in the first-level cache.
+    REAL_DEPTH = 128
+    COMPLEX_DEPTH = 80
+    COPIED_COLUMNS = 192  # of right-hand sides at a time: whole strips of any type
+    # The BLAS's products are faster than the baseline's tiles, and wide ones can use its threads.
+    BLAS_ROWS = 16
+    SHARED_COLUMNS = 128
     BASELINE_BYTES = 16  # in a register
+    BASELINE_SIDE = 32  # of a triangle that its tiles solve
 
 
-cdef inline Index kernel_side(DType dtype) noexcept nogil:
-    """A larger triangle is halved, so that most of its work is in products."""
+cdef Index deepest_update(DType dtype) noexcept nogil:
     if active.bytes == BASELINE_BYTES:
-        return BASELINE_SIDE
-    return COMPLEX_SIDE if is_complex(dtype) else REAL_SIDE
+        return block_size(BASELINE_SIDE)
+    return block_size(COMPLEX_DEPTH if is_complex(dtype) else REAL_DEPTH)
+
+
+cdef inline void run_in_tiles(Update* update) noexcept nogil:
+    cdef Options options = detailed_options(update)
+    cdef Run run
+    run.options = &options
+    active.kernels[<int>SUBSTITUTION_FAMILY][<int>update.c.dtype][0](&run, NULL)
+
+
+cdef void run_in_products(Update update, Scratch* scratch) noexcept nogil:
+    """Only the solved rows are left to the tiles."""
+    cdef View a = rows_of(update.a, update.solved, update.c.rows), b = update.b
+    cdef View c = rows_of(update.c, update.solved, update.c.rows)
+    cdef Index top = 0, height = BASELINE_SIDE if update.hermitian else c.rows, bottom
+    update.c.rows, b.rows = update.solved, b.rows + update.solved
+    run_in_tiles(&update)
+    if c.row_stride < 0:
+        a, b, c = reversed_axes(a), upside_down(b), upside_down(c)
+    while top < c.rows:  # a band of a triangle, or else all the rows
+        bottom = min(top + height, c.rows)
+        multiply(
+            -1, rows_of(a, top, bottom), columns_of(b, top, b.columns), not update.assigns,
+            block(c, top, top, bottom - top, c.columns - top), scratch, 1,
+        )
+        top = bottom
+
+
+cdef void run_update(Update* update, Scratch* scratch) noexcept nogil:
+    if update.c.rows - update.solved >= BLAS_ROWS and (
+        active.bytes == BASELINE_BYTES
+        or update.c.columns >= SHARED_COLUMNS and not blas_is_serial()
+    ):
+        run_in_products(update[0], scratch)
+    else:
+        run_in_tiles(update)
+
+
+cdef inline Index even_depth(Index depth, DType dtype) noexcept nogil:
+    cdef Index most = deepest_update(dtype)
+    return depth if depth <= most else even_part(depth, most, TILE_ROWS)
+
+
+cdef void subtract_product(View a, View b, View c, bint assigns, Scratch* scratch) noexcept nogil:
+    """c -= a b, or c = -a b if it assigns. b and c are padded, and b has rows."""
+    cdef Index depth = even_depth(b.rows, c.dtype), start = 0, stop
+    cdef Update update = Update(a, b, c, 0, False, False, assigns)
+    while start < b.rows:
+        stop = min(start + depth, b.rows)
+        update.a, update.b = columns_of(a, start, stop), rows_of(b, start, stop)
+        run_update(&update, scratch)
+        start, update.assigns = stop, False
+
+
+cdef void eliminate(View a, bint unit_diagonal, View x, Scratch* scratch) noexcept nogil:
+    """Solve the top of a padded x by the lower triangle atop a, and update the rest by a's rest."""
+    cdef Index depth = even_depth(a.columns, x.dtype), start = 0
+    cdef Update update = Update(a, x, x, 0, unit_diagonal, False, False)
+    while start < a.columns:
+        update.solved = min(depth, a.columns - start)
+        update.a = block(a, start, start, a.rows - start, update.solved)
+        update.b, update.c = rows_of(x, start, start), rows_of(x, start, a.rows)
+        run_update(&update, scratch)
+        start += depth
+
+
+cdef void substitute_padded(
+    View a, bint lower, bint unit_diagonal, View x, Scratch* scratch
+) noexcept nogil:
+    """x = a^-1 x. An upper triangle is a lower one with both axes reversed."""
+    if lower:
+        eliminate(a, unit_diagonal, x, scratch)
+    else:
+        eliminate(reversed_axes(a), unit_diagonal, upside_down(x), scratch)
+
+
+cdef void substitute_vector(
+    View a, bint lower, bint unit_diagonal, View b, Scratch* scratch
+) noexcept nogil:
+    """In a copy where that is needed, which is conjugated if a is."""
+    cdef View views[VECTOR + 1]
+    cdef Options options = solve_options(TRIANGULAR_SOLVE, lower, unit_diagonal, False)
+    cdef bint copies = b.row_stride != itemsize(b.dtype) or a.conjugate != b.conjugate
+    views[TRIANGLE], views[VECTOR] = a, b
+    if copies:
+        views[VECTOR] = take_matrix(scratch, b.rows, 1, b.dtype)
+        views[VECTOR].conjugate = a.conjugate
+        if scratch.failed:
+            return
+        copy(views[VECTOR], b)
+    run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
+    if copies:
+        copy(b, views[VECTOR])
 
 
 cdef void substitute(
     View a, bint lower, bint unit_diagonal, View b, Scratch* scratch
 ) noexcept nogil:
-    """b = a^-1 b. The BLAS's trsm is much slower than its gemm, so it gets only single vectors."""
-    cdef Index n = a.rows, half = split_point(n)
-    cdef View views[2]
-    cdef Options options = solve_options(TRIANGULAR_SOLVE, lower, unit_diagonal, False)
-    if n == 0 or n == 1 and unit_diagonal or not b.columns:
-        return
-    if b.columns == 1:
-        trsm(a, lower, unit_diagonal, b)
-        return
-    if n <= block_size(kernel_side(b.dtype)):
-        views[TRIANGLE], views[SIDES] = a, b
-        run_within(SUBSTITUTION_FAMILY, views, &options, scratch)
-        return
-    cdef View top = rows_of(b, 0, half), bottom = rows_of(b, half, n)
-    cdef View first = block(a, 0, 0, half, half), second = block(a, half, half, n - half, n - half)
-    if lower:
-        substitute(first, lower, unit_diagonal, top, scratch)
-        multiply(-1, block(a, half, 0, n - half, half), top, 1, bottom, scratch, 1)
-        substitute(second, lower, unit_diagonal, bottom, scratch)
-    else:
-        substitute(second, lower, unit_diagonal, bottom, scratch)
-        multiply(-1, block(a, 0, half, half, n - half), bottom, 1, top, scratch, 1)
-        substitute(first, lower, unit_diagonal, top, scratch)
+    """b = a^-1 b, where they have one type and any strides."""
+    cdef Mark mark = scratch.used
+    cdef Index left = 0, right, size = itemsize(a.dtype)
+    cdef View x
+    if b.columns == 1 and (a.row_stride == size or a.column_stride == size):
+        substitute_vector(a, lower, unit_diagonal, b, scratch)
+        left, scratch.used = 1, mark
+    while left < b.columns and b.rows:
+        right = min(left + block_size(COPIED_COLUMNS), b.columns)
+        x = take_padded(scratch, b.rows, right - left, b.dtype)
+        if scratch.failed:
+            return
+        clear_padding(x)
+        copy(x, columns_of(b, left, right))
+        substitute_padded(a, lower, unit_diagonal, x, scratch)
+        copy(columns_of(b, left, right), x)
+        left, scratch.used = right, mark

@@ -1,91 +1,213 @@
-"""A triangular system with many right-hand sides, which run along the vectors."""
+"""The step that the large factorisations share: a product, with a triangular solve fused in.
 
-from pyblasops._core.scratch cimport take
-from pyblasops._core.view cimport Index, View, at, columns_of, reversed_axes, strided, upside_down
-from pyblasops._linalg.triangular.operands cimport SIDES, TRIANGLE
-from pyblasops._simd.rows cimport (
-    MAX_VECTORS,
-    TILE_ROWS,
-    Factors,
-    accumulate,
-    most_vectors,
-    pack_columns,
-)
-from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, Run, tables
-from pyblasops._simd.vectors cimport ISA, Floating, Num
+Vectors run along the rows of b and c. A strip of their columns stays in the first-level cache
+while tiles, held in registers, go down it.
+"""
+
+from pyblasops._core.view cimport Index, at
+from pyblasops._linalg.triangular.operands cimport TRIANGLE, VECTOR, Update
+from pyblasops._linalg.triangular.vectors cimport solve_vector
+from pyblasops._simd.rows cimport MAX_VECTORS, TILE_ROWS, most_vectors
+from pyblasops._simd.streams cimport CACHE_LINE, prefetch
+from pyblasops._simd.table cimport SUBSTITUTION_FAMILY, TRIANGULAR_SOLVE, Run
+from pyblasops._simd.vectors cimport Floating, Num, Real
+
+cdef enum:
+    LONG_SUM = 32  # terms, in whose time a tile of c can come from a far cache
+
+cdef struct Tile:
+    char* a
+    char* b
+    char* c
+    Index a_row_stride
+    Index a_column_stride
+    Index b_row_stride
+    Index c_row_stride
+    Index depth
+    bint conjugates
 
 
-cdef inline void solve_rows(
-    Index rows, Index vectors, Num[Floating]* x, View a, Index top, bint unit_diagonal
+cdef inline void accumulate(
+    Num[Floating]* sums, Index rows, Index vectors, Tile tile, bint conjugates
 ) noexcept nogil:
-    """Finish some rows of the panel x, given those above `top`."""
-    cdef Num[Floating] sums[<int>TILE_ROWS * <int>MAX_VECTORS]
+    cdef Num[Floating] line[<int>MAX_VECTORS]
     cdef Num[Floating] element
-    cdef Index i, j, p, pitch = vectors * sizeof(Num[Floating])
-    cdef Factors factors = Factors(
-        at(a, top, 0), <char*>x, a.row_stride, a.column_stride, pitch, top, vectors * x.width
-    )
+    cdef Index i, j, _
+    for _ in range(tile.depth):
+        for j in range(vectors):
+            line[j].load_unordered(tile.b + j * sizeof(Num[Floating]), sums.width)
+            line[j].keep_in_register()
+        for i in range(rows):
+            element.broadcast(tile.a + i * tile.a_row_stride)
+            for j in range(vectors):
+                sums[i * vectors + j].add_product(
+                    element.conj() if conjugates else element, line[j]
+                )
+        tile.a += tile.a_column_stride
+        tile.b += tile.b_row_stride
+
+
+cdef inline Num[Floating] on_diagonal(Tile tile, Index i, Index j, Floating* tag) noexcept nogil:
+    """An element of the block of a's triangle that lies beside this tile."""
+    cdef Num[Floating] element
+    element.broadcast(tile.a + i * tile.a_row_stride + (tile.depth + j) * tile.a_column_stride)
+    return element.conj() if element.is_complex and tile.conjugates else element
+
+
+cdef inline void store_row(Num[Floating]* row, Index vectors, char* place) noexcept nogil:
+    cdef Index j
+    for j in range(vectors):
+        row[j].store_unordered(place + j * sizeof(Num[Floating]), row.width)
+
+
+cdef inline void solve_tile(
+    Num[Floating]* x, Index rows, Index vectors, Tile tile, bint unit_diagonal, bint takes_roots
+) noexcept nogil:
+    """For Cholesky's factor, the triangle is read back from the rows that were just stored."""
+    cdef Num[Floating] element, root
+    cdef Num[Floating]* row
+    cdef Real[Floating] scale
+    cdef Index i, j, p
+    cdef Floating* tag = NULL
+    for i in range(rows):
+        row = x + i * vectors
+        for p in range(i):
+            element = on_diagonal(tile, i, p, tag)
+            for j in range(vectors):
+                row[j].subtract_product(element, x[p * vectors + j])
+        if takes_roots:
+            store_row(row, 1, tile.c + i * tile.c_row_stride)
+            root = on_diagonal(tile, i, i, tag).real().sqrt()
+            scale = root.real().reciprocal()
+            for j in range(vectors):
+                row[j] = row[j] * scale
+        elif not unit_diagonal:
+            element = on_diagonal(tile, i, i, tag).reciprocal()
+            for j in range(vectors):
+                row[j] *= element
+        store_row(row, vectors, tile.c + i * tile.c_row_stride)
+        if takes_roots:
+            root.store_lane(
+                0, tile.a + i * tile.a_row_stride + (tile.depth + i) * tile.a_column_stride
+            )
+
+
+cdef inline void update_tile(
+    Index rows, Index vectors, Tile* tile, const Update* update, bint solves, bint takes_roots,
+    Floating* tag,
+) noexcept nogil:
+    """The products are summed apart from c, so that they are not rounded at its scale."""
+    cdef Num[Floating] sums[<int>TILE_ROWS * <int>MAX_VECTORS]
+    cdef Num[Floating] given
+    cdef Index i, j
     for i in range(rows * vectors):
         sums[i] = 0.0
-    accumulate(&sums[0], rows, vectors, &factors, 1)
-    for i in range(rows):
-        for j in range(vectors):
-            element.load_unordered(<char*>&x[(top + i) * vectors + j], x.width)
-            sums[i * vectors + j] = element - sums[i * vectors + j]
-        for p in range(i):
-            element.broadcast(at(a, top + i, top + p))
+    if vectors > 1 and tile.depth >= LONG_SUM:
+        for i in range(rows):
+            for j in range((vectors * <Index>sizeof(given) + CACHE_LINE - 1) // CACHE_LINE):
+                prefetch(tile.c + i * tile.c_row_stride + j * CACHE_LINE)
+    if given.is_complex and tile.conjugates:
+        accumulate(&sums[0], rows, vectors, tile[0], True)
+    else:
+        accumulate(&sums[0], rows, vectors, tile[0], False)
+    if solves or not update.assigns:
+        for i in range(rows):
             for j in range(vectors):
-                sums[i * vectors + j].subtract_product(element, sums[p * vectors + j])
-        if not unit_diagonal:
-            element.broadcast(at(a, top + i, top + i))
-            element = element.reciprocal()
-            for j in range(vectors):
-                sums[i * vectors + j] *= element
-        for j in range(vectors):
-            sums[i * vectors + j].store_unordered(<char*>&x[(top + i) * vectors + j], x.width)
+                given.load_unordered(
+                    tile.c + i * tile.c_row_stride + j * sizeof(given), given.width
+                )
+                sums[i * vectors + j] = given - sums[i * vectors + j]
+    else:
+        for i in range(rows * vectors):
+            sums[i] = -sums[i]
+    if solves:
+        solve_tile(&sums[0], rows, vectors, tile[0], update.unit_diagonal, takes_roots)
+        tile.depth += rows
+    else:
+        for i in range(rows):
+            store_row(&sums[i * vectors], vectors, tile.c + i * tile.c_row_stride)
+    tile.a += rows * tile.a_row_stride
+    tile.c += rows * tile.c_row_stride
 
 
-cdef inline void solve_panel(
-    Index vectors, Num[Floating]* x, View a, View b, bint unit_diagonal
+cdef inline void update_strip(
+    Index vectors, const Update* update, Index left, Index top, Index bottom, Floating* tag
 ) noexcept nogil:
-    """In a packed copy, which is conjugated if a is."""
-    cdef View packed = strided(
-        x, b.rows, b.columns, vectors * sizeof(Num[Floating]), x.itemsize, b.dtype
-    )
-    cdef Index top, j, left
-    b.conjugate ^= a.conjugate
-    if b.row_stride < 0:  # copying is fastest forwards
-        b, packed = upside_down(b), upside_down(packed)
-    for j in range(vectors):
-        left = min(j * x.width, b.columns - 1)
-        pack_columns(
-            at(packed, 0, j * x.width), packed.row_stride, &b, left,
-            min(b.columns - left, x.width), <Floating*>NULL,
-        )
-    for top in range(a.rows % TILE_ROWS):
-        solve_rows(1, vectors, x, a, top, unit_diagonal)
-    top = a.rows % TILE_ROWS
-    while top < a.rows:
-        solve_rows(TILE_ROWS, vectors, x, a, top, unit_diagonal)
+    cdef Num[Floating]* type = NULL
+    cdef Index solved = min(update.solved, bottom)
+    cdef bint takes_roots
+    cdef Tile tile
+    tile.a, tile.b = at(update.a, top, 0), at(update.b, 0, left)
+    tile.c, tile.depth = at(update.c, top, left), update.b.rows + min(top, update.solved)
+    tile.a_row_stride, tile.a_column_stride = update.a.row_stride, update.a.column_stride
+    tile.b_row_stride, tile.c_row_stride = update.b.row_stride, update.c.row_stride
+    tile.conjugates = update.a.conjugate
+    while top < solved:
+        takes_roots = update.hermitian and top >= left
+        # Odd rows come first, while the sums are short; but Cholesky's keep to their vectors.
+        if (
+            top + TILE_ROWS <= solved and type.width >= TILE_ROWS if update.hermitian
+            else (solved - top) % TILE_ROWS == 0
+        ):
+            update_tile(TILE_ROWS, vectors, &tile, update, True, takes_roots, tag)
+            top += TILE_ROWS
+        else:
+            update_tile(1, vectors, &tile, update, True, takes_roots, tag)
+            top += 1
+    # So few sums would each wait for their last addition.
+    while vectors == 1 and not type.is_complex and top + 2 * TILE_ROWS <= bottom:
+        update_tile(2 * TILE_ROWS, vectors, &tile, update, False, False, tag)
+        top += 2 * TILE_ROWS
+    while top + TILE_ROWS <= bottom:
+        update_tile(TILE_ROWS, vectors, &tile, update, False, False, tag)
         top += TILE_ROWS
-    tables[ISA].copy(&b, &packed, 1)
+    while top < bottom:
+        update_tile(1, vectors, &tile, update, False, False, tag)
+        top += 1
+
+
+cdef void update_any_strip(
+    Index vectors, const Update* update, Index left, Index top, Index bottom, Floating* tag
+) noexcept nogil:
+    cdef Index most = most_vectors(<Num[Floating]*>NULL)
+    if vectors == 1:
+        update_strip(1, update, left, top, bottom, tag)
+    elif most >= 2 and vectors == 2:
+        update_strip(2, update, left, top, bottom, tag)
+    elif most >= 3 and vectors == 3:
+        update_strip(3, update, left, top, bottom, tag)
+    elif most >= 4:
+        update_strip(4, update, left, top, bottom, tag)
+
+
+cdef inline void update_strips(const Update* update, Floating* tag) noexcept nogil:
+    cdef Num[Floating]* type = NULL
+    cdef Index width = type.width, most = most_vectors(type), rows = update.c.rows
+    cdef Index remaining = (update.c.columns + width - 1) // width, left = 0, vectors, top, bottom
+    while remaining:
+        # The last two strips share their columns evenly, so that neither is very narrow.
+        vectors = (remaining + 1) // 2 if most < remaining < 2 * most else min(remaining, most)
+        remaining -= vectors
+        if not update.hermitian:
+            update_any_strip(vectors, update, left, 0, rows, tag)
+            left += vectors * width
+            continue
+        top = 0
+        while vectors:  # the strip loses a vector wherever the diagonal leaves one behind
+            bottom = min(left + width, rows)
+            if top < bottom:
+                update_any_strip(vectors, update, left, top, bottom, tag)
+            top, left, vectors = bottom, left + width, vectors - 1
 
 
 cdef void entry(Run* run, Floating* tag) noexcept nogil:
-    """b = a^-1 b. An upper triangle is a lower one with both axes reversed."""
-    cdef View a = run.views[TRIANGLE], b = run.views[SIDES]
-    cdef Num[Floating]* x = NULL
-    cdef Index most = most_vectors(x), left = 0, right
-    x = <Num[Floating]*>take(run.scratch, most * b.rows, sizeof(Num[Floating]))
-    if not run.options.solve.lower:
-        a, b = reversed_axes(a), upside_down(b)
-    while left < b.columns and not run.scratch.failed:
-        right = min(left + most * x.width, b.columns)
-        if right - left <= x.width:
-            solve_panel(1, x, a, columns_of(b, left, right), run.options.solve.unit_diagonal)
-        else:
-            solve_panel(most, x, a, columns_of(b, left, right), run.options.solve.unit_diagonal)
-        left = right
+    cdef bint unit_diagonal = run.options.solve.unit_diagonal
+    if run.options.operation != TRIANGULAR_SOLVE:
+        update_strips(<const Update*>run.options.details, tag)
+    elif run.options.solve.lower:
+        solve_vector(run.views[TRIANGLE], True, unit_diagonal, run.views[VECTOR].data, tag)
+    else:
+        solve_vector(run.views[TRIANGLE], False, unit_diagonal, run.views[VECTOR].data, tag)
 
 
 cdef int FAMILY = SUBSTITUTION_FAMILY

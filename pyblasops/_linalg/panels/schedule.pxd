@@ -5,15 +5,15 @@
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Index, View, ceiling_divide
 from pyblasops._tasks.ranges cimport share_range
-from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    NARROW_COLUMNS = 8  # wider panels are halved, so that most of their work is in products
+    TILE_UNIT = 16  # columns, which are whole vectors of any type
 
 cdef struct Panels:
     View a
     void* extra  # pivots, or block reflectors
     Index width
+    Index steps  # the columns that are factored
     void (*factor)(Panels*, Index start, Index stop, Scratch*) noexcept nogil
     void (*update)(
         Panels*, Index start, Index stop, Index left, Index right, Scratch*
@@ -27,7 +27,7 @@ cdef struct Panels:
 
 cdef inline void update_tile(void* context, Index tile, Index _, Scratch* scratch) noexcept nogil:
     cdef Panels* job = <Panels*>context
-    cdef Index next_stop = min(job.stop + job.width, job.a.rows, job.a.columns)
+    cdef Index next_stop = min(job.stop + job.width, job.steps)
     cdef Index left = next_stop + (tile - 1) * job.tile if tile else job.stop
     cdef Index right = min(left + job.tile, job.a.columns) if tile else next_stop
     if left < right:
@@ -37,16 +37,13 @@ cdef inline void update_tile(void* context, Index tile, Index _, Scratch* scratc
 
 
 cdef inline void factor_in_panels(Panels* job, Scratch* scratch, int threads) noexcept nogil:
-    cdef Index steps = min(job.a.rows, job.a.columns), rest
+    cdef Index steps = job.steps, rest
     job.broke_down, job.start, job.stop = False, 0, min(job.width, steps)
     job.factor(job, 0, job.stop, scratch)
     while job.start < steps and not (job.broke_down or scratch.failed):
         rest = job.a.columns - min(job.stop + job.width, steps)
-        job.tile = max(job.width, ceiling_divide(rest, 8 * (4 * threads - 3)) * 8)
+        job.tile = max(
+            job.width, ceiling_divide(rest, TILE_UNIT * (4 * threads - 3)) * TILE_UNIT
+        )
         share_range(update_tile, job, 1 + ceiling_divide(rest, job.tile), 1, scratch, threads)
         job.start, job.stop = job.stop, min(job.stop + job.width, steps)
-
-
-cdef inline Index split_point(Index side) noexcept nogil:
-    """Near the middle, and a whole number of vectors."""
-    return ceiling_divide(side // 2, block_size(8)) * block_size(8)

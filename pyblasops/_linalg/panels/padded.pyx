@@ -1,0 +1,79 @@
+"""Makes the working copy of a large factorisation."""
+
+from pyblasops._core.scratch cimport Mark
+from pyblasops._core.view cimport rows_of
+from pyblasops._linalg.panels.operands cimport FETCHING
+from pyblasops._platform.pool cimport MAX_THREADS
+from pyblasops._simd.dense cimport combined, copy
+from pyblasops._simd.table cimport NARROW_FAMILY, Options, Run, active, detailed_options
+from pyblasops._tasks.ranges cimport share_range
+
+cdef enum:
+    # A converted copy is measured after so many elements, while they are in cache; or so many rows.
+    COPIED_ELEMENTS = 4096
+    COPIED_ROWS = 32
+
+cdef struct Copying:
+    View target
+    View source
+    Index height
+    Magnitudes sizes[<int>MAX_THREADS]
+
+
+cdef void run_narrow(Details* details, Scratch* scratch) noexcept nogil:
+    cdef Options options = detailed_options(details)
+    cdef Mark mark = scratch.used
+    cdef Run run
+    run.options, run.scratch = &options, scratch
+    active.kernels[<int>NARROW_FAMILY][<int>details.panel.dtype][0](&run, NULL)
+    scratch.used = mark
+
+
+cdef Magnitudes fetch_measured(View target, View source, Scratch* scratch) noexcept nogil:
+    """Copy and pad the source, which may be the target. The norm is the largest sum along a row."""
+    cdef Index height = max(<Index>COPIED_ROWS, COPIED_ELEMENTS // target.columns), top = 0
+    cdef bint is_plain = (
+        source.dtype == target.dtype and source.column_stride == target.column_stride
+        and not source.conjugate
+    )
+    cdef Magnitudes size = Magnitudes(0, 0)
+    cdef Details details
+    details.job = FETCHING
+    while top < target.rows:
+        details.panel = target if is_plain else rows_of(target, top, min(top + height, target.rows))
+        details.source = rows_of(source, top, top + details.panel.rows)
+        if not is_plain:
+            copy(details.panel, details.source)
+            details.source = details.panel
+        run_narrow(&details, scratch)
+        size = combined(size, details.size)
+        top += details.panel.rows
+    return size
+
+
+cdef void copy_rows(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
+    cdef Copying* job = <Copying*>context
+    job.sizes[top // job.height] = fetch_measured(
+        rows_of(job.target, top, bottom), rows_of(job.source, top, bottom), scratch
+    )
+
+
+cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil:
+    """The threads that will work on the copy make it.
+
+    Rows shorter than a vector are padded only to whole pieces, which is all that a lone narrow
+    panel needs.
+    """
+    cdef Copying job
+    cdef Index i, m = source.rows, n = source.columns, element = itemsize(work.dtype)
+    cdef Index pitch = padded_pitch(n, work.dtype)
+    if 0 < n < lane_count(work.dtype):
+        pitch = ceiling_divide(n * element, PIECE_BYTES) * PIECE_BYTES
+    job.source, size[0] = source, Magnitudes(0, 0)
+    job.target = strided(take(work.scratch, m, pitch), m, n, pitch, element, work.dtype)
+    job.height = ceiling_divide(m, work.threads)
+    if m and n and not work.scratch.failed:
+        share_range(copy_rows, &job, m, job.height, work.scratch, work.threads)
+        for i in range(ceiling_divide(m, job.height)):
+            size[0] = combined(size[0], job.sizes[i])
+    return job.target
