@@ -42,7 +42,11 @@ UNROLLING = ["-O3", *INLINING, "--param=max-completely-peeled-insns=1000"]
 if SANITIZE:
     FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all"]
     INLINING = UNROLLING = []
-MODULE_FLAGS = {"capi": INLINING, "singularity": UNROLLING}
+MODULE_FLAGS = {"singularity": UNROLLING}
+# A vector load of fields that the caller has just stored one by one would wait for the cache.
+MODULE_FLAGS |= {
+    name: [*INLINING, "-fno-tree-vectorize"] for name in ("capi", "entries", "entry", "small")
+}
 # These mostly call Python, and compile in half the time.
 MODULE_FLAGS |= {"reductions": ["-O1"], "tensors": ["-O1"]}
 
@@ -78,7 +82,7 @@ def for_isa(kernel: Extension, isa: str) -> Extension:
     variant = copy.copy(kernel)
     variant.name, variant.sources = f"{kernel.name}_{isa}", [str(wrapper)]
     variant.depends = [str(translated), *map(str, Path(HEADERS).rglob("*.hpp"))]
-    variant.extra_compile_args = FLAGS + ARITHMETIC + ISA_FLAGS[isa]
+    variant.extra_compile_args = kernel.extra_compile_args + ARITHMETIC + ISA_FLAGS[isa]
     return variant
 
 
@@ -104,7 +108,10 @@ def extensions() -> list[Extension]:
 if __name__ == "__main__":
     setup(
         packages=find_packages(include=["pyblasops*"]),
-        package_data={"": ["*.pyi", "*.cu", "py.typed", "capi.pxd", "include/*/*.h"]},
+        package_data={
+            "": ["*.pyi", "*.cu", "py.typed", "capi.pxd", "header.pxd", "include/*/*.h"],
+            "pyblasops.typed": ["*.pxd", "*.pxi"],
+        },
         include_package_data=False,
         ext_modules=extensions(),
         options={"build_ext": {"parallel": os.cpu_count()}},

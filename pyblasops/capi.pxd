@@ -2,55 +2,10 @@
 
 from libc.stddef cimport ptrdiff_t
 
+from pyblasops._bindings.c.header cimport *
 
-cdef extern from "pyblasops/pyblasops.h":
-    int import_pyblasops() except -1
 
 cdef extern from "pyblasops/pyblasops.h" nogil:
-    const int API_VERSION "PYBLASOPS_API_VERSION"
-
-    ctypedef enum DType "pyblasops_dtype":
-        FLOAT32 "PYBLASOPS_FLOAT32"
-        FLOAT64 "PYBLASOPS_FLOAT64"
-        COMPLEX64 "PYBLASOPS_COMPLEX64"
-        COMPLEX128 "PYBLASOPS_COMPLEX128"
-
-    ctypedef enum Status "pyblasops_status":
-        OK "PYBLASOPS_OK"
-        ILL_CONDITIONED "PYBLASOPS_ILL_CONDITIONED"
-        SINGULAR "PYBLASOPS_SINGULAR"
-        NOT_POSITIVE_DEFINITE "PYBLASOPS_NOT_POSITIVE_DEFINITE"
-        NOT_FINITE "PYBLASOPS_NOT_FINITE"
-        NO_CONVERGENCE "PYBLASOPS_NO_CONVERGENCE"
-        NO_MEMORY "PYBLASOPS_NO_MEMORY"
-        TOO_LARGE "PYBLASOPS_TOO_LARGE"
-        BAD_ARGUMENT "PYBLASOPS_BAD_ARGUMENT"
-
-    ctypedef enum Routine "pyblasops_routine":
-        GEMM "PYBLASOPS_GEMM"
-        GEMV "PYBLASOPS_GEMV"
-        DOT "PYBLASOPS_DOT"
-        INV "PYBLASOPS_INV"
-        SOLVE "PYBLASOPS_SOLVE"
-        DET "PYBLASOPS_DET"
-        CHOLESKY "PYBLASOPS_CHOLESKY"
-        QR "PYBLASOPS_QR"
-        EIGH "PYBLASOPS_EIGH"
-        SVD "PYBLASOPS_SVD"
-
-    ctypedef struct Operand "pyblasops_operand":
-        void* data
-        ptrdiff_t row_stride
-        ptrdiff_t column_stride
-        ptrdiff_t stack_stride
-
-    ctypedef struct Stack "pyblasops_stack":
-        ptrdiff_t count
-        unsigned char* statuses
-        void* scratch
-        size_t scratch_bytes
-        int threads
-
     Operand strided "pyblasops_strided"(
         const void* data, ptrdiff_t row_stride, ptrdiff_t column_stride, ptrdiff_t stack_stride
     )
@@ -94,4 +49,79 @@ cdef extern from "pyblasops/pyblasops.h" nogil:
     Status svd "pyblasops_svd"(
         DType dtype, ptrdiff_t m, ptrdiff_t n, bint full, Operand a, Operand values, Operand u,
         Operand vh, const Stack* stack,
+    )
+    Status addmm "pyblasops_addmm"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k, const void* alpha, Operand x, Operand y,
+        const void* beta, Operand input, Operand c, const Stack* stack,
+    )
+    Status vecmat "pyblasops_vecmat"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, Operand x, Operand a, Operand y, const Stack* stack,
+    )
+    Status bilinear "pyblasops_bilinear"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k, Operand x, Operand y, Operand weight,
+        Operand bias, Operand z, const Stack* stack,
+    )
+    Status cross "pyblasops_cross"(
+        DType dtype, Operand x, Operand y, Operand product, const Stack* stack,
+    )
+    Status outer "pyblasops_outer"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, Operand x, Operand y, Operand product,
+        const Stack* stack,
+    )
+    Status slogdet "pyblasops_slogdet"(
+        DType dtype, ptrdiff_t n, Operand a, Operand sign, Operand logabsdet, const Stack* stack,
+    )
+    Status lu_factor "pyblasops_lu_factor"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, int flags, Operand a, Operand lu, Operand pivots,
+        const Stack* stack,
+    )
+    Status lu_solve "pyblasops_lu_solve"(
+        DType dtype, ptrdiff_t n, ptrdiff_t k, int flags, Operand lu, Operand pivots, Operand b,
+        Operand x, const Stack* stack,
+    )
+    Status cho_solve "pyblasops_cho_solve"(
+        DType dtype, ptrdiff_t n, ptrdiff_t k, int flags, Operand factor, Operand b, Operand x,
+        const Stack* stack,
+    )
+    Status solve_triangular "pyblasops_solve_triangular"(
+        DType dtype, ptrdiff_t n, ptrdiff_t k, int flags, Operand a, Operand b, Operand x,
+        const Stack* stack,
+    )
+    Status qr_raw "pyblasops_qr_raw"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, Operand a, Operand h, Operand tau,
+        const Stack* stack,
+    )
+    Status eigh_generalised "pyblasops_eigh_generalised"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand b, Operand values, Operand vectors,
+        const Stack* stack,
+    )
+    Status eig "pyblasops_eig"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand values, Operand vectors,
+        const Stack* stack,
+    )
+    Status pinv "pyblasops_pinv"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, int flags, Operand a, Operand rcond, Operand inverse,
+        const Stack* stack,
+    )
+    Status lstsq "pyblasops_lstsq"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k, int flags, Operand a, Operand b,
+        Operand rcond, Operand x, Operand residuals, Operand rank, Operand values,
+        const Stack* stack,
+    )
+    Status expm "pyblasops_expm"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand exponential, const Stack* stack,
+    )
+    Status sqrtm "pyblasops_sqrtm"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand root, const Stack* stack,
+    )
+    Status logm "pyblasops_logm"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand logarithm, const Stack* stack,
+    )
+    Status powm "pyblasops_powm"(
+        DType dtype, ptrdiff_t n, int flags, Operand a, Operand t, Operand power,
+        const Stack* stack,
+    )
+    Status polar "pyblasops_polar"(
+        DType dtype, ptrdiff_t m, ptrdiff_t n, int flags, Operand a, Operand u, Operand p,
+        const Stack* stack,
     )

@@ -29,7 +29,7 @@ LAYERS = [
     ["pyblasops._linalg"],
     *([f"pyblasops._linalg.{family}"] for family in FAMILIES.split()),
     ["pyblasops.shapes"],
-    ["pyblasops.capi", "pyblasops._bindings"],
+    ["pyblasops.capi", "pyblasops.typed", "pyblasops._bindings"],
     ["pyblasops._accelerate"],
     ["pyblasops"],
     ["pyblasops.gpu"],

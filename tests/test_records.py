@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from operations import PLAIN, RECORDS
+from operations import CONTRACTIONS, PLAIN, RECORDS
 
 import pyblasops
 from pyblasops._operations.failures import Status
 from pyblasops._operations.namesakes import NO_VALUE
-from pyblasops._operations.record import Routine
+from pyblasops._operations.routines import Flag, Routine
 
 # The sources are not installed, so these are the checkout's.
 SOURCES = Path(__file__).parents[1] / "pyblasops"
 HEADER = Path(pyblasops.get_include(), "pyblasops", "pyblasops.h")
+DECLARATIONS = "_bindings/c/header.pxd"
 each_record = pytest.mark.parametrize("record", RECORDS.values(), ids=list(RECORDS))
 
 
@@ -30,7 +31,7 @@ def numbers_in_header(enum):
 
 def names_in_cython(path, enum):
     body = re.search(rf"enum {enum}\b.*?:\n(.*?)\n\n", (SOURCES / path).read_text(), re.S)[1]
-    return re.findall(r"^ +([A-Z_]+)\b", body, re.M)
+    return re.findall(r"^ +([A-Z_\d]+)\b", body, re.M)
 
 
 def test_every_record_has_a_row_in_the_table_of_the_tests():
@@ -52,17 +53,6 @@ def test_the_compiled_function_has_the_records_parameters(record):
     assert described(compiled) == described(record.definition)
 
 
-def test_numbas_functions_have_the_records_defaults():
-    pytest.importorskip("numba")
-    from pyblasops._bindings.numba import functions
-
-    offered = RECORDS.keys() & vars(functions).keys()
-    assert {"matmul", "solve"} <= offered
-    for name in offered:
-        defaults = {key: default for key, _, default in described(vars(functions)[name])}
-        assert defaults.items() <= RECORDS[name].defaults.items()
-
-
 @each_record
 def test_a_matrix_can_fail_only_where_errors_can_be_chosen(record):
     assert bool(record.statuses) == ("errors" in record.defaults)
@@ -71,7 +61,7 @@ def test_a_matrix_can_fail_only_where_errors_can_be_chosen(record):
 def test_statuses_are_numbered_alike():
     header = numbers_in_header("pyblasops_status")
     assert list(header.values()) == list(range(len(header)))
-    for path in ("_core/view.pxd", "capi.pxd"):
+    for path in ("_core/view.pxd", DECLARATIONS):
         assert names_in_cython(path, "Status") == list(header)
     del header["BAD_ARGUMENT"]  # Python's callers are refused before that
     assert {status.name: status.value for status in Status} == header
@@ -79,9 +69,20 @@ def test_statuses_are_numbered_alike():
 
 def test_routines_are_numbered_alike():
     header = numbers_in_header("pyblasops_routine")
-    assert {routine.name: routine.value for routine in Routine} == header
-    assert names_in_cython("capi.pxd", "Routine") == list(header)
-    assert {record.routine for record in RECORDS.values()} == {*Routine, None}
+    assert {routine.name: routine.number for routine in Routine} == header
+    assert names_in_cython(DECLARATIONS, "Routine") == list(header)
+
+
+def test_flags_are_numbered_alike():
+    header = numbers_in_header("pyblasops_flag")
+    assert {flag.name: flag.value for flag in Flag} == header
+    assert names_in_cython(DECLARATIONS, "Flag") == list(header)
+
+
+def test_every_factorisation_solver_and_matrix_product_has_a_routine():
+    wanted = {row.function for row in PLAIN if row.is_factorisation or row.is_product}
+    offered = {record.name for routine in Routine for record in routine.records}
+    assert wanted - offered == CONTRACTIONS | {"cond"}
 
 
 def test_a_plan_mentions_the_working_copy_of_a_factorisation():

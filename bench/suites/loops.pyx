@@ -1,11 +1,14 @@
 # cython: boundscheck=False, wraparound=False
 """Loops of calls on one small matrix, as a compiled caller would make them."""
 
+import numpy as np
+
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dgemm
 from scipy.linalg.cython_lapack cimport dgetrf, dgetri
 
 cimport pyblasops.capi as la
+cimport pyblasops.typed.float64 as typed
 
 la.import_pyblasops()
 
@@ -44,3 +47,25 @@ def raw_inv(double[:, ::1] a, double[:, ::1] c, long repeats):
         dgetrf(&n, &n, &c[0, 0], &n, pivots, &info)
         dgetri(&n, &c[0, 0], &n, pivots, work, &size, &info)
     return c.base
+
+
+def our_kalman(
+    double[:, :] motion, double[:, :] sensor, double[:, :] motion_noise, double[:, :] sensor_noise,
+    double[:, :] measurements, long repeats,
+):
+    cdef Py_ssize_t m = sensor.shape[0], n = sensor.shape[1], step
+    cdef double[:] state = np.zeros(n), surprise = np.empty(m)
+    cdef double[:, :] covariance = np.eye(n), moved = np.empty((n, n)), spread = np.empty((m, m))
+    cdef double[:, :] seen = np.empty((m, n)), gain_t = np.empty((m, n))
+    cdef double[:, :] motion_t = motion.T, sensor_t = sensor.T, gain = gain_t.T
+    for step in range(repeats):
+        typed.matvec(motion, state, state)
+        typed.matmul(motion, covariance, moved)
+        typed.addmm(motion_noise, moved, motion_t, covariance)
+        typed.matmul(sensor, covariance, seen)
+        typed.addmm(sensor_noise, seen, sensor_t, spread)
+        typed.solve(spread, seen, gain_t)
+        typed.addmv(measurements[step % measurements.shape[0]], sensor, state, surprise, -1)
+        typed.addmv(state, gain, surprise, state)
+        typed.addmm(covariance, gain, seen, covariance, -1)
+    return state.base

@@ -1,1 +1,1 @@
-"""The entries from Python and from Numba."""
+"""The entries from Python, from C and from Numba."""

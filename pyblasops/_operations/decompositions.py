@@ -6,7 +6,7 @@ from numpy.linalg import LinAlgError
 
 from .failures import Status
 from .namesakes import NO_VALUE
-from .record import Routine, Types, operation
+from .record import Types, operation
 
 _ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
 _TRIANGLES = ("L", "U", "l", "u")
@@ -19,7 +19,6 @@ _QR_RESULTS = {
 _hermitian_problem = operation(
     Types.FLOATING,
     statuses=(Status.NOT_POSITIVE_DEFINITE, *_ITERATING),
-    routine=Routine.EIGH,
     choices={"UPLO": _TRIANGLES, "type": (1, 2, 3)},
     host_keywords=("b", "type"),
 )
@@ -29,7 +28,7 @@ def _pencil(b: Any) -> str:
     return "a(n,n)" if b is None else "a(n,n), b(n,n)"
 
 
-@operation(Types.FLOATING, routine=Routine.QR, choices={"mode": tuple(_QR_RESULTS)})
+@operation(Types.FLOATING, choices={"mode": tuple(_QR_RESULTS)})
 def qr(a: Any, mode: str = "reduced", *, precision: str = "double") -> str:
     """The factors of `a = Q @ R` for each matrix, with LAPACK's signs.
 
@@ -147,7 +146,7 @@ def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     return "a(n,n) -> complex eigenvalues(n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, routine=Routine.SVD)
+@operation(Types.FLOATING, statuses=_ITERATING)
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -189,7 +188,7 @@ def svd(
     return f"a({m},n) -> U({m},p), real S(p), Vh(p,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, routine=Routine.SVD)
+@operation(Types.FLOATING, statuses=_ITERATING)
 def svdvals(x: Any, /, *, errors: str = "raise", precision: str = "double") -> str:
     """The singular values of each matrix.
 

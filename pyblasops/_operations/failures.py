@@ -56,6 +56,12 @@ _OWN_CAUSES: dict[str, dict[Any, str]] = {
         Status.NOT_POSITIVE_DEFINITE: "Matrix has a negative eigenvalue, and so no Hermitian root",
     },
 }
+# Under Numba, where the type of a result cannot follow the values.
+_NOT_REAL = "Matrix has a negative eigenvalue, so the result is not real; convert a to complex"
+_OWN_CAUSES |= {
+    f"real {name}": _OWN_CAUSES[name] | {Status.NOT_POSITIVE_DEFINITE: _NOT_REAL}
+    for name in ("sqrtm", "logm")
+}
 
 
 def cause_of(operation: str, status: int) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .record import Routine, Types, operation
+from .record import Types, operation
 
 
 def _matrix_product(transpose_a: bool, transpose_b: bool) -> str:
@@ -10,7 +10,7 @@ def _matrix_product(transpose_a: bool, transpose_b: bool) -> str:
     return f"a({a}), b({b}) -> c(m?,n?)"
 
 
-@operation(Types.PRODUCT, routine=Routine.GEMM)
+@operation(Types.PRODUCT)
 def matmul(
     a: Any,
     b: Any,
@@ -38,7 +38,7 @@ def matmul(
     return _matrix_product(transpose_a, transpose_b)
 
 
-@operation(Types.PRODUCT, routine=Routine.GEMM)
+@operation(Types.PRODUCT)
 def batched_matmul(
     a: Any,
     b: Any,
@@ -99,7 +99,7 @@ def dot(a: Any, b: Any, out: Any = None, *, broadcast: bool = False) -> str:
     return "a(m?,k), b(k,n?) -> c(m?,n?)"  # but the batch axes combine as in an outer product
 
 
-@operation(Types.PRODUCT, routine=Routine.GEMV)
+@operation(Types.PRODUCT)
 def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
     """Matrices times vectors.
 
@@ -117,7 +117,7 @@ def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
     return "x1(m,n), x2(n) -> y(m)"
 
 
-@operation(Types.PRODUCT, routine=Routine.GEMM)
+@operation(Types.PRODUCT)
 def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
     """Conjugated vectors times matrices.
 
@@ -135,7 +135,7 @@ def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> str:
     return "x1(m), x2(m,n) -> y(n)"
 
 
-@operation(Types.PRODUCT, routine=Routine.DOT)
+@operation(Types.PRODUCT)
 def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1, dtype: Any = None) -> str:
     """The inner products of vectors, of which the first is conjugated.
 
@@ -158,7 +158,7 @@ def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1, dtype: Any =
     return "x1(n), x2(n) -> y()"
 
 
-@operation(Types.PRODUCT, routine=Routine.GEMM)
+@operation(Types.PRODUCT)
 def addmm(input: Any, x: Any, y: Any, *, beta: Any = 1, alpha: Any = 1, out: Any = None) -> str:
     """`beta * input + alpha * x @ y`, in one pass. `out=input` accumulates in place.
 

@@ -33,27 +33,11 @@ class Types(enum.Enum):
     FLOATING = enum.auto()
 
 
-class Routine(enum.IntEnum):
-    """The C header's `pyblasops_routine`."""
-
-    GEMM = 0
-    GEMV = 1
-    DOT = 2
-    INV = 3
-    SOLVE = 4
-    DET = 5
-    CHOLESKY = 6
-    QR = 7
-    EIGH = 8
-    SVD = 9
-
-
 @dataclass(eq=False)
 class Operation(Generic[P]):
     definition: Callable[P, str]
     types: Types
     statuses: tuple[Status, ...] = ()  # that one matrix can get, other than OK
-    routine: Routine | None = None
     choices: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # by keyword
     prepare: Callable[[Arguments], None] | None = None  # checks or unpacks unusual arguments
     mismatch_error: type[Exception] = ValueError  # NumPy's, for operands that do not fit together

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from .failures import Status
-from .record import Arguments, Routine, Types, operation
+from .record import Arguments, Types, operation
 
 TRANSPOSITIONS = {"N": "N", "T": "T", "C": "C", 0: "N", 1: "T", 2: "C"}
 _INVERTING = (Status.ILL_CONDITIONED, Status.SINGULAR)
 
 
-@operation(Types.FLOATING, statuses=_INVERTING, routine=Routine.INV)
+@operation(Types.FLOATING, statuses=_INVERTING)
 def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = "double") -> str:
     """The inverse of each matrix.
 
@@ -29,7 +29,7 @@ def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = "dou
     return "a(n,n) -> inverse(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_INVERTING, routine=Routine.SOLVE)
+@operation(Types.FLOATING, statuses=_INVERTING)
 def solve(
     a: Any, b: Any, *, out: Any = None, errors: str = "raise", precision: str = "double"
 ) -> str:
@@ -55,7 +55,7 @@ def solve(
     return "a(n,n), b(n,k?) -> x(n,k?)"
 
 
-@operation(Types.FLOATING, routine=Routine.DET)
+@operation(Types.FLOATING)
 def det(a: Any, *, precision: str = "double") -> str:
     """The determinant of each matrix.
 
@@ -94,7 +94,6 @@ def slogdet(a: Any, *, precision: str = "double") -> str:
 @operation(
     Types.FLOATING,
     statuses=(Status.NOT_POSITIVE_DEFINITE, Status.NOT_FINITE),
-    routine=Routine.CHOLESKY,
 )
 def cholesky(
     a: Any,
@@ -241,6 +240,10 @@ def refuse_scipy_pair(factor: Any) -> None:
             "cho_solve: factor is the Cholesky factor itself, not SciPy's (c, lower) tuple; "
             "call cho_solve(c, b, upper=not lower)"
         )
+
+
+def wrong_pivot(rows: int) -> str:
+    return f"piv is out of range: piv[i] must lie between i and {rows - 1}"
 
 
 def wrong_triangle(upper: bool | None, in_both: bool) -> str:

@@ -16,7 +16,7 @@ from pyblasops._linalg.least_squares.plan cimport plan_least_squares, plan_pseud
 from pyblasops._linalg.qr.operands cimport REFLECTORS
 from pyblasops._linalg.qr.plan cimport plan_qr
 from pyblasops._linalg.svd.plan cimport plan_svd
-from pyblasops._operations.cutoffs cimport lstsq_cutoff, pinv_cutoff
+from pyblasops._operations.cutoffs cimport as_lapack_reads, lstsq_cutoff, pinv_cutoff
 from pyblasops._simd.table cimport PSEUDO_INVERSE, QR, RAW_QR, SVD, options_for, svd_options
 from pyblasops._tasks.task cimport Task
 
@@ -151,8 +151,7 @@ def lstsq(a, b, rcond=None, *, errors="raise", precision=DOUBLE):
         refuse("lstsq", (matrices, targets, rcond, errors, precision))
     cdef Index m = task.views[A].rows, n = task.views[A].columns
     cutoff = lstsq_cutoff(m, n, working_epsilon(call)) if rcond is None else <double>rcond
-    if not 0 < cutoff < 1:  # as LAPACK reads it
-        cutoff = working_epsilon(call) / 2
+    cutoff = as_lapack_reads(cutoff, working_epsilon(call))
     x, residuals = form.write(call, "x"), form.write(call, "residuals")
     cdef ndarray rank = form.write(call, "rank")
     values = form.write(call, "s")

@@ -10,30 +10,27 @@ from numpy cimport ndarray
 from pyblasops._bindings.python.call cimport HostCall, refuse
 from pyblasops._bindings.python.dispatch cimport DOUBLE, are_foreign, forward
 from pyblasops._bindings.python.forms cimport Form
-from pyblasops._bindings.python.given_factors cimport (
-    any_matrix,
-    has_bad_pivot,
-    has_upper_entries,
-    is_only_upper,
-)
 from pyblasops._bindings.python.shortcuts cimport quick_determinant, quick_solution, quick_square
-from pyblasops._core.view cimport View, adjoint, transpose
+from pyblasops._bindings.systems cimport (
+    BOTH_TRIANGLES,
+    Fault,
+    set_cho_solve,
+    set_lu_solve,
+    set_triangular_solve,
+)
+from pyblasops._core.view cimport transpose
 from pyblasops._linalg.cholesky.operands cimport FACTOR
 from pyblasops._linalg.cholesky.plan cimport plan_cholesky
 from pyblasops._linalg.lu.plan cimport plan_determinant, plan_lu
-from pyblasops._linalg.solve.operands cimport A, PIVOTS
+from pyblasops._linalg.solve.operands cimport A
 from pyblasops._linalg.solve.plan cimport plan_inverse, plan_solve
 from pyblasops._simd.table cimport (
     CHOLESKY,
     CHOLESKY_FAMILY,
-    CHOLESKY_SOLVE,
     INVERSE,
-    LU_SOLVE,
     SOLVE,
     SOLVE_FAMILY,
-    TRIANGULAR_SOLVE,
     options_for,
-    solve_options,
 )
 from pyblasops._tasks.task cimport Task
 
@@ -165,13 +162,6 @@ cdef str transposition(trans):
     return TRANSPOSITIONS.get(trans) if isinstance(trans, (str, int, np.number)) else None
 
 
-cdef int apply_transposition(View* view, str letter) except -1:
-    if letter == "T":
-        transpose(view)
-    elif letter == "C":
-        view[0] = adjoint(view[0])
-
-
 def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise", precision="input"):
     if are_foreign("lu_solve", lu_and_piv, b, out):
         return forward("lu_solve", (lu_and_piv, b, trans, out, errors, precision))
@@ -187,14 +177,8 @@ def lu_solve(lu_and_piv, b, trans=0, *, out=None, errors="raise", precision="inp
             x = add_system(LU_SOLVE_FORM, call, factors, b, out, errors, precision, pivots)
     if x is None:
         refuse("lu_solve", (lu_and_piv, b, trans, out, errors, precision))
-    if any_matrix(has_bad_pivot, task.views[PIVOTS], PIVOTS, task.axes, task.ndim):
-        raise ValueError(
-            f"lu_solve: piv is out of range: piv[i] must lie between i and {task.views[A].rows - 1}"
-        )
-    apply_transposition(&task.views[A], letter)
-    task.options = solve_options(
-        LU_SOLVE, lower=False, unit_diagonal=False, transposed=letter != "N"
-    )
+    if set_lu_solve(&task, letter != "N", letter == "C"):
+        raise ValueError(f"lu_solve: {records.wrong_pivot(task.views[A].rows)}")
     call.run(plan_solve)
     return call.result(x)
 
@@ -216,22 +200,9 @@ def solve_triangular(
         x = add_system(TRIANGULAR_FORM, call, <ndarray>a, <ndarray>b, out, errors, precision)
     if x is None:
         refuse("solve_triangular", (a, b, lower, trans, unit_diagonal, out, errors, precision))
-    apply_transposition(&task.views[A], letter)
-    if letter != "N":
-        lower = not lower
-    task.options = solve_options(TRIANGULAR_SOLVE, lower, unit_diagonal, transposed=False)
+    set_triangular_solve(&task, lower, unit_diagonal, letter != "N", letter == "C")
     call.run(plan_solve)
     return call.result(x)
-
-
-cdef int check_triangle(Task* task, upper) except -1:
-    """Refuse a factor whose lower triangle, the one that will be read, is probably not meant."""
-    cdef View factor = task.views[A]
-    if any_matrix(
-        has_upper_entries if upper is None else is_only_upper, factor, A, task.axes, task.ndim
-    ):
-        in_both = not any_matrix(is_only_upper, factor, A, task.axes, task.ndim)
-        raise ValueError(f"cho_solve: {records.wrong_triangle(upper, in_both)}")
 
 
 def cho_solve(factor, b, *, upper=None, out=None, errors="raise", precision="input"):
@@ -247,9 +218,8 @@ def cho_solve(factor, b, *, upper=None, out=None, errors="raise", precision="inp
     )
     if x is None:
         refuse("cho_solve", (factor, b, upper, out, errors, precision))
-    if upper:
-        task.views[A] = adjoint(task.views[A])
-    check_triangle(&task, upper)
-    task.options = options_for(CHOLESKY_SOLVE)
+    cdef Fault fault = set_cho_solve(&task, upper is not None, bool(upper))
+    if fault:
+        raise ValueError(f"cho_solve: {records.wrong_triangle(upper, fault == BOTH_TRIANGLES)}")
     call.run(plan_solve)
     return call.result(x)

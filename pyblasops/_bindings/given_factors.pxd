@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, uint64_t
 
+from pyblasops._bindings.distinct cimport distinct_count, distinct_offset
 from pyblasops._core.view cimport (
     COMPLEX128,
     FLOAT32,
@@ -62,21 +63,17 @@ cdef enum:
 cdef inline bint any_matrix(
     Test test, View view, int operand, Axis* axes, int ndim
 ) noexcept nogil:
-    cdef Index _
+    cdef char* first = view.data
+    cdef Index length = 1, index
     while ndim and axes[ndim - 1].length and not axes[ndim - 1].strides[operand]:
         ndim -= 1  # the same matrices again
-    if ndim == 0:
-        return test(view, 1)
-    if ndim == 1:
-        view.step = axes.strides[operand]
-        return test(view, axes.length)
-    cdef Index length = axes.length
-    if not axes.strides[operand]:
-        length = min(length, 1)  # the operand is broadcast along this axis
-    for _ in range(length):
-        if any_matrix(test, view, operand, axes + 1, ndim - 1):
+    if ndim:
+        ndim -= 1
+        length, view.step = axes[ndim].length, axes[ndim].strides[operand]
+    for index in range(distinct_count(axes, ndim, operand)):
+        view.data = first + distinct_offset(axes, ndim, operand, index)
+        if test(view, length):
             return True
-        view.data += axes.strides[operand]
     return False
 
 

@@ -1,0 +1,1 @@
+"""The code behind the C header, which Numba calls too."""

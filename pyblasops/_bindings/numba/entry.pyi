@@ -1,0 +1,2 @@
+apply_address: int
+settle_address: int

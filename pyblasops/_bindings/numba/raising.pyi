@@ -1,1 +1,0 @@
-must_raise_address: int

@@ -1,0 +1,1 @@
+"""Holds the table that `kernels/small.pyx` fills."""

@@ -1,0 +1,1 @@
+"""The C API on Cython's typed memoryviews, for `cimport`. See docs/compiled.md."""

@@ -1,0 +1,4 @@
+# The routines on stacks of complex128 matrices.
+
+include "complex128.pxi"
+include "stacks.pxi"

@@ -1,0 +1,4 @@
+# The routines on one complex64 matrix.
+
+include "complex64.pxi"
+include "matrices.pxi"

@@ -1,0 +1,6 @@
+ctypedef double Number
+ctypedef double Real
+ctypedef double complex Complex
+
+cdef extern from "pyblasops/pyblasops.h":
+    const int DTYPE "PYBLASOPS_FLOAT64"
