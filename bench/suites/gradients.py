@@ -358,12 +358,12 @@ def jacobians():
 
 def all_of_svd(xp, a, weights):
     u, s, vh = xp.linalg.svd(a)
-    return xp.sum((u * s[..., None, :] ** 2) @ vh * weights)
+    return xp.sum(u * vh.mT * weights) + xp.sum(s)
 
 
 def all_of_eigh(xp, a, weights):
     w, v = xp.linalg.eigh(a + a.mT)
-    return xp.sum((v * w[..., None, :] ** 3) @ v.mT * weights)
+    return xp.sum(v * v * weights) + xp.sum(w)
 
 
 def solved(xp, a, b):

@@ -11,6 +11,7 @@ import numpy as np
 from ._engine.backend import PYTHON_SCALARS, namespace
 from ._engine.containers import leaves, map_leaves, with_leaves
 from ._engine.replay import BackwardPass
+from ._engine.short_axes import is_thin
 from ._engine.tape import (
     Function,
     Recorded,
@@ -52,7 +53,7 @@ def positions(caller: str, argnums: Any, count: int) -> list[int]:
 
 def structure_of(tree: Any) -> Any:
     """The containers alone, which keep no array alive."""
-    return map_leaves(lambda _: True, tree)
+    return True if type(tree) is Traced else map_leaves(lambda _: True, tree)
 
 
 class Trace:
@@ -85,34 +86,35 @@ class Trace:
             output = function(*args, **kwargs)
             if has_aux and (not isinstance(output, tuple | list) or len(output) != 2):
                 raise TypeError(f"{caller}: with has_aux, the function must return (value, aux)")
-            output = map_leaves(self._assembled, output)
+            output, aux = output if has_aux else (output, None)
+            found = list(map(self._assembled, leaves(output)))
+            aux = map_leaves(self._assembled, aux)
         finally:
             self._steps = self.tape.close()
 
-        self.aux = None
-        if has_aux:
-            output, aux = output
-            self.aux = map_leaves(self._untrace_output, aux)
-        self.value = map_leaves(self._untrace_output, output)
+        self.aux = map_leaves(self._untrace_output, aux)
+        self.value = with_leaves(output, list(map(self._untrace_output, found)))
         # Only where each output's cotangent goes is kept, so that the output itself can be freed.
-        self.outputs = [x._source if self._is_ours(x) else None for x in leaves(output)]
+        self.outputs = [x._source if self._is_ours(x) else None for x in found]
         self._plain_outputs = None
         if self.tape.allows_failures:
-            self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in leaves(output)]
+            self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in found]
 
     def _assembled(self, leaf: Any) -> Any:
-        return operand(self.caller, leaf) if holds_recorded(leaf) else leaf
+        is_objects = type(leaf) is np.ndarray and holds_recorded(leaf)
+        return operand(self.caller, leaf) if is_objects else leaf
 
     def _trace_input(self, leaf: Any) -> Traced:
         """One array or number of an argument, as a new input of the tape."""
-        value = operand(self.caller, leaf)
+        is_array = type(leaf) is np.ndarray and not leaf.dtype.hasobject
+        value = leaf if is_array else operand(self.caller, leaf)
         dtype = value.dtype
         if dtype.kind not in "fc":
             raise TypeError(
                 f"{self.caller}: argument {self._position} has type {dtype}, which has no "
                 "gradient; convert it to a floating-point type"
             )
-        is_scalar = type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic)
+        is_scalar = not is_array and (type(leaf) in PYTHON_SCALARS or isinstance(leaf, np.generic))
         if is_scalar:
             value = value[()]  # CuPy accepts NumPy's scalars, but not its arrays.
         elif isinstance(value, Recorded):
@@ -121,7 +123,7 @@ class Trace:
             native = value if dtype.isnative else value.astype(dtype.newbyteorder("="))
             value = self.tape.keep(native)
         traced = Traced(value, self.tape)
-        xp = None if is_scalar else namespace(plain(value))
+        xp = np if is_array else None if is_scalar else namespace(plain(value))
         self.inputs.append(Input(traced._source, xp, dtype))
         return traced
 
@@ -141,7 +143,8 @@ class Trace:
 
         Unless the steps are needed `again`, they are used up.
         """
-        self.tape.snapshots.verify()
+        if self.tape.copies:
+            self.tape.snapshots.verify()
         steps = self._steps.copy() if again else self._steps
         journal = self.tape.journal
         run = BackwardPass(Traced, journal, self.outputs, seeds).run if journal else None
@@ -169,6 +172,9 @@ class Trace:
                 is_shared = not g.flags.owndata or id(g) in taken
                 taken.add(id(g))
                 g = np.asarray(g) if isinstance(g, np.generic) else g
-                g = g.astype(dtype) if is_shared or g.dtype != dtype else g
+                if is_thin(shape) and type(g) is np.ndarray and not g.flags.c_contiguous:
+                    g = g.astype(dtype, order="C")  # Keeping it by columns was our own choice.
+                elif is_shared or g.dtype != dtype:
+                    g = g.astype(dtype)
             found.append(g[()] if xp is None and type(g) is np.ndarray else g)
         return tuple(with_leaves(self.arguments, found))

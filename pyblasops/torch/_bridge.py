@@ -7,9 +7,8 @@ functions too, so the one node serves every order and every transform.
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -23,14 +22,11 @@ from pyblasops.autograd._trace import Trace
 from ._threads import within_torchs_threads
 
 
-def _array(tensor: torch.Tensor) -> Any:
-    return tensor.numpy(force=True)  # It copies only a tensor that is lazily conjugated or negated.
-
-
 def _tensor(array: Any) -> torch.Tensor:
     """No function returns a view of an operand, so only what a tensor cannot be is copied."""
+    flags = array.flags
     is_usable = (
-        type(array) is np.ndarray and array.flags.writeable and min(array.strides, default=0) >= 0
+        type(array) is np.ndarray and flags.writeable and (flags.forc or min(array.strides) >= 0)
     )
     return torch.from_numpy(array if is_usable else np.array(array))
 
@@ -81,99 +77,101 @@ def _forward_function(function: Function, count: int, moved: Sequence[int]) -> F
     return forward
 
 
-def _is_transformed(tensor: torch.Tensor) -> bool:
-    """Whether `torch.func` has wrapped it."""
-    return torch.func.debug_unwrap(tensor, recurse=False) is not tensor
+class _Call(NamedTuple):
+    function: Function
+    reads_results: bool
 
 
-class _Step:
-    """One call. It keeps its trace, if a plain backward pass is likely to follow."""
+def _arrays(tensors: Sequence[Any]) -> list[Any]:
+    """It copies only a tensor that is lazily conjugated or negated."""
+    return [None if x is None else x.numpy(force=True) for x in tensors]
 
-    def __init__(self, function: Function, wanted: Sequence[int], reads_results: bool) -> None:
-        self.function, self.wanted, self.reads_results = function, wanted, reads_results
-        self.trace: Trace | None = None
 
-    def compute(self, tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
-        arrays = list(map(_array, tensors))
-        if not self.wanted:
-            return tuple(map(_tensor, _run(self.function, *arrays)))
-        self.trace = _run(_trace, self.function, arrays, self.wanted)
-        results, self.trace.value = self.trace.value, None
-        return tuple(map(_tensor, results))
+def _compute(function: Function, tensors: Sequence[torch.Tensor]) -> Any:
+    return tuple(map(_tensor, _run(function, *_arrays(tensors))))
+
+
+def _remember(ctx: Any, call: _Call, tensors: Sequence[Any], results: Sequence[Any]) -> None:
+    ctx.function = call.function
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*tensors, *(results if call.reads_results else ()))
+
+
+def _wanted(ctx: Any) -> list[int]:
+    return [i for i, is_needed in enumerate(ctx.needs_input_grad[1:]) if is_needed]
 
 
 class _Node(torch.autograd.Function):
-    @staticmethod
-    def forward(*inputs: Any) -> tuple[torch.Tensor, ...]:
-        step: _Step = inputs[0]
-        return step.compute(inputs[1:])
+    """For plain tensors. It keeps its trace for the backward pass."""
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
-        ctx.step, *tensors = inputs
-        ctx.has_gradient = [x.is_floating_point() or x.is_complex() for x in output]
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*tensors, *(output if ctx.step.reads_results else ()))
-        ctx.save_for_forward(*tensors)
+    def forward(ctx: Any, call: _Call, *tensors: torch.Tensor) -> Any:
+        ctx.wanted = _wanted(ctx)
+        ctx.trace = trace = _run(_trace, call.function, _arrays(tensors), ctx.wanted)
+        results, trace.value = tuple(map(_tensor, trace.value)), None
+        _remember(ctx, call, tensors, results)
+        return results
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
-        step: _Step = ctx.step
-        needs = ctx.needs_input_grad[1:]
-        tensors = ctx.saved_tensors[: len(needs)]  # which raises if one has been changed
-        used = [g is not None and has for g, has in zip(cotangents, ctx.has_gradient, strict=True)]
-        given = [g for g, is_used in zip(cotangents, used, strict=True) if is_used]
-        if not given:
-            return (None,) * (len(needs) + 1)
-        if step.trace and not torch.is_grad_enabled() and all(map(_is_plain, given)):
-            wanted = step.wanted
-            seeds = [
-                _array(g) if is_used else None for g, is_used in zip(cotangents, used, strict=True)
-            ]
-            found = tuple(map(_tensor, _run(step.trace.gradients, seeds, again=True)))
-        else:
-            wanted = [i for i, is_needed in enumerate(needs) if is_needed]
-            backward = _backward_function(step.function, len(needs), wanted, used)
-            found = call(backward, *tensors, *given, reads_results=False)
-        by_position = dict(zip(wanted, found, strict=True))
-        return None, *map(by_position.get, range(len(needs)))
+        gradients: list[Any] = [None] * len(ctx.needs_input_grad)
+        tensors = ctx.saved_tensors  # which raises if one has been changed
+        if ctx.trace and not torch.is_grad_enabled() and not _is_transforming():
+            found = _run(ctx.trace.cotangents, _arrays(cotangents), again=True)
+            for i, g in zip(ctx.wanted, found, strict=True):
+                gradients[i + 1] = None if g is None else _tensor(g)
+        elif given := [g for g in cotangents if g is not None]:
+            count, used = len(gradients) - 1, [g is not None for g in cotangents]
+            backward = _backward_function(ctx.function, count, _wanted(ctx), used)
+            found = call(backward, *tensors[:count], *given, reads_results=False)
+            for i, g in zip(_wanted(ctx), found, strict=True):
+                gradients[i + 1] = g
+        return tuple(gradients)
+
+
+class _TransformedNode(_Node):
+    """For `torch.func` and forward mode, which need a form that PyTorch is slower to call."""
+
+    @staticmethod
+    def forward(*inputs: Any) -> Any:
+        return _compute(inputs[0].function, inputs[1:])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
+        _remember(ctx, inputs[0], inputs[1:], output)
+        ctx.trace = None
+        ctx.has_gradient = [x.is_floating_point() or x.is_complex() for x in output]
+        ctx.save_for_forward(*inputs[1:])
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> tuple[Any, ...]:
         tangents = tangents[1:]
         moved = [i for i, x in enumerate(tangents) if x is not None]
-        forward = _forward_function(ctx.step.function, len(tangents), moved)
+        forward = _forward_function(ctx.function, len(tangents), moved)
         found = call(forward, *ctx.saved_tensors, *(tangents[i] for i in moved))
         return tuple(x if has else None for x, has in zip(found, ctx.has_gradient, strict=True))
 
     @staticmethod
     def vmap(info: Any, in_dims: Any, *inputs: Any) -> tuple[Any, int]:
-        step, *tensors = inputs
+        (function, reads_results), *tensors = inputs
         stacks = [
             x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
             for x, axis in zip(tensors, in_dims[1:], strict=True)
         ]
-        return call(step.function, *stacks, reads_results=step.reads_results), 0
+        return call(function, *stacks, reads_results=reads_results), 0
 
 
-# PyTorch asks for this at every call, and would work it out anew.
-vars(_Node.forward)["__signature__"] = inspect.signature(_Node.forward)
+def _is_transforming() -> bool:
+    """Whether tensors may carry more than their values and PyTorch's backward graph."""
+    return bool(torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0)
 
 
-def _is_plain(tensor: torch.Tensor) -> bool:
-    """Whether its values are all there is to it, apart from PyTorch's backward graph."""
-    return not _is_transformed(tensor) and forward_ad.unpack_dual(tensor).tangent is None
-
-
-def call(
-    function: Function, *tensors: torch.Tensor, reads_results: bool = True
-) -> tuple[torch.Tensor, ...]:
+def call(function: Function, *tensors: torch.Tensor, reads_results: bool = True) -> Any:
     """The results of `function`. Unless its rules `reads_results`, those may then be changed."""
-    is_plain = all(map(_is_plain, tensors))
-    is_recorded = is_plain and torch.is_grad_enabled()
-    wanted = [i for i, x in enumerate(tensors) if x.requires_grad] if is_recorded else []
-    step = _Step(function, wanted, reads_results)
-    if is_plain and not wanted:
-        return step.compute(tensors)
-    results: tuple[torch.Tensor, ...] = _Node.apply(step, *tensors)
-    return results
+    if _is_transforming():
+        return _TransformedNode.apply(_Call(function, reads_results), *tensors)
+    if torch.is_grad_enabled():
+        for x in tensors:
+            if x.requires_grad:
+                return _Node.apply(_Call(function, reads_results), *tensors)
+    return _compute(function, tensors)

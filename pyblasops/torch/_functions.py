@@ -35,8 +35,8 @@ def _bridged(function: Callable[P, Any]) -> Callable[P, Any]:
     @functools.wraps(function)
     def bridged(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
-            _need(kwargs.get("out") is None and not torch.is_autocast_enabled("cpu"))
-            return function(*args, **kwargs)
+            if kwargs.get("out") is None:
+                return function(*args, **kwargs)
         except (TypeError, ValueError):
             pass
         return original(*args, **kwargs)
@@ -49,12 +49,12 @@ def _apply(
     function: Function, *tensors: Any, cores: tuple[int, ...] = (2, 2), reads_results: bool = True
 ) -> Any:
     """The results of `function`, whose operands have `cores` axes each after their batch axes."""
-    for x in tensors:
+    ranks = []
+    for x, core in zip(tensors, cores, strict=False):
         _need(type(x) in _TENSORS and x.is_cpu and x.layout is torch.strided and not x.is_nested)
+        ranks.append(x.ndim - core)
     dtype = tensors[0].dtype
-    _need(dtype in _DTYPES and tensors[-1].dtype is dtype)
-    ranks = [x.ndim - core for x, core in zip(tensors, cores, strict=False)]
-    _need(min(ranks) >= 0)
+    _need(dtype in _DTYPES and tensors[-1].dtype is dtype and min(ranks) >= 0)
     if min(ranks) < max(ranks):
         tensors = tuple(x[(None,) * (max(ranks) - n)] for x, n in zip(tensors, ranks, strict=True))
     results = call(lambda *xs: as_tuple(function(*xs)), *tensors, reads_results=reads_results)
@@ -68,7 +68,7 @@ def _ours(function: Function, **keywords: Any) -> Function:
 
 def _has_vectors(A: Tensor, B: Tensor) -> bool:
     _need(isinstance(A, Tensor) and isinstance(B, Tensor))
-    return bool(B.ndim == 1 or B.shape == A.shape[:-1])
+    return bool(B.ndim == 1 or (B.ndim < A.ndim and B.shape == A.shape[:-1]))
 
 
 def _default_cutoff(A: Tensor) -> float:
@@ -91,6 +91,7 @@ def _phases(vectors: Any) -> Any:
 
 @_bridged
 def matmul(input: Tensor, other: Tensor, *, out: Any = None) -> Any:
+    _need(not torch.is_autocast_enabled("cpu"))
     return _apply(ag.matmul, input, other, reads_results=False)
 
 

@@ -164,7 +164,7 @@ def test_threads_with_their_own_tapes_and_with_one_shared():
 def test_only_the_gradients_asked_for_are_computed(monkeypatch):
     a, calls = np.eye(2), []
     _, pullback = ag.vjp(lambda x: (a @ x @ a, x @ x)[0], a)
-    monkeypatch.setattr(products, "product", lambda *args, **_: calls.append(args) or a)
+    monkeypatch.setattr(products, "host_matmul", lambda *args, **_: calls.append(args) or a)
     pullback(a)
     assert len(calls) == 2
 
@@ -183,7 +183,7 @@ def test_saved_values_are_freed_as_the_backward_pass_goes(monkeypatch):
         alive.append(sum(reference() is not None for reference in saved))
         return g
 
-    monkeypatch.setattr(products, "product", last_step)
+    monkeypatch.setattr(products, "host_matmul", last_step)
     gc.disable()
     try:
         ag.grad(loss)(np.eye(2))

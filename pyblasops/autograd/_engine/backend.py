@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -73,7 +74,12 @@ def irregular(shape: tuple[int, ...], dtype: Any, seed: int = 0) -> Any:
     if dtype.kind == "c":
         parts = irregular((2, *shape), np.finfo(dtype).dtype, seed)
         return np.asarray(parts[0] + 1j * parts[1], dtype)
-    return np.resize(_irregular_numbers(seed), shape).astype(dtype, copy=False)
+    numbers, size = _irregular_numbers(seed), math.prod(shape)
+    return (
+        (numbers[:size] if size < len(numbers) else np.resize(numbers, size))
+        .reshape(shape)
+        .astype(dtype)
+    )
 
 
 @functools.lru_cache(maxsize=16)

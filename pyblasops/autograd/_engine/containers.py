@@ -6,17 +6,23 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+_CONTAINERS = (tuple, list, dict)
+
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """The same containers around `function(leaf)`. None is an empty container."""
-    if isinstance(tree, tuple | list):
+    if not isinstance(tree, _CONTAINERS):
+        return None if tree is None else function(tree)
+    if not isinstance(tree, dict):
         items = [map_leaves(function, item) for item in tree]
-        return getattr(tree, "_make", type(tree))(items)
-    if isinstance(tree, dict):
-        mapped = copy.copy(tree)
-        mapped.update((key, map_leaves(function, item)) for key, item in tree.items())
-        return mapped
-    return None if tree is None else function(tree)
+        return (
+            type(tree)(items)
+            if type(tree) in _CONTAINERS
+            else getattr(tree, "_make", type(tree))(items)
+        )
+    mapped = copy.copy(tree)
+    mapped.update((key, map_leaves(function, item)) for key, item in tree.items())
+    return mapped
 
 
 def leaves(tree: Any) -> list[Any]:

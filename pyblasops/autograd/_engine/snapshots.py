@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import zlib
+import itertools
 from typing import Any
 
 import numpy as np
 
+from .fingerprints import Fingerprint
+
 # Below this, another copy is cheaper than looking for an earlier one.
 _SHARED_FROM_BYTES = 1 << 12
-# Above this, a host array is not copied: a checksum turns an overwrite into an error.
+# Above this, a host array is not copied: a fingerprint turns an overwrite into an error.
 _COPIED_TO_BYTES = 1 << 24
-
-
-def _checksum(array: np.ndarray[Any, Any]) -> int:
-    checksum = 0
-    chunks: Any = np.nditer(array, ["external_loop", "buffered"])
-    for chunk in chunks:
-        checksum = zlib.crc32(np.ascontiguousarray(chunk).data, checksum)
-    return checksum
 
 
 def _is_read_only(array: Any) -> bool:
@@ -40,7 +34,7 @@ class Snapshots:
 
     def __init__(self) -> None:
         self._copies: dict[tuple[Any, ...], Any] = {}
-        self._checked: dict[tuple[Any, ...], Any] = {}
+        self._checked: dict[tuple[Any, ...], list[Fingerprint]] = {}
 
     def take(self, array: Any) -> Any:
         """An array that keeps the present values of `array`, or else makes `verify` fail."""
@@ -52,7 +46,10 @@ class Snapshots:
         address = array.ctypes.data if on_host else array.data.ptr
         place = (address, array.shape, array.strides, array.dtype)
         if on_host and array.nbytes > _COPIED_TO_BYTES:
-            return self._checked.setdefault((*place, _checksum(array)), array.view())
+            seen = self._checked.setdefault(place, [])
+            if not seen or not seen[-1].has_same_values():
+                seen.append(Fingerprint(array))
+            return seen[-1].array
         # A matrix that a loop uses at every step is stored once.
         copy = self._copies.get(place)
         if copy is None or not (copy == array).all():
@@ -65,9 +62,9 @@ class Snapshots:
 
     def verify(self) -> None:
         """Raise if an array that was too large to copy has changed."""
-        for (*_, checksum), array in self._checked.items():
-            if _checksum(array) != checksum:
+        for seen in itertools.chain.from_iterable(self._checked.values()):
+            if not seen.is_unchanged():
                 raise RuntimeError(
-                    f"an array of shape {array.shape} was overwritten between its use and the "
+                    f"an array of shape {seen.array.shape} was overwritten between its use and the "
                     "backward pass, and was too large to be saved; pass a copy of it"
                 )

@@ -32,6 +32,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .backend import DOUBLE, PYTHON_SCALARS, as_array, in_double, on_device
+from .short_axes import LARGE, add, is_thin, summed_to
 from .snapshots import Snapshots
 
 Shape: TypeAlias = tuple[int, ...]
@@ -184,6 +185,8 @@ def first_recorded(items: Iterable[Any]) -> Recorded | None:
     for item in items:
         if isinstance(item, Recorded):
             return item
+        if type(item) is np.ndarray and not item.dtype.hasobject:
+            continue
         if isinstance(item, _HOLDERS) and (found := first_recorded(_items_of(item))) is not None:
             return found
     return None
@@ -230,6 +233,8 @@ def primitive(
     def apply(*operands: Any, **keywords: Any) -> Any:
         innermost = None
         for x in operands:
+            if type(x) is np.ndarray and not x.dtype.hasobject:
+                continue
             if isinstance(x, Recorded):
                 if innermost is None or x._tape.level > innermost._tape.level:
                     innermost = x
@@ -296,6 +301,7 @@ def primitive(
             tape.journaled.update(as_tuple(key))
         return recorded
 
+    vars(apply).update(rule=rule, reads_operands=reads_operands)
     apply.__name__ = apply.__qualname__ = name
     # Pickle finds a public primitive by this module and its name.
     apply.__module__ = "pyblasops.autograd"
@@ -322,6 +328,8 @@ def sum_to_shape(x: Any, shape: Shape) -> Any:
     """Undo the broadcasting of `shape` to `x.shape`."""
     if x.shape == shape:
         return x
+    if (total := summed_to(x, shape)) is not None:
+        return total
     added = len(x.shape) - len(shape)
     stretched = [added + i for i, n in enumerate(shape) if n != x.shape[added + i]]
     count = x.size // (math.prod(shape) or 1)
@@ -366,24 +374,27 @@ def propagate(
                 cotangent = conform(cotangent, shape, dtype)
             if key not in totals:
                 totals[key] = cotangent
-            elif isinstance(totals[key], Deferred):
+                continue
+            if type(cotangent) is np.ndarray and cotangent.size < LARGE:
                 totals[key] = totals[key] + cotangent
-            elif isinstance(cotangent, Deferred):
+            elif isinstance(cotangent, Deferred) and not isinstance(totals[key], Deferred):
                 totals[key] = cotangent + totals[key]
-            else:
-                totals[key] = totals[key] + cotangent
-                if dtype.char in NARROW_TYPES:
-                    additions[key] = additions.get(key, 0) + 1
-                    if additions[key] == LONGEST_NARROW_SUM:
-                        totals[key], widened[key] = in_double(totals[key]), dtype
+            elif is_thin(shape):
+                totals[key] = add(totals[key], cotangent)
+            else:  # NumPy adds in place to a large array that nothing else refers to.
+                totals[key] = totals.pop(key) + cotangent
+            if dtype.char in NARROW_TYPES and not isinstance(totals[key], Deferred):
+                additions[key] = additions.get(key, 0) + 1
+                if additions[key] == LONGEST_NARROW_SUM:
+                    totals[key], widened[key] = in_double(totals[key]), dtype
         if not steps:
             return {key: take(key) for key in list(totals)}
 
         key, (backward, sources) = steps.popitem()
         if key in totals:
             cotangent = take(key) if widened else totals.pop(key)
-            if isinstance(cotangent, Deferred):
-                cotangent = cotangent.dense()
+            if type(cotangent) is not np.ndarray:
+                cotangent = dense(cotangent)
         elif isinstance(key, tuple) and not totals.keys().isdisjoint(key):
             cotangent = list(map(take, key))
         else:

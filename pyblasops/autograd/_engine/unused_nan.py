@@ -6,6 +6,7 @@ shares. A finite loss cannot have used a NaN, so the rules may then replace each
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -66,3 +67,19 @@ def zero_where_failed(cotangent: Any, result: Any, axes: Any = (-2, -1)) -> Any:
     if not ignoring_nan.get():
         return cotangent
     return replaced(cotangent, np.isnan(plain(result)).any(axes)[..., None, None], 0)
+
+
+class Shared:
+    """What a rule computes when first needed, for all backward passes that treat NaN alike."""
+
+    __slots__ = ("_compute", "_values")
+
+    def __init__(self, compute: Callable[[], Any]) -> None:
+        self._compute = compute
+        self._values: dict[bool, Any] = {}
+
+    def __call__(self) -> Any:
+        key = ignoring_nan.get()
+        if key not in self._values:
+            self._values[key] = self._compute()
+        return self._values[key]

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from pyblasops.autograd._engine import short_axes
 from pyblasops.autograd._engine.backend import PYTHON_SCALARS, namespace
+from pyblasops.autograd._engine.short_axes import multiply_for
 from pyblasops.autograd._engine.tape import (
     Backward,
     Function,
@@ -103,11 +105,15 @@ def _subtract_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
 
 
 def _multiply_rule(sources: Sources, result: Any, x1: Any, x2: Any) -> Backward:
-    if sources[0] is None:
-        return lambda g: (None, g * conjugate_factor(x1))
-    if sources[1] is None:
-        return lambda g: (g * conjugate_factor(x2), None)
-    return lambda g: (g * conjugate_factor(x2), g * conjugate_factor(x1))
+    first, second = sources
+    if first is None:
+        return lambda g: (None, multiply_for(second[1], g, conjugate_factor(x1)))
+    if second is None:
+        return lambda g: (multiply_for(first[1], g, conjugate_factor(x2)), None)
+    return lambda g: (
+        multiply_for(first[1], g, conjugate_factor(x2)),
+        multiply_for(second[1], g, conjugate_factor(x1)),
+    )
 
 
 def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
@@ -117,7 +123,9 @@ def _quotient_rule(quotient: Function) -> Callable[..., Backward]:
 
         def backward(g: Any) -> tuple[Any, Any]:
             scaled = quotient(g, without_nan(x2).conjugate())
-            return scaled, sources[1] and -(scaled * without_nan(result).conjugate())
+            return scaled, sources[1] and -multiply_for(
+                sources[1][1], scaled, without_nan(result).conjugate()
+            )
 
         return backward
 
@@ -168,13 +176,15 @@ def _divide_or_zero(x1: Any, x2: Any) -> Any:
     if type(x2) not in PYTHON_SCALARS:
         x2 = operand("div_no_nan", x2)
     is_zero = x2 == 0
+    if type(x2) is np.ndarray and not is_zero.any():
+        return short_axes.divide(x1, x2) if type(x1) is np.ndarray else np.divide(x1, x2)
     return _choose(is_zero, 0, np.divide(x1, x2 + is_zero))[()]
 
 
 add = ufunc("add", lambda sources, result, x1, x2: _add_backward, reads_operands=False)
 subtract = ufunc("subtract", _subtract_rule, reads_operands=False)
 multiply = ufunc("multiply", _multiply_rule)
-divide = ufunc("divide", _quotient_rule(lambda x1, x2: x1 / x2))
+divide = ufunc("divide", _quotient_rule(short_axes.divide))
 power = ufunc("power", _power_rule)
 maximum = ufunc("maximum", _extremum_rule)
 minimum = ufunc("minimum", _extremum_rule)
@@ -215,6 +225,8 @@ def sign(x: Any) -> Any:
 
 
 def _choose(condition: Any, x: Any, y: Any) -> Any:
+    if type(condition) is np.ndarray and condition.ndim:
+        return np.where(condition, x, y)
     xp = namespace(condition, x, y)
     return xp.where(condition if np.ndim(condition) else xp.asarray(condition), x, y)
 

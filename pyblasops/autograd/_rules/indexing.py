@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.short_axes import LARGE, SHORT, is_thin
 from pyblasops.autograd._engine.tape import (
     NARROW_TYPES,
     Backward,
@@ -32,15 +33,29 @@ def _is_basic(index: Any) -> bool:
     return True
 
 
+def _takes_rows(x: Any, index: tuple[Any, ...]) -> bool:
+    """Whether one array of integers picks along the first axis of a host array with elements."""
+    is_single = type(x) is np.ndarray and x.size > 0 and len(index) == 1
+    return is_single and type(index[0]) is np.ndarray and index[0].dtype.kind == "i"
+
+
 def _add_at(*pieces: Any, indices: tuple[Any, ...], shape: Shape, dtype: Any) -> Any:
     xp = namespace(*pieces)
-    total = xp.zeros(shape, dtype)
+    total = np.zeros(shape, dtype, "F") if xp is np and is_thin(shape) else xp.zeros(shape, dtype)
     for index, piece in zip(indices, pieces, strict=True):
         if _is_basic(index):
-            total[index] += piece
+            view = total[index]
+            if type(view) is np.ndarray and is_thin(view.shape):
+                np.add(view, piece, out=view, order="F")
+            else:
+                total[index] += piece
             continue
         piece = piece.astype(dtype, copy=False)  # add.at is slow on mixed types.
-        if total.dtype.kind == "c":  # CuPy's add.at has no complex types.
+        if _takes_rows(total, index) and total[0].size <= SHORT and piece.size >= LARGE:
+            # It is also slow unless it adds single numbers along one axis.
+            for column in np.ndindex(shape[1:]):
+                np.add.at(total[(slice(None), *column)], index[0], piece[(..., *column)])
+        elif total.dtype.kind == "c":  # CuPy's add.at has no complex types.
             xp.add.at(total.real, index, piece.real)
             xp.add.at(total.imag, index, piece.imag)
         else:
@@ -100,13 +115,22 @@ class Pieces(Deferred):
         return total if total.dtype == self.dtype else total.astype(self.dtype)
 
 
+def _compute_gather(x: Any, index: tuple[Any, ...]) -> Any:
+    """`take` is several times faster than indexing."""
+    if x.ndim < 2 or not _takes_rows(x, index) or not x.flags.forc:
+        return x[index]
+    if is_thin((*index[0].shape, *x.shape[1:])) and x.ndim == 2 and len(x) <= index[0].size:
+        return x.T.take(index[0], 1).T
+    return x.take(index[0], 0) if x.flags.c_contiguous else x[index]
+
+
 def _select_rule(sources: Sources, result: Any, x: Any, *, index: Any) -> Backward:
     shape = x.shape
     return lambda g: (Pieces(shape, g.dtype, index, g),)
 
 
 _view = primitive("index", lambda x, index: x[index], _select_rule, is_view=True)
-_gather = primitive("index", lambda x, index: x[index], _select_rule)
+_gather = primitive("index", _compute_gather, _select_rule)
 
 
 def select(x: Any, index: Any) -> Any:

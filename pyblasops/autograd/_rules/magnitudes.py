@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+import pyblasops
+from pyblasops.autograd._engine import short_axes
 from pyblasops.autograd._engine.backend import in_double, namespace
 from pyblasops.autograd._engine.replay import Replay, unchanged
 from pyblasops.autograd._engine.tape import (
@@ -39,7 +41,7 @@ def _magnitude_rule(operation: str, x: Any, size: Any, axis: Axes, direction: An
     """
 
     def backward(g: Any, replay: Replay | None = None) -> tuple[Any]:
-        return (keep_axes(g, x.shape, axis) * direction(),)
+        return (short_axes.multiply(keep_axes(g, x.shape, axis), direction()),)
 
     def at_zero(g: Any, replay: Replay | None) -> tuple[Any]:
         (to_x,) = backward(g)
@@ -73,7 +75,9 @@ abs = primitive("abs", np.abs, _abs_rule)
 document_ufunc(abs, "The gradient is `x / abs(x)`, and 0 at 0.", "-3.0", "-1.0")
 
 
-def _compute_length(x: Any, axis: Axes, keepdims: bool) -> Any:
+def _compute_length(x: Any, axis: Any, keepdims: bool) -> Any:
+    if type(x) is np.ndarray:
+        return pyblasops.vector_norm(x, axis=axis, keepdims=keepdims)
     xp = namespace(x)
     sizes = np.abs(x)
     limits = np.finfo(sizes.dtype)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
+import numpy as np
+
+from pyblasops import matmul as host_matmul
 from pyblasops.autograd._engine.backend import linalg
 from pyblasops.autograd._engine.tape import Backward, Recorded, Shape, Sources, primitive
-from pyblasops.autograd._engine.unused_nan import conjugate_factor
+from pyblasops.autograd._engine.unused_nan import conjugate_factor, ignoring_nan
 
 from .docstrings import documented_linalg
 from .rearranging import broadcast_to, move_axis
@@ -47,6 +51,8 @@ def _factor_cotangents(
     sources: Sources, g: Any, a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False
 ) -> tuple[Any, Any]:
     """The cotangents of the factors of a matmul, under its rules for vectors."""
+    if len(a.shape) == len(b.shape) == 1:
+        return sources[0] and g * conjugate_factor(b), sources[1] and g * conjugate_factor(a)
     if len(b.shape) == 1:
         to_a, to_b = _factor_cotangents(sources, g[..., None], a, b[:, None], transpose_a)
         return to_a, sources[1] and to_b[:, 0]
@@ -65,6 +71,17 @@ def _factor_cotangents(
     return to_a, to_b
 
 
+def _untransposed_cotangents(sources: Sources, a: Any, b: Any, g: Any) -> tuple[Any, Any]:
+    """One real host matrix takes a short way, since a small product costs less than a call."""
+    is_host = type(g) is np.ndarray and type(a) is np.ndarray and type(b) is np.ndarray
+    if is_host and a.ndim == 2 and g.dtype.kind == "f" and not ignoring_nan.get():
+        if b.ndim == 2:
+            return sources[0] and host_matmul(g, b.T), sources[1] and host_matmul(a.T, g)
+        if b.ndim == 1:
+            return sources[0] and host_matmul(g[:, None], b[None]), sources[1] and host_matmul(g, a)
+    return _factor_cotangents(sources, g, a, b)
+
+
 def _matmul_rule(
     sources: Sources,
     result: Any,
@@ -75,7 +92,9 @@ def _matmul_rule(
     out: None = None,
     dtype: Any = None,
 ) -> Backward:
-    return lambda g: _factor_cotangents(sources, g, a, b, transpose_a, transpose_b)
+    if transpose_a or transpose_b:
+        return lambda g: _factor_cotangents(sources, g, a, b, transpose_a, transpose_b)
+    return functools.partial(_untransposed_cotangents, sources, a, b)
 
 
 def _dot_rule(sources: Sources, result: Any, a: Any, b: Any, **_: Any) -> Backward:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops.autograd._engine.backend import PYTHON_SCALARS, namespace
+from pyblasops.autograd._engine.short_axes import LARGE, linear_in_last, summed_to
 from pyblasops.autograd._engine.tape import (
     Backward,
     Recorded,
@@ -45,6 +46,10 @@ def _transpose_rule(sources: Sources, result: Any, a: Any, axes: Any) -> Backwar
     return lambda g: (g.transpose(inverse),)
 
 
+def _reverse_backward(g: Any) -> tuple[Any]:
+    return (g.T,)
+
+
 def _swapaxes_rule(sources: Sources, result: Any, a: Any, first: int, second: int) -> Backward:
     return lambda g: (g.swapaxes(first, second),)
 
@@ -61,6 +66,7 @@ _reshape = primitive("reshape", lambda a, shape: a.reshape(shape), _reshape_rule
 _transpose = primitive(
     "transpose", lambda a, axes: a.transpose(axes), _transpose_rule, is_view=True
 )
+reverse_axes = primitive("transpose", lambda a: a.T, lambda *_: _reverse_backward, is_view=True)
 swapaxes = primitive("swapaxes", lambda a, i, j: a.swapaxes(i, j), _swapaxes_rule, is_view=True)
 
 
@@ -210,9 +216,8 @@ def _on_diagonal(g: Any, *, shape: Shape, offset: int, axis1: int, axis2: int) -
     """Zeros of `shape`, but for `g` broadcast along one diagonal."""
     xp = namespace(g)
     result = xp.zeros(shape, g.dtype)
-    matrices = (
-        result if len(shape) == 2 and axis1 == 0 else xp.moveaxis(result, (axis1, axis2), (-2, -1))
-    )
+    is_last = (axis1 % len(shape), axis2 % len(shape)) == (len(shape) - 2, len(shape) - 1)
+    matrices = result if is_last else xp.moveaxis(result, (axis1, axis2), (-2, -1))
     square = matrices[..., max(-offset, 0) :, max(offset, 0) :]
     steps = xp.arange(min(square.shape[-2:]))
     square[..., steps, steps] = g
@@ -229,6 +234,12 @@ def _diagonal_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backw
     return lambda g: (on_diagonal(g, shape=sources[0][1], **place),)
 
 
+def _compute_trace(a: Any, **place: int) -> Any:
+    terms = a.diagonal(**place) if a.size >= LARGE else None
+    sums = None if terms is None else summed_to(terms, (*terms.shape[:-1], 1))
+    return a.trace(**place) if sums is None else sums[..., 0]
+
+
 def _trace_rule(sources: Sources, result: Any, a: Any, **place: int) -> Backward:
     return lambda g: (on_diagonal(g[..., None], shape=sources[0][1], **place),)
 
@@ -237,7 +248,7 @@ on_diagonal = primitive("diag", _on_diagonal, _on_diagonal_rule)
 _diagonal = primitive(
     "diagonal", lambda a, **place: a.diagonal(**place), _diagonal_rule, is_view=True
 )
-_trace = primitive("trace", lambda a, **place: a.trace(**place), _trace_rule)
+_trace = primitive("trace", _compute_trace, _trace_rule)
 
 
 _BAD_AXES = "If `a` has fewer than two axes, or those named are equal or out of range."
@@ -269,6 +280,7 @@ def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     return _trace(operand("trace", a), offset=offset, axis1=axis1, axis2=axis2)
 
 
+@linear_in_last(1)
 def diagonal_matrices(values: Any) -> Any:
     shape = (*values.shape, values.shape[-1])
     return on_diagonal(values, shape=shape, offset=0, axis1=-2, axis2=-1)
@@ -298,6 +310,7 @@ def identity_where(marks: Any, a: Any) -> Any:
     return where(marks[..., None, None], namespace(marks).eye(*a.shape[-2:], dtype=a.dtype), a)
 
 
+@linear_in_last(2)
 def hermitian_part(a: Any) -> Any:
     return (a + adjoint(a)) * 0.5
 

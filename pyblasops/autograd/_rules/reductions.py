@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.short_axes import LARGE, summed_to
 from pyblasops.autograd._engine.tape import (
     NARROW_TYPES,
     Backward,
@@ -68,7 +70,10 @@ _broadcast = primitive("broadcast_to", _repeat, lambda sources, result, x, shape
 
 def _sum_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
     shape = a.shape
-    return lambda g: (_broadcast(keep_axes(g, shape, axis), shape=shape),)
+    if not result.shape:
+        return lambda g: (_broadcast(g, shape=shape),)
+    kept = [1 if i in reduced_axes(axis, len(shape)) else n for i, n in enumerate(shape)]
+    return lambda g: (_broadcast(g.reshape(kept), shape=shape),)
 
 
 def _mean_rule(sources: Sources, result: Any, a: Any, axis: Axes, **_: Any) -> Backward:
@@ -96,6 +101,12 @@ def _accumulating(method: str) -> Function:
     """`sum` or `mean`, which adds long columns of a narrow type in double precision."""
 
     def compute(a: Any, axis: Axes, dtype: Any, keepdims: bool) -> Any:
+        if a.size >= LARGE and axis is not None and dtype is None:
+            axes = normalize_axis_tuple(axis, a.ndim)
+            sums = summed_to(a, tuple(1 if i in axes else n for i, n in enumerate(a.shape)))
+            if sums is not None:
+                sums = sums if keepdims else sums.squeeze(axes)
+                return sums if method == "sum" else sums / (a.size // sums.size)
         reduce = getattr(a, method)
         wanted = a.dtype if dtype is None else np.dtype(dtype)
         if wanted.char in NARROW_TYPES and not _is_added_pairwise(a, axis):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
 from pyblasops.autograd._engine.tape import Backward, Function, Sources, primitive
 
+from .products import product
 
-def is_sparse(x: Any) -> bool:
+
+def _is_sparse(x: Any) -> bool:
     # Nothing can be sparse unless its module has been imported.
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(x))
 
@@ -30,7 +33,7 @@ def _rule(
 _product: Function = primitive("matmul", _compute, _rule)
 
 
-def sparse_product(matrix: Any, x: Any) -> Any:
+def _sparse_product(matrix: Any, x: Any) -> Any:
     """`matrix @ x`."""
     if matrix.ndim != 2 or x.ndim not in (1, 2):
         raise ValueError(
@@ -40,3 +43,11 @@ def sparse_product(matrix: Any, x: Any) -> Any:
     matrix = matrix if matrix.format == "csc" else matrix.tocsr()
     arrays = matrix.data, matrix.indices, matrix.indptr
     return _product(x, *arrays, shape=matrix.shape, by_rows=matrix.format == "csr")
+
+
+@functools.wraps(product, assigned=())
+def any_product(a: Any, b: Any) -> Any:
+    """`a @ b`, of which one is traced. The other may be sparse."""
+    if _is_sparse(b):
+        return _sparse_product(b.T, a.T).T
+    return _sparse_product(a, b) if _is_sparse(a) else product(a, b)

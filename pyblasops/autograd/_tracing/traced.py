@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+import operator
 import sys
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
+import pyblasops
+from pyblasops.autograd._engine import short_axes
+from pyblasops.autograd._engine.operators import binary
 from pyblasops.autograd._engine.tape import Function, Recorded, plain
 from pyblasops.autograd._rules import (
     building,
@@ -19,7 +23,7 @@ from pyblasops.autograd._rules import (
     reductions,
 )
 from pyblasops.autograd._rules.indexing import select
-from pyblasops.autograd._rules.sparse import is_sparse, sparse_product
+from pyblasops.autograd._rules.sparse import any_product
 
 from . import arranging, composites
 from .conversion import as_objects
@@ -61,16 +65,7 @@ class Traced(Recorded):
 
     _assemble = staticmethod(rearranging.assemble)
 
-    __add__ = elementwise.add
-    __sub__ = elementwise.subtract
-    __mul__ = elementwise.multiply
-    __truediv__ = elementwise.divide
-    __pow__ = elementwise.power
-    __radd__ = elementwise.add
-    __rsub__ = _reflected(elementwise.subtract)
-    __rmul__ = elementwise.multiply
-    __rtruediv__ = _reflected(elementwise.divide)
-    __rpow__ = _reflected(elementwise.power)
+    # The commonest operators are added below.
     __mod__ = composites.remainder
     __rmod__ = _reflected(composites.remainder)
     __floordiv__ = on_values(np.floor_divide)
@@ -78,20 +73,6 @@ class Traced(Recorded):
     __neg__ = elementwise.negative
     __abs__ = magnitudes.abs
 
-    def __matmul__(self, other: Any) -> Any:
-        return (
-            sparse_product(other.T, self.T).T if is_sparse(other) else products.product(self, other)
-        )
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return sparse_product(other, self) if is_sparse(other) else products.product(other, self)
-
-    __iadd__ = _in_place("+=", __add__)
-    __isub__ = _in_place("-=", __sub__)
-    __imul__ = _in_place("*=", __mul__)
-    __itruediv__ = _in_place("/=", __truediv__)
-    __ipow__ = _in_place("**=", __pow__)
-    __imatmul__ = _in_place("@=", __matmul__)
     __imod__ = _in_place("%=", __mod__)
     __ifloordiv__ = _in_place("//=", __floordiv__)
 
@@ -132,7 +113,7 @@ class Traced(Recorded):
 
     real = property(elementwise.real)
     imag = property(elementwise.imag)
-    T = property(rearranging.transpose)
+    T = property(rearranging.reverse_axes)
 
     @property
     def mT(self) -> Any:
@@ -197,6 +178,8 @@ class Traced(Recorded):
         return as_objects(self, dtype, copy, sys._getframe(1))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if ufunc in _OPERATORS and method == "__call__" and not keywords:
+            return _OPERATORS[ufunc](*inputs)
         if method != "__call__" or ufunc not in OVERRIDES:
             suffix = "" if method == "__call__" else f".{method}"
             raise unsupported(f"the ufunc {ufunc.__name__}{suffix}")
@@ -209,6 +192,20 @@ class Traced(Recorded):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return call_override(function, args, kwargs)
 
+
+_OPERATORS: dict[Any, Function] = {}
+for _name, _symbol, _ufunc, _general, *_on_host in (
+    ("add", "+=", np.add, elementwise.add, operator.add, short_axes.add),
+    ("sub", "-=", np.subtract, elementwise.subtract, operator.sub, short_axes.subtract),
+    ("mul", "*=", np.multiply, elementwise.multiply, operator.mul, short_axes.multiply),
+    ("truediv", "/=", np.divide, elementwise.divide, operator.truediv, short_axes.divide),
+    ("pow", "**=", np.power, elementwise.power, operator.pow, operator.pow),
+    ("matmul", "@=", np.matmul, any_product, pyblasops.matmul, pyblasops.matmul),
+):
+    _operate = _OPERATORS[_ufunc] = binary(_general, Traced, *_on_host)
+    setattr(Traced, f"__{_name}__", _operate)
+    setattr(Traced, f"__r{_name}__", _reflected(_operate))
+    setattr(Traced, f"__i{_name}__", _in_place(_symbol, _operate))
 
 # For an array of objects, these ufuncs call each element's method of the same name.
 for (

@@ -18,6 +18,7 @@ from pyblasops.autograd._engine.backend import (
     precision_of,
 )
 from pyblasops.autograd._engine.replay import Replay
+from pyblasops.autograd._engine.short_axes import multiply
 from pyblasops.autograd._engine.tape import (
     Backward,
     NeedsReplay,
@@ -27,14 +28,16 @@ from pyblasops.autograd._engine.tape import (
     plain,
     primitive,
 )
-from pyblasops.autograd._engine.unused_nan import finite, replaced, zero_where_failed
+from pyblasops.autograd._engine.unused_nan import Shared, finite, replaced, zero_where_failed
 from pyblasops.autograd._rules.docstrings import documented_linalg
+from pyblasops.autograd._rules.magnitudes import length
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import (
     adjoint,
     diagonal,
     diagonal_matrices,
     identity_where,
+    trace,
 )
 
 from .refusals import refuse_if_used
@@ -98,30 +101,38 @@ def _compute_cofactors(a: Any, precision: str) -> Any:
     return cofactors
 
 
-def _is_well_conditioned(a: Any) -> bool:
+def _is_well_conditioned(a: Any, cofactors: Any) -> bool:
     """Whether the second derivative, written with the inverse, keeps most of its digits."""
-    s = _plain_svd(a, compute_uv=False, errors="nan")
-    is_regular = s > np.finfo(a.dtype).eps ** 0.25 * s[..., :1]
-    return bool(is_regular.all() and _in_range(_plain_det(a)).all())
+    determinant = _plain_det(a)
+    size, cofactor_size = (length(x, axis=(-2, -1), keepdims=False) for x in (a, cofactors))
+    with np.errstate(all="ignore"):
+        # The product of two Frobenius norms is at least the side.
+        condition = cofactor_size / abs(determinant) * size / max(a.shape[-1], 1)
+    return bool(((condition < np.finfo(a.dtype).eps ** -0.25) & _in_range(determinant)).all())
 
 
 def _cofactors_rule(sources: Sources, cofactors: Any, a: Any, precision: str) -> Backward:
+    # A Hessian makes many passes, which share these.
+    @Shared
+    def inverse() -> Any:
+        is_usable = _is_well_conditioned(plain(a), plain(cofactors))
+        return inv(a, precision=precision) if is_usable else None
+
+    pair_products = Shared(lambda: _from_svd(in_precision(a, precision), 2))
+
     def backward(g: Any) -> tuple[Any]:
         # The Hessian of det is symmetric, so this is the cofactors' change in that direction.
         direction = g.conjugate()
-        if _is_well_conditioned(plain(a)):
-            inverse = inv(a, precision=precision)
-            ratio = product(inverse, direction)
-            scale = ratio.trace(0, -2, -1)[..., None, None]
-            swapped = product(
-                product(cofactors, direction, transpose_b=True), inverse, transpose_b=True
-            )
-            return ((cofactors * scale - swapped).conjugate(),)
+        if inverse() is not None:
+            ratio = product(inverse(), direction)
+            scale = trace(ratio, 0, -2, -1)[..., None, None]
+            swapped = product(cofactors, ratio, transpose_b=True)
+            return ((multiply(cofactors, scale) - swapped).conjugate(),)
         if isinstance(a, Recorded):
             raise np.linalg.LinAlgError(
                 "det: third derivatives are not available at a singular or ill-conditioned matrix"
             )
-        u, vh, products = _from_svd(in_precision(a, precision), 2)
+        u, vh, products = pair_products()
         turned = product(product(adjoint(u), direction), adjoint(vh))
         along = product(products, diagonal(turned, 0, -2, -1)[..., None])[..., 0]
         change = diagonal_matrices(along) - products * turned.swapaxes(-1, -2)
@@ -131,17 +142,14 @@ def _cofactors_rule(sources: Sources, cofactors: Any, a: Any, precision: str) ->
 
 
 def _det_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward:
-    def backward(g: Any) -> tuple[Any]:
-        cofactors = _cofactors(finite(a), precision=precision_of(keywords))
-        return (g[..., None, None] * cofactors.conjugate(),)
-
-    return backward
+    cofactors = Shared(lambda: _cofactors(finite(a), precision=precision_of(keywords)))
+    return lambda g: (multiply(g[..., None, None], cofactors().conjugate()),)
 
 
 def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Backward | NeedsReplay:
     sign = result[0]
     is_singular = plain(sign) == 0
-    has_singular = bool(is_singular.any())
+    has_singular = bool(is_singular.any() if is_singular.ndim else is_singular)
 
     def backward(cotangents: list[Any], replay: Replay | None = None) -> tuple[Any]:
         to_sign, scale = cotangents
@@ -155,7 +163,8 @@ def _slogdet_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Bac
             cause = "the matrix is singular, so the logarithm of its determinant has no gradient"
             refuse_if_used("slogdet", is_singular, cause, result, replay)
             scale, matrices = replaced(scale, is_singular, 0), identity_where(is_singular, a)
-        to_a = scale[..., None, None] * adjoint(inv(matrices, **keywords))
+        scales = scale[..., None, None] if scale.shape else scale
+        to_a = multiply(scales, adjoint(inv(matrices, **keywords)))
         return (zero_where_failed(to_a, result[1], ()),)
 
     return NeedsReplay(backward) if has_singular else backward

@@ -9,6 +9,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
+
+import pyblasops
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
@@ -47,6 +50,9 @@ from .refusals import refuse, refuse_if_used, rounding_level
 from .solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
 from .spectral.bases import depends_on_complement_basis, fold_complement
 
+_CHOLESKY_IN_BLOCKS_FROM = 128
+_CHOLESKY_BLOCKS = 4
+
 _plain_qr = linalg("qr")
 
 _DEFICIENT = "the matrix is rank-deficient in its first {0} columns, so Q and R have no gradient"
@@ -63,11 +69,29 @@ def _times_inverse_adjoint(x: Any, upper: Any, precision: str) -> Any:
     )
 
 
+def _large_cholesky_cotangent(r: Any, g: Any, precision: str) -> Any:
+    """The same rule for plain host arrays, in one buffer and with a third of the product."""
+    side = r.shape[-1]
+    step = -(-side // _CHOLESKY_BLOCKS)
+    middle = np.empty(g.shape, g.dtype)
+    for start in range(0, side, step):
+        rows, stop = slice(start, start + step), start + step
+        strip = middle[..., rows, :stop]
+        pyblasops.addmm(0, r[..., rows, start:], g[..., start:, :stop], alpha=0.5, out=strip)
+        middle[..., :start, rows] = adjoint(strip[..., :start])
+        strip[..., start:] = from_lower(strip[..., start:])
+    keywords: Any = {"lower": False, "errors": "nan", **precision_keyword(precision)}
+    half = pyblasops.solve_triangular(r, middle, **keywords)
+    return pyblasops.solve_triangular(r, adjoint(half), out=middle, **keywords)
+
+
 def _cholesky_rule(sources: Sources, factor: Any, a: Any, upper: bool, **keywords: Any) -> Backward:
     precision = precision_of(keywords)
 
     def backward(g: Any) -> tuple[Any]:
         r, g = (factor, adjoint(g)) if upper else (adjoint(factor), g)
+        if type(r) is type(g) is np.ndarray and r.shape[-1] >= _CHOLESKY_IN_BLOCKS_FROM:
+            return (zero_where_failed(_large_cholesky_cotangent(r, g, precision), factor),)
         middle = from_lower(product(r, g)) * 0.5
         half = adjoint(_times_inverse_adjoint(middle, r, precision))
         return (zero_where_failed(_times_inverse_adjoint(half, r, precision), factor),)

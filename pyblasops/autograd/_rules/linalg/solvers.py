@@ -6,11 +6,13 @@ reverse mode algorithmic differentiation" (2008).
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+import pyblasops
 from pyblasops import shapes
 from pyblasops._operations.solvers import refuse_scipy_pair
 from pyblasops.autograd._engine.backend import (
@@ -35,7 +37,7 @@ from pyblasops.autograd._engine.unused_nan import finite, ignoring_nan, replaced
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
-from pyblasops.autograd._rules.rearranging import adjoint, lower_mask, tril, triu
+from pyblasops.autograd._rules.rearranging import adjoint, concatenate, lower_mask, tril, triu
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96
@@ -84,7 +86,7 @@ def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUB
 def _solver_backward(
     sources: Sources,
     x: Any,
-    b: Any,
+    is_vector: bool,
     trans: int | str,
     solve: Callable[[Any, str], Any],
     to_matrix: Callable[[Any, Any], Any],
@@ -94,7 +96,6 @@ def _solver_backward(
     The cotangent of the system's matrix is `left @ right.mT`. `to_matrix(left, right)` turns that
     into the cotangent of the first operand.
     """
-    is_vector = len(b.shape) == 1
     trans = _TRANS_LETTERS[trans]
 
     def backward(g: Any) -> tuple[Any, ...]:
@@ -122,15 +123,30 @@ def _outer(left: Any, right: Any, sources: Sources) -> Any:
     return summed_product(left, right, sources[0][1], False, True)
 
 
-def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, **keywords: Any) -> Backward:
+def _solve_cotangents(
+    sources: Sources, x: Any, a: Any, is_vector: bool, keywords: dict[str, Any], g: Any
+) -> Sequence[Any]:
+    """Real host matrices that were not broadcast take a short way, which loops need."""
+    is_host = type(g) is np.ndarray and type(a) is np.ndarray and type(x) is np.ndarray
+    if is_host and g.dtype.kind == "f" and a.shape[:-2] == x.shape[:-2] and not ignoring_nan.get():
+        if not is_vector:
+            to_b = pyblasops.solve(a.mT, g, **keywords)
+            return sources[0] and pyblasops.matmul(-to_b, x.mT), to_b
+        if a.ndim == 2:
+            to_b = pyblasops.solve(a.T, g, **keywords)
+            return sources[0] and pyblasops.outer(-to_b, x), to_b
     return _solver_backward(
         sources,
         x,
-        b,
+        is_vector,
         "N",
         lambda g, _: _solve(adjoint(a), g, **keywords),
         lambda left, right: _outer(left, right, sources),
-    )
+    )(g)
+
+
+def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, **keywords: Any) -> Backward:
+    return functools.partial(_solve_cotangents, sources, x, a, len(b.shape) == 1, keywords)
 
 
 def _solve_factored_rule(
@@ -139,7 +155,7 @@ def _solve_factored_rule(
     return _solver_backward(
         sources,
         x,
-        b,
+        len(b.shape) == 1,
         trans,
         lambda g, trans: _solve_factored(a, g, trans=trans, out=None, **keywords),
         lambda left, right: _outer(left, right, sources),
@@ -230,7 +246,7 @@ def _lu_solve_rule(
     return _solver_backward(
         sources,
         x,
-        b,
+        len(b.shape) == 1,
         trans,
         lambda g, trans: _lu_solve(lu, piv, g, trans=trans, **keywords),
         to_lu,
@@ -288,7 +304,7 @@ def _solve_triangular_rule(
     return _solver_backward(
         sources,
         x,
-        b,
+        len(b.shape) == 1,
         trans,
         lambda g, trans: _solve_triangular(a, g, trans=trans, **keywords),
         to_triangle,
@@ -337,18 +353,26 @@ def solve_triangular(
 def _cho_solve_rule(
     sources: Sources, x: Any, factor: Any, b: Any, upper: bool | None = None, **keywords: Any
 ) -> Backward:
+    # Without `upper`, the function has checked that the other triangle is 0.
+    is_triangular = upper is None and not isinstance(factor, Recorded)
     upper = bool(upper)
 
     def to_factor(left: Any, right: Any) -> Any:
-        lower = tril(finite(adjoint(factor) if upper else factor))
-        to_lower = tril(
-            _outer(left, product(lower, right, transpose_a=True), sources)
-            + _outer(right.conjugate(), product(lower, left.conjugate(), transpose_a=True), sources)
-        )
+        lower = finite(adjoint(factor) if upper else factor)
+        # The cotangent of the whole matrix is `left @ right.mT`, and that and its adjoint count.
+        pair = concatenate([left, right.conjugate()], -1)
+        swapped = concatenate([right, left.conjugate()], -1)
+        turned = product(lower if is_triangular else tril(lower), swapped, transpose_a=True)
+        to_lower = tril(_outer(pair, turned, sources))
         return adjoint(to_lower) if upper else to_lower
 
     return _solver_backward(
-        sources, x, b, "N", lambda g, _: _cho_solve(factor, g, upper=upper, **keywords), to_factor
+        sources,
+        x,
+        len(b.shape) == 1,
+        "N",
+        lambda g, _: _cho_solve(factor, g, upper=upper, **keywords),
+        to_factor,
     )
 
 

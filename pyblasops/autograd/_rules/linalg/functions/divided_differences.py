@@ -31,9 +31,10 @@ def _first_order(low: Any, high: Any, t: Any, logs: int) -> Any:
     ratio = xp.where(is_equal, np.finfo(float).eps, gap / low)
     gap = xp.where(is_equal, low * ratio, gap)
     log_ratio = np.log1p(ratio)
-    low_power = low**t
+    if logs == 1 and not np.ndim(t) and t == 0:  # The logarithm itself needs nothing more.
+        return log_ratio / gap
     shrinkage = -np.expm1(-abs(t) * log_ratio)
-    difference = xp.where(xp.asarray(t > 0), high**t, -low_power) * shrinkage
+    difference = xp.where(xp.asarray(t > 0), high, low) ** t * np.sign(t) * shrinkage
     for count in range(logs):  # the product rule, for one more factor log(x)
         difference = difference * np.log(high) + _value(low, t, count) * log_ratio
     return difference / gap

@@ -16,7 +16,7 @@ from pyblasops.autograd._engine.backend import in_double, linalg, namespace
 from pyblasops.autograd._engine.tape import Backward, Sources, plain, primitive
 from pyblasops.autograd._rules.linalg.refusals import is_singular, rounding_level
 from pyblasops.autograd._rules.products import product
-from pyblasops.autograd._rules.rearranging import adjoint, from_lower
+from pyblasops.autograd._rules.rearranging import from_lower, hermitian_part
 
 from .divided_differences import divided_differences
 
@@ -83,7 +83,7 @@ class Spectrum:
             ]
             slabs.append(sum(parts[1:], parts[0]))
         half = slabs[0] if len(slabs) == 1 else namespace(slabs[0]).concatenate(slabs, -2)
-        return half + adjoint(half)
+        return 2 * hermitian_part(half)
 
     def derivative(self, logs: int, directions: tuple[Any, ...]) -> Any:
         """In the Hermitian parts of the directions."""
@@ -91,10 +91,10 @@ class Spectrum:
         if not vectors.size:
             return vectors
         conjugate = vectors.conjugate()
-        turned = []
-        for direction in directions:
-            x = product(product(conjugate, direction, transpose_a=True), vectors)
-            turned.append((x + adjoint(x)) * 0.5)
+        turned = [
+            hermitian_part(product(product(conjugate, x, transpose_a=True), vectors))
+            for x in directions
+        ]
         if not turned:
             left = vectors * self._differences_of(logs, 0, rows)[..., None, :]
         elif len(turned) == 1:

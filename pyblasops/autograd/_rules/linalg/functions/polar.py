@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from pyblasops.autograd._engine.backend import INPUT, linalg, namespace, precision_keyword
+from pyblasops.autograd._engine.backend import INPUT, linalg, precision_keyword
 from pyblasops.autograd._engine.tape import Backward, Function, Sources, plain, primitive
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.linalg.refusals import excluding, rounding_level
 from pyblasops.autograd._rules.linalg.solvers import solve
+from pyblasops.autograd._rules.linalg.spectral.bases import skew_part, sums, with_infinite_diagonal
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import adjoint, hermitian_part
 
@@ -29,11 +28,9 @@ class _Lyapunov:
     def __init__(self, p: Any, precision: str) -> None:
         self._p, self._precision = p, precision
         self._values, self._vectors = _plain_eigh(p, errors="nan", precision=precision)
-        sums = self._values[..., None] + self._values[..., None, :]
+        self._half_sums = sums(self._values / 2)
         if p.dtype.kind != "c":  # Then the diagonal of Y is 0, whatever the sums are.
-            xp = namespace(p)
-            sums = xp.where(xp.eye(p.shape[-1], dtype=bool), np.inf, sums)
-        self._sums = sums
+            self._half_sums = with_infinite_diagonal(self._half_sums)
 
     def at(self, p: Any) -> _Lyapunov:
         """This solver, unless a replay has changed `p`."""
@@ -49,7 +46,7 @@ class _Lyapunov:
     def solve(self, c: Any) -> Any:
         vectors, conjugate = self._vectors, self._vectors.conjugate()
         turned = product(product(conjugate, c, transpose_a=True), vectors)
-        middle = (turned - adjoint(turned)) / self._sums
+        middle = skew_part(turned) / self._half_sums
         return product(product(vectors, middle), conjugate, transpose_b=True)
 
 

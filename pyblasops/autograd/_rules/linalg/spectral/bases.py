@@ -13,8 +13,13 @@ import abc
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from pyblasops._operations.namesakes import plain_einsum
 from pyblasops.autograd._engine.backend import namespace
+from pyblasops.autograd._engine.short_axes import linear_in_last, multiply
 from pyblasops.autograd._engine.tape import Function, Recorded, plain
+from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import SAFETY, largest, tolerances
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import adjoint, diagonal_matrices
@@ -23,12 +28,22 @@ from pyblasops.autograd._rules.rearranging import adjoint, diagonal_matrices
 Terms: TypeAlias = dict[Function, Any]
 
 
+@linear_in_last(1)
 def differences(values: Any) -> Any:
     return values[..., None, :] - values[..., None]
 
 
+@linear_in_last(1)
 def sums(values: Any) -> Any:
     return values[..., None, :] + values[..., None]
+
+
+def with_infinite_diagonal(divisors: Any) -> Any:
+    """`divisors` must be a new array, which this may overwrite."""
+    if type(divisors) is np.ndarray:
+        plain_einsum("...ii->...i", divisors)[...] = np.inf
+        return divisors
+    return where(namespace(plain(divisors)).eye(divisors.shape[-1], dtype=bool), np.inf, divisors)
 
 
 def as_row(values: Any) -> Any:
@@ -36,8 +51,22 @@ def as_row(values: Any) -> Any:
     return values[..., None, :]
 
 
-def _skew(x: Any) -> Any:
-    return x - adjoint(x)
+@linear_in_last(2)
+def skew_part(x: Any) -> Any:
+    return (x - adjoint(x)) * 0.5
+
+
+@linear_in_last(1)
+def _rises(values: Any) -> Any:
+    return values[..., 1:] - values[..., :-1]
+
+
+@linear_in_last(1)
+def _falls(values: Any) -> Any:
+    """To the next value, and from the last to 0."""
+    falls = values.copy()
+    falls[..., :-1] -= values[..., 1:]
+    return falls
 
 
 def _overlap(basis: Any, cotangent: Any) -> Any:
@@ -62,7 +91,7 @@ def depends_on_complement_basis(basis: Any, cotangent: Any, count: int) -> Any:
     rest = None if cotangent is None else plain(cotangent)[..., count:]
     if rest is None or not rest.any():
         return None
-    turn = _skew(_overlap(plain(basis)[..., count:], rest))
+    turn = 2 * skew_part(_overlap(plain(basis)[..., count:], rest))
     return largest(turn) > SAFETY * tolerances(turn.dtype).fine * largest(rest)
 
 
@@ -97,12 +126,7 @@ class Decomposition(abc.ABC):
 
     def gaps(self) -> Any:
         """The distance from each value to the next, and from the last singular value to 0."""
-        values = plain(self.values)
-        if not self.is_svd:
-            return values[..., 1:] - values[..., :-1]
-        gaps = values.copy()
-        gaps[..., :-1] -= values[..., 1:]
-        return gaps
+        return (_falls if self.is_svd else _rises)(plain(self.values))
 
     def largest_value(self) -> Any:
         """The largest magnitude, along an axis of length 1."""
@@ -124,12 +148,12 @@ class Eigen(Decomposition):
     def numerators(self, cotangents: Sequence[Any]) -> Terms:
         if cotangents[1] is None:
             return {}
-        return {differences: _skew(_overlap(self.results[1], cotangents[1])) * 0.5}
+        return {differences: skew_part(_overlap(self.results[1], cotangents[1]))}
 
     def assemble(self, to_values: Any, quotients: Terms) -> Any:
         vectors = self.results[1]
         if not quotients:
-            left = vectors * as_row(to_values)
+            left = multiply(vectors, as_row(to_values))
         elif to_values is None:
             left = product(vectors, quotients[differences])
         else:
@@ -157,7 +181,7 @@ class Singular(Decomposition):
             if basis.shape[-1] > count:
                 basis, g = basis[..., :count], fold_complement(basis, g, count)
             along = _overlap(basis, g)
-            turn = _skew(along) * 0.5
+            turn = skew_part(along)
             if differences in terms:
                 terms[differences], terms[sums] = terms[differences] + turn, terms[sums] - turn
             else:
@@ -172,7 +196,7 @@ class Singular(Decomposition):
         if u.shape[-1] != vh.shape[-2]:
             u, vh = u[..., : s.shape[-1]], vh[..., : s.shape[-1], :]
         if not quotients:
-            return product(u * as_row(to_values), vh)
+            return product(multiply(u, as_row(to_values)), vh)
         middle = quotients[differences] + quotients[sums]
         if to_values is not None:
             middle = middle + diagonal_matrices(to_values)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops import shapes
-from pyblasops.autograd._engine.backend import DOUBLE, linalg, namespace, precision_keyword
+from pyblasops.autograd._engine.backend import DOUBLE, linalg, precision_keyword
 from pyblasops.autograd._engine.replay import Replay
 from pyblasops.autograd._engine.tape import (
     Backward,
@@ -21,11 +21,18 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._engine.unused_nan import zero_where_failed
 from pyblasops.autograd._rules.docstrings import documented_linalg
-from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import largest, refuse_or_nan, tolerances
 from pyblasops.autograd._rules.rearranging import adjoint, from_lower, hermitian_part
 
-from .bases import Decomposition, Eigen, Singular, Terms, depends_on_complement_basis, differences
+from .bases import (
+    Decomposition,
+    Eigen,
+    Singular,
+    Terms,
+    depends_on_complement_basis,
+    differences,
+    with_infinite_diagonal,
+)
 from .clusters import Clusters
 from .gaps import Gaps, find_narrow_gaps
 from .pencils import Pencil
@@ -46,13 +53,12 @@ _HAS_KINK = "if the loss treats repeated values unequally, or has a kink at repe
 
 def _divide(numerators: Terms, values: Any) -> Terms:
     """The quotients where no gap is narrow, so that only the diagonal of the differences is 0."""
-    eye = namespace(plain(values)).eye(values.shape[-1], dtype=bool)
     quotients = {}
     for divisor, numerator in numerators.items():
         divisors = divisor(values)
-        quotients[divisor] = numerator / (
-            where(eye, np.inf, divisors) if divisor is differences else divisors
-        )
+        if divisor is differences:
+            divisors = with_infinite_diagonal(divisors)
+        quotients[divisor] = numerator / divisors
     return quotients
 
 

@@ -33,7 +33,10 @@ def value_scale(decomposition: Decomposition) -> Any:
 def find_narrow_gaps(decomposition: Decomposition) -> Any:
     """A mark on each matrix that has a narrow gap, or None. Only those get the costly tests."""
     rough = tolerances(decomposition.values.dtype).rough
-    is_close = decomposition.gaps() <= rough * value_scale(decomposition)
+    gaps, values = decomposition.gaps(), plain(decomposition.values)
+    if not gaps.size or gaps.min() > rough * np.maximum(abs(values).max(), 1):
+        return None  # Most stacks pass this quicker test.
+    is_close = gaps <= rough * value_scale(decomposition)
     return is_close.any(-1) if is_close.any() else None
 
 
