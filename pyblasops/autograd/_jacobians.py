@@ -230,7 +230,11 @@ def _blocks(trace: Trace, batch_axes: int) -> list[list[Any]]:
                 blocks[i].append(_block([x[i] for x in found], result, argument, batch_axes, -1))
         return blocks
 
-    backward = functools.partial(trace.cotangents, again=rows > 1)
+    remaining = iter(reversed(range(rows)))
+
+    def backward(seeds: Sequence[Any]) -> list[Any]:
+        return trace.cotangents(seeds, again=next(remaining) > 0)
+
     blocks = []
     for i, (result, source) in enumerate(zip(results, trace.outputs, strict=True)):
         found = _responses(backward, len(results), i, result, batch_axes) if source else []

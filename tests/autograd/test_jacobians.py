@@ -130,19 +130,14 @@ def test_hessians(rng):
     assert_allclose(curve(0.0), np.arange(9) ** 2)
 
 
-@pytest.mark.parametrize("strain", [logarithm, lambda c: ag.logm(c, hermitian=True)])
-def test_the_tangent_of_a_logarithmic_strain_at_rest(strain):
+def test_the_tangent_of_a_logarithmic_strain_at_rest():
     def energy(f):
-        return (strain(f.mT @ f) ** 2).sum((-2, -1)) / 4
+        return (ag.logm(f.mT @ f, hermitian=True) ** 2).sum((-2, -1)) / 4
 
     eye = np.eye(3)
     expected = np.einsum("ik,jl->ijkl", eye, eye) + np.einsum("il,jk->ijkl", eye, eye)
-    try:
-        found = ag.hessian(energy, batch_axes=1)(np.array([eye, eye]))
-    except np.linalg.LinAlgError as error:
-        assert strain is logarithm and "logm" in str(error)
-    else:
-        assert_allclose(found, [expected] * 2, atol=1e-12)
+    found = ag.hessian(energy, batch_axes=1)(np.array([eye, eye]))
+    assert_allclose(found, [expected] * 2, atol=1e-14)
 
 
 def test_the_transforms_nest(rng):

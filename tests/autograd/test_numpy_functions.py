@@ -117,6 +117,7 @@ def rotation(t):
         lambda t: np.array([t * np.ones(3), np.arange(3), np.ones(3) / t]).T[1:],
         lambda t: np.sum([t, t * t]) + np.ones(2).dot(t ** np.arange(2)),
         lambda t: np.arctan2(np.asarray(t * np.ones(2)), 2) * np.asarray(t * 10, int),
+        lambda t: np.array(x := t * np.ones(2)) * operator.imul(x, 2),
         lambda t: np.r_[t, 1, t * np.ones(2)],
     ],
 )
@@ -140,6 +141,7 @@ def test_array_keeps_the_type_and_makes_one_step_of_each_value():
         (lambda x: np.linalg.inv(np.array([x, x])), TypeError, "inv"),
         (lambda x: scipy.linalg.inv(ag.outer(x, x)), TypeError, "cannot be differentiated"),
         (lambda x: operator.imul(np.asarray(x), 2), ValueError, "read-only"),
+        (lambda x: np.asarray(x) * operator.imul(x, 2), TypeError, "changed a view"),
         (lambda x: np.pad(x, 1, "mean"), TypeError, "pad: "),
         (lambda x: np.pad(x, 1, constant_values=x[0]), TypeError, "plain constants"),
         (lambda x: scipy.sparse.csr_matrix(np.eye(2)) * x, TypeError, "csr_matrix"),

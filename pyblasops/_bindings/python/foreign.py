@@ -83,15 +83,43 @@ def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> Non
             raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
 
 
-def _function_in(route: str, operation: str) -> Any:
+@functools.cache
+def _module_with(route: str, operation: str) -> Any:
     module = import_module(f"pyblasops.{route}")
     # `trace` and `diagonal` stand apart in a module that also has NumPy's of those names.
-    apart = getattr(module, "linalg", None)
-    return getattr(apart, operation, None) or getattr(module, operation)
+    return module.linalg if hasattr(getattr(module, "linalg", None), operation) else module
+
+
+def _function_in(route: str, operation: str) -> Any:
+    return getattr(_module_with(route, operation), operation)
+
+
+@functools.cache
+def _plain_call(operation: str) -> tuple[int, tuple[Any, ...]]:
+    """How many operands a call has, and the very objects that follow if it gives no keyword."""
+    record = OPERATIONS[operation]
+    _, keywords = record.split(record.defaults.values())
+    defaults = tuple(Default(x) if x == "double" else x for x in keywords.values())
+    return len(record.defaults) - len(defaults), defaults
+
+
+def _traced_operands(operation: str, values: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """The operands, if they are traced values and plain arrays, and the call has no keyword."""
+    count, defaults = _plain_call(operation)
+    traced = getattr(sys.modules.get("pyblasops.autograd"), "Traced", None)
+    for x in values[:count]:
+        if type(x) is not traced and (type(x) is not np.ndarray or x.dtype.isbuiltin != 1):
+            return None
+    is_default = [
+        x is y or type(x) is Default for x, y in zip(values[count:], defaults, strict=True)
+    ]
+    return values[:count] if all(is_default) else None
 
 
 def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], Any]]:
     """The route of a call for which `route_of` has found one, and the call, ready to be made."""
+    if (arrays := _traced_operands(operation, values)) is not None:  # as in a loop of small calls
+        return "autograd", functools.partial(_function_in("autograd", operation), *arrays)
     record = OPERATIONS[operation]
     operands, keywords = record.split(values)
     found: dict[str | None, list[_Found]] = {}

@@ -14,6 +14,7 @@ import numpy as np
 
 from pyblasops.autograd._engine.tape import plain
 
+from .in_place import count_as_views
 from .overrides import unsupported
 
 # Each element costs a few microseconds. More are a mistake that is better reported than waited for.
@@ -45,6 +46,7 @@ def as_objects(x: Any, dtype: Any, copy: bool | None, caller: FrameType) -> Any:
     objects = np.empty(x.shape, object)
     for index in np.ndindex(x.shape):
         objects[index] = x[index]
-    # Where NumPy would have made no copy, a write should change `x`, and cannot.
-    objects.flags.writeable = bool(copy)
+    if not copy:  # A write to either should then change the other, and cannot.
+        objects.flags.writeable = False
+        count_as_views(objects.flat, x)
     return objects

@@ -7,6 +7,8 @@ are marked instead, and to use one afterwards is an error.
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -34,13 +36,22 @@ def _may_overlap(first: Any, second: Any) -> bool:
     return bool(np.may_share_memory(first, second, _MOST_OVERLAP_WORK))  # type: ignore[arg-type]
 
 
+def count_as_views(scalars: Iterable[Any], x: Any) -> None:
+    """For elements of `x` that stand for an array which may be a view of it."""
+    if x._views is None:
+        x._views = [weakref.ref(x)]
+    for scalar in scalars:
+        scalar._original = _memory(x)
+        x._views.append(weakref.ref(scalar))
+
+
 def _mark_views(x: Any, overwritten: type) -> None:
     memory = _memory(x)
     kept = []
     for reference in x._views:
         other = reference()
         # A scalar shares no memory with the arrays that are made from it.
-        if other is None or isinstance(plain(other), np.generic):
+        if other is None or isinstance(_memory(other), np.generic):
             continue
         if other is not x and _may_overlap(memory, _memory(other)):
             other.__class__ = overwritten
