@@ -20,6 +20,7 @@ BY_ROWS = {
     "sums": lambda x: (
         x.sum(1, keepdims=True) * x.reshape(-1, 3, 3).mean((1,)) + x[:, :2].sum(-1)[:, None]
     ),
+    "angles": lambda x: ag.sin(x) * ag.cos(x) + ag.cos(x[::1] / 2),
     "lengths": lambda x: ag.cross(x[:, :3], x[:, 3:6]) / ag.norm(x, axis=1, keepdims=True),
     "matrices": lambda x: (
         (a := x.reshape(-1, 3, 3)) * x[:, None, :3] * a.trace(0, 1, 2)[:, None, None]
@@ -58,6 +59,7 @@ def test_a_long_stack_gets_what_its_parts_get(name, dtype, rng):
         lambda x, row: x[ROWS] * row + x[-ROWS - 1] ** 2,
         lambda x, row: x.reshape(-1, 1, 3)[ROWS.reshape(-1, 2)] / row,
         lambda x, row: (x.T.copy().T[ROWS] * row[0] + row).sum(0) * x[ROWS].mean(0),
+        lambda x, row: ag.sin(y := x[ROWS] * row / 9) * ag.cos(y),
         lambda x, row: x[:, 0][np.tile(ROWS, 2)][:, None] * row,
     ],
 )

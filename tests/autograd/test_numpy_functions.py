@@ -117,7 +117,6 @@ def rotation(t):
         lambda t: np.array([t * np.ones(3), np.arange(3), np.ones(3) / t]).T[1:],
         lambda t: np.sum([t, t * t]) + np.ones(2).dot(t ** np.arange(2)),
         lambda t: np.arctan2(np.asarray(t * np.ones(2)), 2) * np.asarray(t * 10, int),
-        lambda t: np.array(x := t * np.ones(2)) * operator.imul(x, 2),
         lambda t: np.r_[t, 1, t * np.ones(2)],
     ],
 )

@@ -10,8 +10,8 @@ import numpy as np
 
 import pyblasops
 
-# The numbers in one weighted sum. It is a prime, so that it matches no shape.
-_ROW = 1021
+# The numbers in one weighted sum.
+_ROW = 1024
 # Two computations of those sums, on different threads, agree to this many roundings.
 _ROUNDINGS = 64
 

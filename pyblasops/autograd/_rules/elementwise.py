@@ -6,6 +6,7 @@ multiplies it by the conjugate of its derivative.
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -43,14 +44,51 @@ def from_result(name: str, chain: Callable[[Any, Any], Any]) -> Function:
     return ufunc(name, lambda sources, y, x: lambda g: (chain(g, without_nan(y).conjugate()),))
 
 
+class _Angles(dict[Function, Any]):
+    """The sines and cosines of one array, by function. Each is the other's derivative.
+
+    A rotation takes both, and they cost ten times the arithmetic around them.
+    """
+
+    def __init__(self, x: Any) -> None:
+        self._x = x  # which also keeps its id from being reused
+
+    def __missing__(self, function: Function) -> Any:
+        return self.setdefault(function, function(self._x))
+
+
+_shared_angles: weakref.WeakValueDictionary[tuple[int, int], _Angles] = (
+    weakref.WeakValueDictionary()
+)
+
+
+def _angles(sources: Sources, x: Any, function: Function, result: Any) -> _Angles:
+    if x.size < short_axes.LARGE:
+        return _Angles(x)
+    # Tapes may share an array, and a replay gives one source another.
+    angles = _shared_angles.setdefault((sources[0][0], id(x)), _Angles(x))
+    angles[function] = result
+    return angles
+
+
+def _sin_rule(sources: Sources, result: Any, x: Any) -> Backward:
+    angles = _angles(sources, x, sin, result)
+    return lambda g: (g * without_nan(angles[cos]).conjugate(),)
+
+
+def _cos_rule(sources: Sources, result: Any, x: Any) -> Backward:
+    angles = _angles(sources, x, cos, result)
+    return lambda g: (-(g * without_nan(angles[sin]).conjugate()),)
+
+
 exp = from_result("exp", lambda g, y: g * y)
 sqrt = from_result("sqrt", lambda g, y: g / (y + y))
 tanh = from_result("tanh", lambda g, y: g * (1.0 - y * y))
-cos = from_operand("cos", lambda g, x: -(g * sin(x)))
+cos: Function = ufunc("cos", _cos_rule)
 expm1 = from_operand("expm1", lambda g, x: g * exp(x))
 log = from_operand("log", lambda g, x: g / x)
 log1p = from_operand("log1p", lambda g, x: g / (1.0 + x))
-sin: Function = from_operand("sin", lambda g, x: g * cos(x))
+sin: Function = ufunc("sin", _sin_rule)
 square = from_operand("square", lambda g, x: g * (x + x))
 negative = ufunc("negative", lambda sources, y, x: lambda g: (-g,))
 conj: Function = ufunc("conj", lambda sources, y, x: lambda g: (conj(g),))
