@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SUFFIXES = (".py", ".pyx", ".pxd", ".pxi")
-FAMILIES = "panels triangular lu cholesky solve qr spectral eigh svd least_squares"
+FAMILIES = "panels triangular lu cholesky solve qr spectral reduction bands eigh svd least_squares"
 FAMILIES += " composed schur eig functions generalised"
 
 # A module belongs to the longest name that it starts with. Names on one line share a layer.

@@ -32,5 +32,6 @@ cdef extern from * nogil:
     }
     """
     ctypedef int blas_int "BLAS_INT"
+    void call(...)
     void by_precision(DType dtype, ...)
     void by_type(DType dtype, ...)

@@ -1,25 +1,19 @@
-"""LAPACK on column-major views, with workspace from scratch memory.
+"""LAPACK on column-major views, with workspace from scratch memory."""
 
-A workspace query wraps around silently above 2^31 elements, so each routine that needs much
-first checks a bound of its own.
-"""
-
-from libc.math cimport log2
 from scipy.linalg.cython_lapack cimport (
-    cgebrd, cgees, cgeev, cgelsd, cgeqrf, cgesdd, cgesvd, chetrd, cpotrf,
-    dbdsdc, dgebrd, dgees, dgeev, dgelsd, dgeqrf, dgesdd, dgesvd, dpotrf, dstedc, dsytrd,
-    sbdsdc, sgebrd, sgees, sgeev, sgelsd, sgeqrf, sgesdd, sgesvd, spotrf, sstedc, ssytrd,
-    zgebrd, zgees, zgeev, zgelsd, zgeqrf, zgesdd, zgesvd, zhetrd, zpotrf,
+    cgees, cgeev, cgeqrf, cpotrf,
+    dbdsqr, dgees, dgeev, dgeqrf, dpotrf, dsteqr, dsterf,
+    sgees, sgeev, sgeqrf, spotrf,
+    zgees, zgeev, zgeqrf, zpotrf,
 )
 
-from pyblasops._core.fortran cimport by_precision, by_type
+from pyblasops._core.fortran cimport blas_int, by_precision, by_type, call
 from pyblasops._core.layout cimport BLAS_LIMIT, leading_dimension as ld
 from pyblasops._core.scratch cimport take
 from pyblasops._core.view cimport (
     NO_CONVERGENCE,
     NO_MEMORY,
     OK,
-    TOO_LARGE,
     DType,
     Index,
     Scalar,
@@ -86,116 +80,33 @@ cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil:
         )
 
 
-cdef void sytrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil:
-    """Reduce the lower triangle to two real diagonals, the columns of `bands`."""
-    cdef Index size = min(64 * a.rows, <Index>BLAS_LIMIT)
-    cdef void* work = take(scratch, size, itemsize(a.dtype))
-    cdef blas_int info
-    if not scratch.failed:
-        by_type(
-            a.dtype, ssytrd, dsytrd, chetrd, zhetrd, c'L', a.rows, a.data, ld(a), bands.data,
-            at(bands, 0, 1), taus.data, work, size, &info,
-        )
+cdef Status steqr(View bands, View vectors, Scratch* scratch) noexcept nogil:
+    """The columns of `bands` are two diagonals of doubles, and the eigenvalues replace the first.
 
-
-cdef Status stedc(View bands, View vectors, Scratch* scratch) noexcept nogil:
-    """The eigenvalues replace the main diagonal. The vectors may be absent."""
-    cdef Index n = bands.rows, size = 1 + 4 * n + (n * n if vectors.data else 0)
-    if vectors.data and n > STEDC_SIDE:
-        return TOO_LARGE
-    cdef void* work = take(scratch, size, itemsize(bands.dtype))
-    cdef void* integers = take(scratch, 3 + 5 * n, sizeof(blas_int))
+    The vectors may be absent.
+    """
+    cdef void* work = take(scratch, 2 * bands.rows, sizeof(double))
     cdef blas_int info = 0
-    if not scratch.failed:
-        by_precision(
-            bands.dtype, sstedc, dstedc, c'I' if vectors.data else c'N', n, bands.data,
-            at(bands, 0, 1), vectors.data, ld(vectors), work, size, integers, 3 + 5 * n, &info,
+    if vectors.data and not scratch.failed:
+        call(
+            dsteqr, c'I', bands.rows, bands.data, at(bands, 0, 1), vectors.data, ld(vectors), work,
+            &info,
         )
+    elif not scratch.failed:
+        call(dsterf, bands.rows, bands.data, at(bands, 0, 1), &info)
     return status_of(info, scratch)
 
 
-cdef void gebrd(View a, View bands, View taus, Scratch* scratch) noexcept nogil:
-    """As sytrd, for a tall a. The columns of `taus` belong to the left and right reflectors."""
-    cdef Index size = min(32 * (a.rows + a.columns), <Index>BLAS_LIMIT)
-    cdef void* work = take(scratch, size, itemsize(a.dtype))
-    cdef blas_int info
-    if not scratch.failed:
-        by_type(
-            a.dtype, sgebrd, dgebrd, cgebrd, zgebrd, a.rows, a.columns, a.data, ld(a), bands.data,
-            at(bands, 0, 1), taus.data, at(taus, 0, 1), work, size, &info,
-        )
-
-
-cdef Status bdsdc(View bands, View u, View vh, Scratch* scratch) noexcept nogil:
-    """The singular values replace the main diagonal."""
+cdef Status bdsqr(View bands, View u, View vh, Scratch* scratch) noexcept nogil:
+    """As steqr, for singular values, which descend. Their vectors multiply u and vh."""
     cdef Index n = bands.rows
-    cdef void* work = take(scratch, 3 * n * n + 4 * n, itemsize(bands.dtype))
-    cdef void* integers = take(scratch, 8 * n, sizeof(blas_int))
+    cdef void* work = take(scratch, 4 * n, sizeof(double))
     cdef blas_int info = 0
     if not scratch.failed:
-        by_precision(
-            bands.dtype, sbdsdc, dbdsdc, c'U', c'I', n, bands.data, at(bands, 0, 1), u.data, ld(u),
-            vh.data, ld(vh), work, integers, work, integers, &info,
+        call(
+            dbdsqr, c'U', n, vh.columns, u.rows, 0, bands.data, at(bands, 0, 1), vh.data,
+            ld(vh) if vh.data else 1, u.data, ld(u) if u.data else 1, work, 1, work, &info,
         )
-    return status_of(info, scratch)
-
-
-cdef inline char svd_job(View a, View u) noexcept nogil:
-    return c'N' if not u.data else c'S' if u.columns == a.columns else c'A'
-
-
-cdef Status gesdd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil:
-    """The SVD of a tall a, which it destroys. An absent u means values only."""
-    cdef Index m = a.rows, n = a.columns
-    cdef Index real_size = n * max(5 * n + 7, 2 * m + 2 * n + 1) if u.data else 7 * n
-    if (5 * n * n if u.data else 0) + 64 * (m + n) > BLAS_LIMIT:
-        return TOO_LARGE
-    if is_complex(a.dtype) and real_size > BLAS_LIMIT:
-        return TOO_LARGE
-    cdef void* reals = take_reals(scratch, real_size, a.dtype)
-    cdef void* integers = take(scratch, 8 * n, sizeof(blas_int))
-    cdef blas_int info = 0
-    cdef Workspace work
-    begin_query(&work)
-    while not scratch.failed:
-        if is_complex(a.dtype):
-            by_precision(
-                a.dtype, cgesdd, zgesdd, svd_job(a, u), m, n, a.data, ld(a), values, u.data, ld(u),
-                vh.data, ld(vh), work.data, work.size, reals, integers, &info,
-            )
-        else:
-            by_precision(
-                a.dtype, sgesdd, dgesdd, svd_job(a, u), m, n, a.data, ld(a), values, u.data, ld(u),
-                vh.data, ld(vh), work.data, work.size, integers, &info,
-            )
-        if not answer_query(&work, a.dtype, scratch):
-            break
-    return status_of(info, scratch)
-
-
-cdef Status gesvd(View a, void* values, View u, View vh, Scratch* scratch) noexcept nogil:
-    """As gesdd: slower, but surer to converge, and with less workspace."""
-    cdef Index m = a.rows, n = a.columns
-    if (n * n if u.data else 0) + 64 * (m + n) > BLAS_LIMIT:
-        return TOO_LARGE
-    cdef void* reals = take_reals(scratch, 5 * n, a.dtype)
-    cdef char job = svd_job(a, u)
-    cdef blas_int info = 0
-    cdef Workspace work
-    begin_query(&work)
-    while not scratch.failed:
-        if is_complex(a.dtype):
-            by_precision(
-                a.dtype, cgesvd, zgesvd, job, job, m, n, a.data, ld(a), values, u.data, ld(u),
-                vh.data, ld(vh), work.data, work.size, reals, &info,
-            )
-        else:
-            by_precision(
-                a.dtype, sgesvd, dgesvd, job, job, m, n, a.data, ld(a), values, u.data, ld(u),
-                vh.data, ld(vh), work.data, work.size, &info,
-            )
-        if not answer_query(&work, a.dtype, scratch):
-            break
     return status_of(info, scratch)
 
 
@@ -239,36 +150,6 @@ cdef Status geev(View a, View values, View vectors, Scratch* scratch) noexcept n
             by_precision(
                 a.dtype, sgeev, dgeev, c'N', job, a.rows, a.data, ld(a), values.data,
                 at(values, 0, 1), a.data, 1, vectors.data, ld(vectors), work.data, work.size, &info,
-            )
-        if not answer_query(&work, a.dtype, scratch):
-            break
-    return status_of(info, scratch)
-
-
-cdef Status gelsd(
-    View a, View b, void* values, double cutoff, blas_int* rank, Scratch* scratch
-) noexcept nogil:
-    """The least-squares solution replaces the top of b, which has max(m, n) rows."""
-    cdef Index m = a.rows, n = a.columns, k = b.columns, side = min(m, n)
-    cdef Index levels = <Index>log2(<double>side) + 1
-    cdef Index real_size = side * (64 + 8 * levels) + 75 * k + n * (1 + k) + 2 * k + 676
-    if real_size + (side * side if n > m else 0) + 64 * (m + n) > BLAS_LIMIT:
-        return TOO_LARGE
-    cdef void* reals = take_reals(scratch, real_size, a.dtype)
-    cdef void* integers = take(scratch, side * (3 * levels + 11), sizeof(blas_int))
-    cdef blas_int info = 0
-    cdef Workspace work
-    begin_query(&work)
-    while not scratch.failed:
-        if is_complex(a.dtype):
-            by_precision(
-                a.dtype, cgelsd, zgelsd, m, n, k, a.data, ld(a), b.data, ld(b), values, cutoff,
-                rank, work.data, work.size, reals, integers, &info,
-            )
-        else:
-            by_precision(
-                a.dtype, sgelsd, dgelsd, m, n, k, a.data, ld(a), b.data, ld(b), values, cutoff,
-                rank, work.data, work.size, integers, &info,
             )
         if not answer_query(&work, a.dtype, scratch):
             break

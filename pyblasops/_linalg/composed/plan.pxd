@@ -22,13 +22,12 @@ cdef inline void plan_composed(Task* task) noexcept nogil:
     cdef Index side = side_for(m, n)
     cdef Limits limits = sides.eigh
     if recipe.family == EIG_FAMILY or recipe.family == SCHUR_FUNCTION_FAMILY:
-        limits = sides.eig
+        limits, task.uses_blas_threads = sides.eig, n >= sides.blas_threads
     elif recipe.family == EXPONENTIAL_FAMILY:
         limits = sides.expm
     elif recipe.family == POLAR_FAMILY:
         limits = sides.svd
     recipe.operands, recipe.outputs, recipe.threads = task.operands, task.outputs, 0
-    task.uses_blas_threads = recipe.family != EXPONENTIAL_FAMILY and min(m, n) >= sides.blas_threads
     task.uses_pool = side >= limits.pool and not task.uses_blas_threads
     cdef double work = m * n * (limits.element_work + CUBIC_WORK * min(m, n))
     choose_kernel(task, recipe.family, compose_blocked, side, limits, work)

@@ -15,6 +15,5 @@ cdef inline void plan_eigh(Task* task) noexcept nogil:
     cdef double n = task.views[A].rows
     cdef double cubes = VECTORS_WORK if task.views[VECTORS].data else 1
     cdef double work = n * n * (sides.eigh.element_work + n * cubes)
-    task.options.operation, task.uses_blas_threads = EIGH, n >= sides.blas_threads
-    task.uses_pool = n >= sides.eigh.pool and not task.uses_blas_threads
+    task.options.operation, task.uses_pool = EIGH, n >= sides.eigh.pool
     choose_kernel(task, EIGH_FAMILY, eigh_blocked, <Index>n, sides.eigh, work)

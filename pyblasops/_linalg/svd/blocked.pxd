@@ -9,6 +9,6 @@ cdef Status decompose(
     Work work, View a, bint hermitian, View values, View u, View vh, double* factor
 ) noexcept nogil
 cdef bint finish_in_kernel(
-    Operation operation, View* views, Staging staging, bint has_vectors, Scratch* scratch
+    Operation operation, View* views, Staging staging, Scratch* scratch
 ) noexcept nogil
 cdef Status svd_blocked(Problem* p) noexcept nogil

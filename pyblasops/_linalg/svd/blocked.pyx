@@ -2,43 +2,42 @@
 
 from libc.math cimport fabs
 
-from pyblasops._core.lapack cimport BDSDC_SIDE, bdsdc, gebrd, gesdd, gesvd
-from pyblasops._core.layout cimport leading_dimension
-from pyblasops._core.scratch cimport Mark, Scratch, take_matrix
+from pyblasops._core.scratch cimport Scratch, take_matrix
 from pyblasops._core.view cimport (
-    NO_CONVERGENCE,
+    FLOAT64,
     NO_MEMORY,
-    NOT_FINITE,
     OK,
-    TOO_LARGE,
     Index,
     Status,
     View,
     absent,
     adjoint,
     at,
-    block,
     columns_of,
     put,
     real_at,
     real_type,
     rows_of,
     transposed,
+    upside_down,
 )
+from pyblasops._linalg.bands.entries cimport Basis
+from pyblasops._linalg.bands.values cimport band_values
+from pyblasops._linalg.bands.vectors cimport band_vectors
 from pyblasops._linalg.eigh.blocked cimport eigenpairs
-from pyblasops._linalg.qr.reflectors cimport expand
 from pyblasops._linalg.qr.tall cimport Tall, multiply_by_q, reduce_tall
-from pyblasops._linalg.spectral.crossovers cimport kernel_side, pays_to_reduce
+from pyblasops._linalg.reduction.blocked cimport apply_q, bidiagonalise, take_operand
+from pyblasops._linalg.reduction.entries cimport Reduction
+from pyblasops._linalg.spectral.crossovers cimport pays_to_reduce, suits_kernel
 from pyblasops._linalg.spectral.signs cimport deliver, fix_signs, unrounded
 from pyblasops._linalg.svd.operands cimport VALUES, VH, A, U
 from pyblasops._linalg.work cimport Work, work_of
-from pyblasops._simd.dense cimport copy, is_finite, moderate, scale, set_identity, take_copy
+from pyblasops._simd.dense cimport copy, scale, set_identity
 from pyblasops._simd.table cimport (
     LEAST_SQUARES_FAMILY,
     SVD,
     SVD_FAMILY,
     Family,
-    Magnitudes,
     Operation,
     Options,
     svd_options,
@@ -46,7 +45,6 @@ from pyblasops._simd.table cimport (
 from pyblasops._tasks.staging cimport Staging, widening
 from pyblasops._tasks.task cimport Problem
 from pyblasops._tasks.unplanned cimport run_stack_within
-from pyblasops._tuning.settings cimport NEVER, tuning
 
 
 cdef Status decompose_hermitian(
@@ -73,77 +71,49 @@ cdef Status decompose_hermitian(
     return status
 
 
-cdef Status divide_and_conquer(Work work, View a, View values, View u, View vh) noexcept nogil:
-    """As gesdd, but the reflectors are applied in our products, and on our threads."""
-    cdef Index n = a.columns
-    cdef View bands = take_matrix(work.scratch, n, 2, real_type(work.dtype))
-    cdef View taus = take_matrix(work.scratch, n, 2, a.dtype)
-    cdef View left = take_matrix(work.scratch, n, n, real_type(work.dtype))
-    cdef View right = take_matrix(work.scratch, n, n, real_type(work.dtype))
-    cdef Mark mark = work.scratch.used
-    gebrd(a, bands, taus, work.scratch)
-    cdef Status status = bdsdc(bands, left, right, work.scratch)
-    work.scratch.used = mark
-    cdef View rows = take_copy(work.scratch, adjoint(block(a, 0, 1, n - 1, n - 1)), a.dtype)
-    if status == OK and not work.scratch.failed:
-        copy(values, bands)
-        expand(a, taus, left, u, work.scratch, work.threads)
-        expand(
-            rows, columns_of(taus, 1, 2), transposed(right), adjoint(vh), work.scratch, work.threads
-        )
-    return status
-
-
-cdef Status decompose_in_lapack(
-    View a, View values, View u, View vh, bint by_iteration, Scratch* scratch
+cdef bint finish_in_kernel(
+    Operation operation, View* views, Staging staging, Scratch* scratch
 ) noexcept nogil:
-    cdef View left = u, right = vh
-    if u.data and (u.dtype != a.dtype or not leading_dimension(u)):
-        left = take_matrix(scratch, u.rows, u.columns, a.dtype)
-    if u.data and (vh.dtype != a.dtype or not leading_dimension(vh)):
-        right = take_matrix(scratch, vh.rows, vh.columns, a.dtype)
-    cdef Status status = (gesvd if by_iteration else gesdd)(a, values.data, left, right, scratch)
-    if status == OK and left.data != u.data:
-        copy(u, left)
-    if status == OK and right.data != vh.data:
-        copy(vh, right)
-    return status
+    """False if the matrix needs the blocked form after all."""
+    cdef Options options = svd_options(operation, False)
+    cdef Family family = SVD_FAMILY if operation == SVD else LEAST_SQUARES_FAMILY
+    return not scratch.failed and run_stack_within(family, views, 1, staging, &options, scratch)
+
+
+cdef bint decompose_in_kernel(Work work, View a, View values, View u, View vh) noexcept nogil:
+    cdef View views[4]
+    views[:] = [a, values, u, vh]
+    cdef Staging staging = widening(work.dtype, views, VH + 1, 1 << VALUES | 1 << U | 1 << VH)
+    return finish_in_kernel(SVD, views, staging, work.scratch)
+
+
+cdef inline View backwards(View vectors) noexcept nogil:
+    return transposed(upside_down(transposed(vectors)))
 
 
 cdef Status decompose_directly(
     Work work, View source, View values, View u, View vh, double* factor
 ) noexcept nogil:
-    cdef View a = take_copy(work.scratch, source, work.dtype)
-    cdef Magnitudes size
-    cdef Status status
+    cdef View found = take_matrix(work.scratch, source.columns, 1, FLOAT64)
+    cdef Reduction r
+    cdef Basis basis
+    cdef Status status = take_operand(work, source, False, &r)
+    if status != OK:
+        return status
+    factor[0] = r.factor
+    bidiagonalise(work, &r, u.data != NULL)
     if work.scratch.failed:
         return NO_MEMORY
-    factor[0] = moderate(a, &size)
-    if not is_finite(size):
-        return NOT_FINITE
-    cdef Mark mark = work.scratch.used
-    if u.data and a.columns <= BDSDC_SIDE and (a.rows < 2 * a.columns or u.columns > a.columns):
-        status = divide_and_conquer(work, a, values, u, vh)
+    if u.data:
+        status = band_vectors(work, r.bands, True, r.is_graded, <double*>found.data, &basis)
     else:
-        status = decompose_in_lapack(a, values, u, vh, False, work.scratch)
-    if status != NO_CONVERGENCE and status != TOO_LARGE:
-        return status
-    work.scratch.used = mark
-    copy(a, source)
-    scale(a, factor[0])
-    return decompose_in_lapack(a, values, u, vh, True, work.scratch)
-
-
-cdef bint finish_in_kernel(
-    Operation operation, View* views, Staging staging, bint has_vectors, Scratch* scratch
-) noexcept nogil:
-    """On the small triangle that a long matrix was reduced to. False if it needs LAPACK."""
-    cdef Options options = svd_options(operation, False)
-    cdef Family family = SVD_FAMILY if operation == SVD else LEAST_SQUARES_FAMILY
-    return (
-        views[A].rows <= kernel_side(has_vectors) and tuning.kernels != NEVER
-        and not scratch.failed and run_stack_within(family, views, 1, staging, &options, scratch)
-    )
+        status = band_values(work, r.bands, True, <double*>found.data)
+    if status == OK:
+        copy(values, upside_down(found))
+        if u.data:
+            apply_q(work, r.left, backwards(basis.left), u)
+            apply_q(work, r.right, backwards(basis.right), adjoint(vh))
+    return NO_MEMORY if work.scratch.failed else status
 
 
 cdef Status decompose(
@@ -162,10 +132,10 @@ cdef Status decompose(
         return decompose_directly(work, a, values, u, vh, factor)
     small = take_matrix(work.scratch, a.columns, a.columns, work.dtype) if u.data else absent()
     cdef Status status = OK
-    cdef View views[4]
-    views[:] = [tall.r, values, small, vh]
-    cdef Staging staging = widening(work.dtype, views, VH + 1, 1 << VALUES | 1 << U | 1 << VH)
-    if not finish_in_kernel(SVD, views, staging, u.data != NULL, work.scratch):
+    if not (
+        suits_kernel(a.columns, u.data != NULL)
+        and decompose_in_kernel(work, tall.r, values, small, vh)
+    ):
         status = decompose_directly(work, tall.r, values, small, vh, factor)
     if status == OK and u.data:
         multiply_by_q(tall, small, u, work.scratch, work.threads)

@@ -30,8 +30,7 @@ cdef inline void plan_on_svd(
         limits.kernel = 0
     elif task.options.svd.hermitian:  # the blocked form is then the cheaper eigh
         limits.kernel //= 2
-    task.uses_blas_threads = not reduces and n >= sides.blas_threads
-    task.uses_pool = reduces or n >= limits.pool and not task.uses_blas_threads
+    task.uses_pool = reduces or n >= limits.pool
     cdef double work = n * n * (limits.element_work + SWEEP_WORK * n)
     work += m * n * (LOAD_WORK + REDUCTION_WORK * n + COLUMN_WORK * more_columns)
     cdef Family family = SVD_FAMILY if task.options.operation == SVD else LEAST_SQUARES_FAMILY

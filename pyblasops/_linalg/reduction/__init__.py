@@ -1,0 +1,1 @@
+"""Reductions of one matrix to tridiagonal or bidiagonal form, and their reflectors."""
