@@ -58,6 +58,11 @@ def logarithm(a):
         (logarithm, np.diag([1, 1 + 1e-13]), "nearly repeated"),
         (lambda a: ag.grad(logarithm)(a)[0, 1], np.diag([1, 1 + 1e-8]), "nearly repeated"),
         (lambda a: (ag.eigvals(a) ** 2).sum().real, np.eye(2, k=1), "defective"),
+        (
+            lambda a: (ag.eigvals(a) ** 2).sum().real,
+            np.diag(1 + 1e-9 * np.arange(3)) + np.eye(3, k=1),
+            "defective",
+        ),
         (lambda a: ag.eigvals(a).sum().real, np.array([[3.0, 1], [-1, 1]]), "defective"),
     ],
 )

@@ -113,6 +113,7 @@ HARD = {
     "rotation": np.array([[np.cos(3), -np.sin(3)], [np.sin(3), np.cos(3)]]),
     "negative": np.array([[-2.0, 1, 0], [1, 1, 3], [0.5, 0, 2]]),
     "complex-on-the-cut": np.array([[-2, 1j], [0, 1 - 1j]]),
+    "spread-jordan": np.array([[1e-3, 1e-3, 0], [0, 1e-3, 1e-3], [0, 0, 1]]),
     "non-normal": np.array([[1, 300.0], [0, 1.001]]),
     "ill-conditioned": np.array([[1, 1], [1, 1 + 1e-4]]),
     "small": 1e-9 * np.array([[2, 1], [-1, 3.0]]),
@@ -123,6 +124,15 @@ HARD = {
 @pytest.mark.parametrize("name", GENERAL)
 def test_general_functions_on_hard_matrices(name, matrix, rng):
     assert_accurate(GENERAL[name], HARD[matrix], rng, 1e-10)
+
+
+@pytest.mark.parametrize("name", ["sqrtm", "logm"])
+def test_ill_conditioned_matrices_lose_only_their_condition_number(name, rng):
+    for values in ([1, 1e-4, 1e-8], [1, -1e-4, 1e-8]):
+        assert_accurate(GENERAL[name], with_spectrum(rng, values, float), rng, 1e-6)
+    scales = np.array([1e-3, 1e3, 1])
+    graded = matrices.stretch(rng, (3, 3), float) * scales * scales[:, None]
+    assert_accurate(GENERAL[name], graded, rng, 1e-8)
 
 
 @pytest.mark.parametrize("a", [[[-250.0, 0], [6000, -6000]], [[-1e3, 1e3], [2e3, -2e3]]])
@@ -149,6 +159,7 @@ def test_gradients_at_the_identity():
     "function",
     [
         *(pair[0] for pair in GENERAL.values()),
+        lambda a: ag.logm(a + np.diag([0, 0, 99])),
         lambda a: ag.logm(a + adjoint(a), hermitian=True),
         lambda a: ag.powm(a + adjoint(a), a.real.sum() / 4),
         ag.polar,

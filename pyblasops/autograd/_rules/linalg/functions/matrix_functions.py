@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pyblasops.autograd._engine.backend import (
     INPUT,
     PYTHON_SCALARS,
     linalg,
+    namespace,
     precision_keyword,
 )
 from pyblasops.autograd._engine.tape import (
@@ -24,19 +26,23 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._rules.docstrings import documented_linalg
 from pyblasops.autograd._rules.linalg.refusals import excluding, is_singular
-from pyblasops.autograd._rules.rearranging import broadcast_to
+from pyblasops.autograd._rules.rearranging import adjoint, broadcast_to
 
-from . import general
+from . import blocks
 from .hermitian import Spectrum, cotangents
+from .sylvester import solve_sylvester
 
 _SINGULAR = "the matrix is singular to working precision, where the derivative is infinite"
-# As `t` and `logs` in `x**t * log(x)**logs`.
-_MEMBERS = {"sqrtm": (0.5, 0), "logm": (0.0, 1)}
+# The most that the eigenvalues in a block matrix may differ by in magnitude.
+_WIDEST_RATIO = 32
+
+_plain_eigvals = linalg("eigvals")
 
 
 def _hermitian_rule(
     name: str, sources: Sources, result: Any, a: Any, t: Any, logs: int, keywords: dict[str, Any]
 ) -> Any:
+    """For the function `x**t * log(x)**logs` of the eigenvalues."""
     spectrum = Spectrum(plain(a), plain(t), keywords.get("precision", "input"))
 
     def backward(g: Any, regularise: Function) -> list[Any]:
@@ -47,37 +53,63 @@ def _hermitian_rule(
     return excluding(name, keywords["errors"], result, undefined, _SINGULAR, backward)
 
 
-def _root_or_logarithm(name: str) -> Function:
-    is_root = name == "sqrtm"
+def _roots_needed(result: Any, log_sizes: Any) -> int:
+    """How many square roots make the block matrix safe, from the logarithms of the eigenvalues.
 
-    def rule(sources: Sources, result: Any, a: Any, hermitian: bool, **keywords: Any) -> Any:
-        if hermitian:
-            return _hermitian_rule(name, (*sources, None), result, a, *_MEMBERS[name], keywords)
-        on_block = functools.partial(
-            differentiable, hermitian=False, **keywords | {"errors": "nan"}
-        )
+    It has two copies of each. Rounding can put those of a negative one on different branches, and
+    its error grows with the square of their ratio. But it suffers least from non-normality.
+    """
+    spreads = log_sizes.max(-1) - log_sizes.min(-1)
+    spread = float(namespace(spreads).where(np.isfinite(spreads), spreads, 0).max())
+    count = math.ceil(math.log2(max(spread / math.log(_WIDEST_RATIO), 1)))
+    return max(count, int(result.dtype.kind == "c"))
 
-        def backward(g: Any, regularise: Function) -> tuple[Any]:
-            matrix = regularise(a)
-            if not g.size:
-                return (None,)
-            if result.dtype.kind == "c":
-                turn = np.exp(1j * general.middle_angle(regularise(plain(result)), is_root))
-                matrix, g = matrix / turn, g * (np.sqrt(turn) if is_root else turn)
-            return (general.cotangent(on_block, matrix, g, general.size_of(matrix)),)
 
-        undefined = is_singular(plain(a)) if is_root else None
-        return excluding(name, keywords["errors"], result, undefined, _SINGULAR, backward)
+def _sqrtm_rule(sources: Sources, result: Any, a: Any, hermitian: bool, **keywords: Any) -> Any:
+    if hermitian:
+        return _hermitian_rule("sqrtm", (*sources, None), result, a, 0.5, 0, keywords)
+    on_block = functools.partial(_sqrtm, **keywords | {"hermitian": False, "errors": "nan"})
 
-    differentiable: Function = primitive(name, linalg(name), rule)
-    return differentiable
+    def backward(g: Any, regularise: Function) -> tuple[Any]:
+        if not g.size:
+            return (None,)
+        matrix, root = regularise(a), regularise(result)
+        with np.errstate(divide="ignore"):
+            log_sizes = 2 * np.log(abs(_plain_eigvals(plain(root), errors="nan")))
+        if _roots_needed(root, log_sizes):
+            return (solve_sylvester(adjoint(root), g),)
+        return (blocks.cotangent(on_block, matrix, g, blocks.size_of(matrix)),)
+
+    undefined = is_singular(plain(a))
+    return excluding("sqrtm", keywords["errors"], result, undefined, _SINGULAR, backward)
+
+
+def _logm_rule(sources: Sources, result: Any, a: Any, hermitian: bool, **keywords: Any) -> Any:
+    if hermitian:
+        return _hermitian_rule("logm", (*sources, None), result, a, 0.0, 1, keywords)
+    options = keywords | {"hermitian": False, "errors": "nan"}
+
+    def backward(g: Any, regularise: Function) -> tuple[Any]:
+        if not g.size:
+            return (None,)
+        roots = [regularise(a)]
+        log_sizes = _plain_eigvals(regularise(plain(result)), errors="nan").real
+        for _ in range(_roots_needed(result, log_sizes)):
+            roots.append(_sqrtm(roots[-1], **options))
+        on_block = functools.partial(_logm, **options)
+        g = blocks.cotangent(on_block, roots[-1], g, blocks.size_of(roots[-1]))
+        for root in roots[:0:-1]:  # The logarithm of a matrix is twice that of its root.
+            g = solve_sylvester(adjoint(root), g + g)
+        return (g,)
+
+    return excluding("logm", keywords["errors"], result, None, "", backward)
 
 
 def _expm_rule(sources: Sources, result: Any, a: Any, **keywords: Any) -> Any:
     on_block = functools.partial(_expm, **keywords | {"errors": "nan"})
 
     def backward(g: Any, regularise: Function) -> tuple[Any]:
-        return (general.cotangent(on_block, regularise(a), g, 1) if g.size else None,)
+        return (blocks.cotangent(on_block, regularise(a), g, 1) if g.size else None,)
 
     return excluding("expm", keywords["errors"], result, None, "", backward)
 
@@ -88,8 +120,8 @@ def _powm_rule(sources: Sources, result: Any, a: Any, t: Any, **keywords: Any) -
 
 
 _expm: Function = primitive("expm", linalg("expm"), _expm_rule)
-_sqrtm = _root_or_logarithm("sqrtm")
-_logm = _root_or_logarithm("logm")
+_sqrtm: Function = primitive("sqrtm", linalg("sqrtm"), _sqrtm_rule)
+_logm: Function = primitive("logm", linalg("logm"), _logm_rule)
 _powm = primitive("powm", linalg("powm"), _powm_rule)
 
 

@@ -34,6 +34,7 @@ from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.refusals import (
     SAFETY,
     excluding,
+    largest,
     quiet_inverse,
     refuse_or_nan,
     tolerances,
@@ -82,7 +83,8 @@ class _Separation:
         limit = xp.maximum(least_gap(errors, vectors.dtype), least_gap(noise, used_as))
         self.is_close = (gaps <= limit).any(-2)
         is_no_basis = ~((sizes * abs(vectors)).sum(-2) * epsilon <= rough)
-        is_parallel = self.ties.any(-2) & (sizes.sum(-2) * rough > 1)
+        self.conditions = sizes.sum(-2)
+        is_parallel = self.ties.any(-2) & (self.conditions * rough > 1)
         self.is_defective = (is_no_basis | is_parallel).any(-1)
 
 
@@ -132,7 +134,7 @@ def _eig_rule(
         basis = regularise(vectors)
         inverse = inv(basis, precision="input") if is_nested else regularise(separation.inverse)
         if to_vectors is None:
-            left = adjoint(inverse) * as_row(to_values)
+            left, weights = adjoint(inverse) * as_row(to_values), abs(plain(to_values))
         else:
             is_dropped = xp.eye(a.shape[-1], dtype=bool) | as_row(is_close | ~is_regular)
             overlaps = product(
@@ -140,8 +142,15 @@ def _eig_rule(
             )
             middle = overlaps / where(is_dropped, np.inf, differences(values)).conjugate()
             middle = middle if to_values is None else middle + diagonal_matrices(to_values)
-            left = product(adjoint(inverse), middle)
-        return (product(left, adjoint(basis)),)
+            left, weights = product(adjoint(inverse), middle), abs(plain(middle)).sum(-1)
+        to_a = product(left, adjoint(basis))
+        if not to_a.size:
+            return (to_a,)
+        # The terms of nearly parallel vectors are large, and a smooth loss makes them cancel.
+        epsilon, _, rough = tolerances(used_as)
+        noise = epsilon * (xp.where(is_regular, separation.conditions, 0) * weights).max(-1)
+        is_swamped = noise > rough * xp.maximum(largest(plain(to_a)), weights.max(-1))
+        return (refuse_or_nan(operation, errors, to_a, is_swamped, _DEFECTIVE),)
 
     rule = excluding(
         operation, errors, result, separation.is_defective, _DEFECTIVE, without_defective

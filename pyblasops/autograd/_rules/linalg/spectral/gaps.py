@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyblasops.autograd._engine.backend import in_double, namespace
+from pyblasops.autograd._engine.replay import is_loss_hidden
 from pyblasops.autograd._engine.tape import NARROW_TYPES, Function, plain
 from pyblasops.autograd._rules.linalg.refusals import SAFETY, largest, rounding_level, tolerances
 from pyblasops.autograd._rules.products import product
@@ -167,7 +168,7 @@ class Gaps:
         if is_nested:
             # A second derivative divides by the gap again.
             error = error * magnitudes / xp.where(gaps > 0, gaps, np.inf)
-        elif to_values is not None:
+        elif to_values is not None or is_loss_hidden.get():
             # A function of the values is only as accurate as they are, even where it is small.
             error = error + epsilon * magnitudes * size
         is_close = gaps <= rough * value_scale(self._selected)

@@ -1,4 +1,4 @@
-"""Derivatives of the exponential, the square root and the logarithm of any square matrix.
+"""The derivative of a matrix function, from the function itself.
 
 The function of the block matrix `[[A, E], [0, A]]` has the derivative in the direction `E` as its
 upper right block (Mathias). That needs no eigenvectors, and can itself be differentiated.
@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from pyblasops.autograd._engine.backend import linalg, namespace
+from pyblasops.autograd._engine.backend import namespace
 from pyblasops.autograd._engine.tape import Function, plain
 from pyblasops.autograd._rules.linalg.refusals import largest
 from pyblasops.autograd._rules.rearranging import adjoint, concatenate
-
-_plain_eigvals = linalg("eigvals")
 
 
 def size_of(x: Any) -> Any:
@@ -37,14 +35,3 @@ def cotangent(function: Function, a: Any, g: Any, size: Any) -> Any:
     top = concatenate([a, adjoint(g) / units * size], -1)
     block = concatenate([top, concatenate([zeros, a], -1)], -2)
     return adjoint(function(block)[..., :side, side:]) / size * units
-
-
-def middle_angle(result: Any, is_root: bool) -> Any:
-    """The angle midway between those of the eigenvalues of `a`, from its root or its logarithm.
-
-    Turning `a` back by it takes every eigenvalue off the negative axis. There, rounding could put
-    the two copies that the block matrix has of one eigenvalue on different branches.
-    """
-    values = _plain_eigvals(result, errors="nan")
-    angles = 2 * np.log(values).imag if is_root else values.imag
-    return ((angles.max(-1) + angles.min(-1)) / 2)[..., None, None]
