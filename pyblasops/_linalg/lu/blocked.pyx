@@ -4,6 +4,7 @@ from pyblasops._core.view cimport columns_of, rows_of
 from pyblasops._linalg.panels.operands cimport ELIMINATION, SWAPPING, Details
 from pyblasops._linalg.panels.padded cimport (
     in_vectors,
+    is_column_major,
     left_half,
     narrow_columns,
     run_narrow,
@@ -100,6 +101,8 @@ cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept 
     job.width = job.steps = min(in_vectors(a.rows, a.dtype), a.columns)
     if is_shared(a, threads) or side > block_size(UNBLOCKED_SIDE):
         job.width = in_vectors(panel_width(side), a.dtype)
+    if is_column_major(a):
+        job.width = job.steps = a.columns
     job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
     if side:
         factor_in_panels(&job, scratch, threads)

@@ -32,9 +32,10 @@ cdef inline double sum_of_lanes(Real[Floating] x) noexcept nogil:
 
 
 cdef inline Real[Floating] update_vector(
-    char* place, Index stride, Index count, Index later, Num[Floating] x, Num[Floating]* weights
+    Index most, char* place, Index stride, Index count, Index later, Num[Floating] x,
+    Num[Floating]* weights,
 ) noexcept nogil:
-    """Subtract multiples of x from the `later` columns after the one at `place`.
+    """Subtract multiples of x from the `later` columns after the one at `place`, `most` in all.
 
     Returns the new sizes in the first of them.
     """
@@ -43,7 +44,7 @@ cdef inline Real[Floating] update_vector(
     cdef Real[Floating] sizes
     cdef Index k
     sizes = 0.0
-    for k in range(1, most_columns(tag)):
+    for k in range(1, most):
         if k > later:
             break
         value = vector_at(place + k * stride, 0, count, tag)

@@ -16,7 +16,7 @@ from pyblasops._linalg.panels.columns cimport (
     vector_at,
 )
 from pyblasops._linalg.panels.operands cimport MOST_COLUMNS, Details
-from pyblasops._linalg.panels.rows cimport take_columns, transpose_panel
+from pyblasops._linalg.panels.rows cimport return_columns, take_columns
 from pyblasops._simd.vectors cimport Floating, Num, Real, lowest_bit
 
 cdef enum:
@@ -105,7 +105,7 @@ cdef inline void eliminate_columns(View a, Index* pivots, Floating* tag) noexcep
             multipliers = vector_at(column, i, width, tag) / pivot
             multipliers.store_unordered(column + i * size, width)
             largest = update_vector(
-                column + i * size, stride, width, later, multipliers, &upper[0]
+                most_columns(tag), column + i * size, stride, width, later, multipliers, &upper[0]
             ).max(largest)
             i += width
     for j in range(steps):
@@ -123,6 +123,6 @@ cdef inline void eliminate(const Details* details, Scratch* scratch, Floating* t
     if scratch.failed:
         return
     eliminate_columns(columns, details.pivots + start, tag)
-    transpose_panel(columns, panel, True, tag)
+    return_columns(columns, panel, tag)
     for j in range(start, details.stop):
         details.pivots[j] += start

@@ -6,11 +6,14 @@ from libc.string cimport memset
 
 from pyblasops._core.scratch cimport ALIGNMENT, Scratch, take
 from pyblasops._core.view cimport DType, Index, View, at, ceiling_divide, itemsize, strided
-from pyblasops._linalg.panels.operands cimport NARROW_COLUMNS, PIECE_BYTES, Details
+from pyblasops._linalg.panels.operands cimport NARROW_COLUMNS, Details
 from pyblasops._linalg.work cimport Work
 from pyblasops._simd.table cimport Magnitudes
 from pyblasops._tasks.task cimport lane_count
 from pyblasops._tuning.settings cimport block_size
+
+cdef enum:
+    PIECE_BYTES = 16  # every vector is made of these
 
 cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil
 cdef Magnitudes fetch_measured(View target, View source, Scratch* scratch) noexcept nogil
@@ -25,6 +28,11 @@ cdef inline Index in_vectors(Index columns, DType dtype) noexcept nogil:
 cdef inline Index narrow_columns(DType dtype) noexcept nogil:
     """The most that `kernel.pyx` factors. Wider panels are halved."""
     return in_vectors(block_size(NARROW_COLUMNS), dtype)
+
+
+cdef inline bint is_column_major(View a) noexcept nogil:
+    """A padded matrix never is: even one column takes a vector of two numbers or more."""
+    return a.row_stride == itemsize(a.dtype)
 
 
 cdef inline Index left_half(Index columns, DType dtype) noexcept nogil:

@@ -1,7 +1,7 @@
 """Makes the working copy of a large factorisation."""
 
 from pyblasops._core.scratch cimport Mark
-from pyblasops._core.view cimport rows_of
+from pyblasops._core.view cimport rows_of, transposed
 from pyblasops._linalg.panels.operands cimport FETCHING
 from pyblasops._platform.pool cimport MAX_THREADS
 from pyblasops._simd.dense cimport combined, copy
@@ -61,19 +61,16 @@ cdef void copy_rows(void* context, Index top, Index bottom, Scratch* scratch) no
 cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil:
     """The threads that will work on the copy make it.
 
-    Rows shorter than a vector are padded only to whole pieces, which is all that a lone narrow
-    panel needs.
+    A narrow matrix is one panel, so its copy is column-major, and its columns are padded.
     """
     cdef Copying job
-    cdef Index i, m = source.rows, n = source.columns, element = itemsize(work.dtype)
-    cdef Index pitch = padded_pitch(n, work.dtype)
-    if 0 < n < lane_count(work.dtype):
-        pitch = ceiling_divide(n * element, PIECE_BYTES) * PIECE_BYTES
-    job.source, size[0] = source, Magnitudes(0, 0)
-    job.target = strided(take(work.scratch, m, pitch), m, n, pitch, element, work.dtype)
-    job.height = ceiling_divide(m, work.threads)
+    cdef bint is_narrow = source.columns <= narrow_columns(work.dtype)
+    job.source, size[0] = transposed(source) if is_narrow else source, Magnitudes(0, 0)
+    cdef Index i, m = job.source.rows, n = job.source.columns
+    job.target = take_padded(work.scratch, m, n, work.dtype)
+    job.height = m if is_narrow else ceiling_divide(m, work.threads)
     if m and n and not work.scratch.failed:
         share_range(copy_rows, &job, m, job.height, work.scratch, work.threads)
         for i in range(ceiling_divide(m, job.height)):
             size[0] = combined(size[0], job.sizes[i])
-    return job.target
+    return transposed(job.target) if is_narrow else job.target

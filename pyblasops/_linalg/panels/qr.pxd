@@ -4,7 +4,7 @@
 # weights in the later ones and its column of T; and one to update those.
 
 from pyblasops._core.scratch cimport Scratch
-from pyblasops._core.view cimport Index, View, at, itemsize
+from pyblasops._core.view cimport Index, View, at, columns_of
 from pyblasops._linalg.panels.columns cimport (
     largest_lane,
     most_columns,
@@ -13,7 +13,7 @@ from pyblasops._linalg.panels.columns cimport (
     vector_at,
 )
 from pyblasops._linalg.panels.operands cimport MOST_COLUMNS, Details
-from pyblasops._linalg.panels.rows cimport take_columns, transpose_panel
+from pyblasops._linalg.panels.rows cimport return_columns, take_columns
 from pyblasops._simd.vectors cimport Floating, Mask, Num, Real
 
 # Long sums go in blocks of so many vectors. The rounding errors of equal terms, as in a column of
@@ -44,15 +44,14 @@ cdef inline void add_products(
 
 
 cdef inline Real[Floating] find_products(
-    Num[Floating]* totals, View a, Index j, Real[Floating] scale, Mask[Floating] below
+    Num[Floating]* totals, View a, char* column, Index j, Real[Floating] scale, Mask[Floating] below
 ) noexcept nogil:
-    """Of x, the scaled part of column j below its diagonal, with each column. Returns |x|^2."""
+    """Of x, the scaled part of a column below row j, with each column of a. Returns |x|^2."""
     cdef Floating* tag = NULL
     cdef Num[Floating] sums[<int>MOST_COLUMNS]
     cdef Num[Floating] x
     cdef Real[Floating] squares, all_squares
     cdef Index width = x.width, i = j & -width, count = min(width, a.rows - i), stop, k
-    cdef char* column = at(a, 0, j)
     for k in range(most_columns(tag)):
         sums[k] = 0.0
         totals[k] = 0.0
@@ -87,41 +86,40 @@ cdef inline Real[Floating] find_products(
     return all_squares
 
 
+cdef inline Real[Floating] reflect_vector(
+    View a, Index i, Index count, Real[Floating] scale, Num[Floating] factor, Num[Floating]* weights
+) noexcept nogil:
+    cdef Num[Floating] v = vector_at(a.data, i, count, <Floating*>NULL) * scale * factor
+    cdef char* place = a.data + i * v.itemsize
+    v.store_unordered(place, count)
+    return update_vector(MOST_COLUMNS, place, a.column_stride, count, a.columns - 1, v, weights)
+
+
 cdef inline Real[Floating] reflect_columns(
     View a, Index j, Real[Floating] scale, Num[Floating] factor, Num[Floating]* weights,
     Real[Floating] lanes,
 ) noexcept nogil:
-    """Column j becomes v. Returns the largest sizes below the next one's diagonal."""
-    cdef Floating* tag = NULL
-    cdef Index width = lanes.width, size = factor.itemsize, stride = a.column_stride
-    cdef Index i = j & -width, count = min(width, a.rows - i), later = a.columns - j - 1
-    cdef char* column = at(a, 0, j)
-    cdef Num[Floating] given = vector_at(column, i, count, tag)
+    """The first column becomes v below row j. Returns the next one's largest sizes below j + 1."""
+    cdef Index width = lanes.width, i = j & -width, count = min(width, a.rows - i)
+    cdef char* place = at(a, i, 0)
+    cdef Num[Floating] given = vector_at(place, 0, count, <Floating*>NULL)
     cdef Mask[Floating] below = lanes > <double>(j - i)
     cdef Num[Floating] v = below.select(given, 0.0) * scale * factor
-    below.select(v, given).store_unordered(column + i * size, count)
+    below.select(v, given).store_unordered(place, count)
     v = (lanes == <double>(j - i)).select(1.0, v)
-    cdef Real[Floating] largest = update_vector(column + i * size, stride, count, later, v, weights)
-    cdef Real[Floating] sizes
+    cdef Real[Floating] largest = update_vector(
+        MOST_COLUMNS, place, a.column_stride, count, a.columns - 1, v, weights
+    )
     largest = (lanes > <double>(j + 1 - i)).select(largest, 0.0)
     i += width
-    if i == j + 1 and i < a.rows:  # the next diagonal element begins this vector
-        count = min(width, a.rows - i)
-        v = vector_at(column, i, count, tag) * scale * factor
-        v.store_unordered(column + i * size, count)
-        sizes = update_vector(column + i * size, stride, count, later, v, weights)
-        largest = (lanes > 0.0).select(sizes, 0.0)
+    while i < a.rows:
+        if i > j + 1 and i + width <= a.rows:
+            largest = reflect_vector(a, i, width, scale, factor, weights).max(largest)
+        else:
+            largest = (lanes > <double>(j + 1 - i)).select(
+                reflect_vector(a, i, min(width, a.rows - i), scale, factor, weights), 0.0
+            ).max(largest)
         i += width
-    while i + width <= a.rows:
-        v = vector_at(column, i, width, tag) * scale * factor
-        v.store_unordered(column + i * size, width)
-        largest = update_vector(column + i * size, stride, width, later, v, weights).max(largest)
-        i += width
-    if i < a.rows:
-        count = a.rows - i
-        v = vector_at(column, i, count, tag) * scale * factor
-        v.store_unordered(column + i * size, count)
-        largest = update_vector(column + i * size, stride, count, later, v, weights).max(largest)
     return largest
 
 
@@ -142,7 +140,13 @@ cdef inline void triangularise_columns(View a, View t, View r, Floating* tag) no
         largest += alpha.imag().abs1()
         power = (largest + alpha.real().abs1()).binade()
         scale = power.inverse_power()
-        beta = find_products(&products[0], a, j, scale, lanes > <double>(j & (width - 1)))
+        k = 0
+        while k < a.columns:
+            beta = find_products(
+                &products[k], columns_of(a, k, min(k + most_columns(tag), a.columns)), at(a, 0, j),
+                j, scale, lanes > <double>(j & (width - 1)),
+            )
+            k += most_columns(tag)
         if (largest == 0.0).any():  # the column needs no reflector
             tau, factor = zero, zero
             alpha.store_lane(0, at(r, j, j))
@@ -159,7 +163,7 @@ cdef inline void triangularise_columns(View a, View t, View r, Floating* tag) no
             products[k] = total
             if k > j:
                 weights[k - j] = total * tau.conj()
-        largest = reflect_columns(a, j, scale, factor, &weights[0], lanes)
+        largest = reflect_columns(columns_of(a, j, a.columns), j, scale, factor, &weights[0], lanes)
         for i in range(j):
             total = zero
             for k in range(i, j):
@@ -178,12 +182,7 @@ cdef inline void triangularise(
     const Details* details, Scratch* scratch, Floating* tag
 ) noexcept nogil:
     """The panel has no more columns than rows."""
-    cdef View columns = details.panel
-    cdef bint transposes = columns.row_stride != itemsize(columns.dtype)
-    if transposes:
-        columns = take_columns(details.panel, scratch, tag)
-        if scratch.failed:
-            return
-    triangularise_columns(columns, details.t, details.r, tag)
-    if transposes:
-        transpose_panel(columns, details.panel, True, tag)
+    cdef View columns = take_columns(details.panel, scratch, tag)
+    if not scratch.failed:
+        triangularise_columns(columns, details.t, details.r, tag)
+        return_columns(columns, details.panel, tag)

@@ -1,12 +1,11 @@
 # Moves the rows of a padded matrix.
 
 from libc.math cimport NAN
-from libc.string cimport memcpy
 
 from pyblasops._core.scratch cimport Scratch, take
 from pyblasops._core.view cimport Index, View, at, strided
-from pyblasops._linalg.panels.columns cimport largest_lane, sum_of_lanes
-from pyblasops._linalg.panels.operands cimport NARROW_COLUMNS, PIECE_BYTES
+from pyblasops._linalg.panels.columns cimport largest_lane, number_at, sum_of_lanes
+from pyblasops._linalg.panels.operands cimport NARROW_COLUMNS
 from pyblasops._simd.table cimport Magnitudes
 from pyblasops._simd.vectors cimport Floating, Num, Real
 
@@ -22,13 +21,13 @@ cdef inline Magnitudes fetch_rows(View to, View source, Floating* tag) noexcept 
     cdef Num[Floating] value
     cdef Real[Floating] largest, in_row, total
     cdef Index width = value.width, size = value.itemsize, i, j
-    cdef Index whole = (to.columns - 1) // width * width, last = min(width, to.row_stride // size)
+    cdef Index whole = (to.columns - 1) // width * width
     cdef double norm = 0, row_sum
     cdef bint has_nan = False
     largest = 0.0
     for i in range(to.rows):
         value.load_unordered(at(source, i, whole), to.columns - whole)
-        value.store_unordered(at(to, i, whole), last)
+        value.store_unordered(at(to, i, whole), width)
         total, in_row, j = value.abs1(), largest_part(value), 0
         while j < whole:
             value.load_unordered(at(source, i, 0) + j * size, width)
@@ -42,29 +41,24 @@ cdef inline Magnitudes fetch_rows(View to, View source, Floating* tag) noexcept 
     return Magnitudes(NAN if has_nan else norm, largest_lane(largest))
 
 
-cdef inline void swap_pieces(char* row, char* other, Index count) noexcept nogil:
-    cdef char held[<int>PIECE_BYTES]
-    cdef Index j, size = PIECE_BYTES
-    for j in range(count):
-        memcpy(held, row + j * size, size)
-        memcpy(row + j * size, other + j * size, size)
-        memcpy(other + j * size, held, size)
-
-
 cdef inline void swap_rows(
-    View a, const Index* pivots, Index start, Index stop, Floating* tag
+    View a, const Index* pivots, Index start, Index stop, bint backwards, Floating* tag
 ) noexcept nogil:
     cdef Num[Floating] first, second
     cdef Num[Floating]* row
     cdef Num[Floating]* other
-    cdef Index i, j
-    for i in range(start, stop):
+    cdef Index step, i, j
+    for step in range(start, stop):
+        i = start + stop - 1 - step if backwards else step
+        if i == pivots[i]:
+            continue
+        if a.row_stride == first.itemsize:
+            for j in range(a.columns):
+                first, second = number_at(at(a, i, j), tag), number_at(at(a, pivots[i], j), tag)
+                second.store_lane(0, at(a, i, j))
+                first.store_lane(0, at(a, pivots[i], j))
+            continue
         row, other = <Num[Floating]*>at(a, i, 0), <Num[Floating]*>at(a, pivots[i], 0)
-        if row == other:
-            continue
-        if a.row_stride < <Index>sizeof(first):
-            swap_pieces(<char*>row, <char*>other, a.row_stride // PIECE_BYTES)
-            continue
         for j in range((a.columns + row.width - 1) // row.width):
             first, second = row[j], other[j]
             row[j], other[j] = second, first
@@ -110,8 +104,10 @@ cdef inline void transpose_panel(
 
 
 cdef inline View take_columns(View panel, Scratch* scratch, Floating* tag) noexcept nogil:
-    """A column-major copy of a narrow panel, whose columns are padded by zeros to whole vectors."""
+    """A column-major panel itself; or else a copy whose columns are padded to whole vectors."""
     cdef Num[Floating]* type = NULL
+    if panel.row_stride == type.itemsize:
+        return panel
     # An odd number of vectors apart, the columns use different cache sets.
     cdef Index stride = ((panel.rows + type.width - 1) // type.width | 1) * sizeof(Num[Floating])
     cdef Index count = (panel.columns + type.chunk - 1) // type.chunk * type.chunk
@@ -121,3 +117,8 @@ cdef inline View take_columns(View panel, Scratch* scratch, Floating* tag) noexc
     if not scratch.failed:
         transpose_panel(columns, panel, False, tag)
     return columns
+
+
+cdef inline void return_columns(View columns, View panel, Floating* tag) noexcept nogil:
+    if columns.data != panel.data:
+        transpose_panel(columns, panel, True, tag)

@@ -28,6 +28,7 @@ from pyblasops._linalg.panels.padded cimport (
     clear,
     fetch_measured,
     in_vectors,
+    is_column_major,
     take_measured,
     take_padded,
 )
@@ -115,6 +116,20 @@ cdef void form_columns(void* context, Index left, Index right, Scratch* scratch)
     copy(columns_of(h.q, left, right), q)
 
 
+cdef void form_narrow(Reflectors* h, Scratch* scratch) noexcept nogil:
+    """Q = I - V (T V_top^H). Its short rows would waste most of each vector if they were padded."""
+    cdef Index n = h.q.columns
+    cdef View v = h.vectors, top = take_matrix(scratch, n, n, v.dtype)
+    cdef View weights = take_panel(scratch, n, n, v.dtype, True)
+    if scratch.failed:
+        return
+    multiply(1, h.factors, adjoint(rows_of(v, 0, n)), 0, weights, scratch, 1)
+    set_identity(top)
+    multiply(-1, rows_of(v, 0, n), weights, 1, top, scratch, 1)
+    copy(rows_of(h.q, 0, n), top)
+    multiply(-1, rows_of(v, n, v.rows), weights, 0, rows_of(h.q, n, v.rows), scratch, 1)
+
+
 cdef void reduce_rest(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
     cdef Reflectors* h = <Reflectors*>context
     cdef Index m = h.rest.rows, start = 0, stop
@@ -193,7 +208,7 @@ cdef bint has_negative_zero(View column) noexcept nogil:
 cdef void factor_in_blocks(Work work, Reflectors* h, View taus) noexcept nogil:
     """Leave in `h.vectors` and `taus` what geqrf would, and form what else `h` asks for."""
     cdef View a = h.vectors
-    cdef Index steps = a.columns, j, above
+    cdef Index steps = a.columns, j, above, count
     cdef Panels job
     job.width = block_size(16 if steps <= 200 else 32 if steps < 1000 else 64)
     job.steps, job.width = steps, min(in_vectors(job.width, work.dtype), steps)
@@ -204,14 +219,18 @@ cdef void factor_in_blocks(Work work, Reflectors* h, View taus) noexcept nogil:
     job.a, job.extra, job.factor, job.update = a, h, factor_panel, update_columns
     factor_in_panels(&job, work.scratch, work.threads)
     cdef Index width = 64 if a.rows < 512 else 128
-    share_columns(form_columns, h, h.q.columns, width, work.scratch, work.threads)
+    if is_column_major(a) and h.q.columns == steps:
+        form_narrow(h, work.scratch)
+    else:
+        share_columns(form_columns, h, h.q.columns, width, work.scratch, work.threads)
     share_columns(reduce_rest, h, h.rest.columns, width, work.scratch, work.threads)
     for j in range(steps):
         above = j % job.width
-        memcpy(
-            at(a, j, j), at(h.corners, j, above),
-            min(job.width - above, steps - j) * itemsize(a.dtype),
-        )
+        count = min(job.width - above, steps - j)
+        if is_column_major(a):
+            copy(block(a, j, j, 1, count), block(h.corners, j, above, 1, count))
+        else:
+            memcpy(at(a, j, j), at(h.corners, j, above), count * itemsize(a.dtype))
         put(at(taus, j, 0), taus.dtype, real_at(h.factors, j, above), imag_at(h.factors, j, above))
 
 

@@ -9,6 +9,7 @@ from pyblasops._core.view cimport Index, adjoint, block, columns_of, diagonal, r
 from pyblasops._linalg.panels.operands cimport TRIANGULARISATION, Details
 from pyblasops._linalg.panels.padded cimport (
     clear,
+    is_column_major,
     left_half,
     narrow_columns,
     run_narrow,
@@ -48,7 +49,7 @@ cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil:
 cdef void recurse(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil:
     cdef Index n = a.columns
     cdef Details details
-    if n <= narrow_columns(a.dtype):
+    if n <= narrow_columns(a.dtype) or is_column_major(a):
         details.job, details.panel, details.t, details.r = TRIANGULARISATION, a, t, r
         run_narrow(&details, scratch)
         return
@@ -70,7 +71,7 @@ cdef void recurse(View a, View t, View r, bint needs_t, Scratch* scratch) noexce
 cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil:
     """a = (I - V T V^H) R with LAPACK's signs, and V replaces a.
 
-    a is tall and padded. If it is narrow, it may be column-major instead.
+    a is tall and padded. With MOST_COLUMNS or fewer, it may be column-major instead.
     """
     clear(t)
     fill(r, 0, 0)

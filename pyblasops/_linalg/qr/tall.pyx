@@ -15,13 +15,14 @@ from pyblasops._core.view cimport (
     rows_of,
     transposed,
 )
-from pyblasops._linalg.panels.padded cimport fetch_measured, narrow_columns, take_padded
+from pyblasops._linalg.panels.operands cimport MOST_COLUMNS
+from pyblasops._linalg.panels.padded cimport fetch_measured, take_padded
 from pyblasops._linalg.qr.reflectors cimport triangularise
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport copy, is_finite, is_moderate, measure
 from pyblasops._simd.table cimport Magnitudes
 from pyblasops._tasks.ranges cimport share_range
-from pyblasops._tuning.settings cimport tuning
+from pyblasops._tuning.settings cimport block_size, tuning
 
 cdef enum:
     LEAF_BYTES = 256 << 10  # to stay in the second-level cache
@@ -55,7 +56,7 @@ cdef inline Index rows_in(const Tall* tall, Index leaf) noexcept nogil:
 
 cdef inline bint is_narrow(const Tall* tall) noexcept nogil:
     """Then a leaf is column-major, as the kernel needs it. Otherwise it is padded."""
-    return tall.a.columns + tall.more.columns <= narrow_columns(tall.dtype)
+    return tall.a.columns + tall.more.columns <= block_size(MOST_COLUMNS)
 
 
 cdef inline View reflectors_of(const Tall* tall, Index leaf) noexcept nogil:

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t
 
 from pyblasops._core.layout cimport suits_blas
-from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix, take_panel
+from pyblasops._core.scratch cimport Mark, Scratch, take, take_panel
 from pyblasops._core.view cimport (
     ILL_CONDITIONED,
     OK,
@@ -24,9 +24,15 @@ from pyblasops._core.view cimport (
     transposed,
 )
 from pyblasops._linalg.lu.verdict cimport Judged, divide_by_powers, factor_and_judge
-from pyblasops._linalg.panels.padded cimport clear, take_padded
+from pyblasops._linalg.panels.operands cimport SWAPPING, UNSWAPPING, Details, Job
+from pyblasops._linalg.panels.padded cimport (
+    clear,
+    fetch_measured,
+    run_narrow,
+    take_padded,
+)
 from pyblasops._linalg.solve.operands cimport PIVOTS, RESULT, A, B, X
-from pyblasops._linalg.solve.permuting cimport find_places, gather_columns, swap_rows
+from pyblasops._linalg.solve.permuting cimport find_places, gather_columns
 from pyblasops._linalg.triangular.blocked cimport substitute, substitute_padded
 from pyblasops._linalg.work cimport work_of
 from pyblasops._products.problem cimport leans_to_rows
@@ -221,43 +227,64 @@ cdef void adopt_factors(Factors* f, Problem* p) noexcept nogil:
     f.has_nan = f.scale != f.scale
 
 
+cdef void permute(Job job, View x, Index* pivots, Scratch* scratch) noexcept nogil:
+    cdef Details details
+    details.job, details.panel, details.pivots = job, x, pivots
+    details.start, details.stop = 0, x.rows
+    run_narrow(&details, scratch)
+
+
+cdef void apply_triangle(View a, bint lower, bint unit, View x, Scratch* scratch) noexcept nogil:
+    if a.data and x.columns == 1:
+        substitute(a, lower, unit, x, scratch)
+    elif a.data:
+        substitute_padded(a, lower, unit, x, scratch)
+
+
 cdef void apply_inverse(Factors* f, View x, Scratch* scratch) noexcept nogil:
-    """Solve in place, but for the scale."""
+    """Solve in place, but for the scale. x is padded, or one contiguous column."""
     if f.pivots and not f.transposed:
-        swap_rows(x, f.pivots, False)
+        permute(SWAPPING, x, f.pivots, scratch)
     if f.row_exponents:
         divide_by_powers(x, f.row_exponents, NULL)
-    if f.lower.data:
-        substitute(f.lower, True, f.unit_lower, x, scratch)
-    if f.upper.data:
-        substitute(f.upper, False, f.unit_upper, x, scratch)
+    apply_triangle(f.lower, True, f.unit_lower, x, scratch)
+    apply_triangle(f.upper, False, f.unit_upper, x, scratch)
     if f.column_exponents:
         divide_by_powers(x, f.column_exponents, NULL)
     if f.transposed:
-        swap_rows(x, f.pivots, True)
+        permute(UNSWAPPING, x, f.pivots, scratch)
 
 
 cdef void mend_column(Factors* f, View x, View b, Scratch* scratch) noexcept nogil:
     """Solve again with a scaled b, if it is so tiny that digits were lost, or x overflowed."""
     cdef double factor = moderating_scale(measure(b).largest, x.dtype)
+    cdef Mark mark = scratch.used
+    cdef View column
     if factor > 1 or factor < 1 and not is_finite(measure(x)):
-        copy(x, b)
-        scale(x, factor)
-        apply_inverse(f, x, scratch)
-        scale(x, f.scale / factor)
+        column = take_copy(scratch, b, x.dtype)
+        if not scratch.failed:
+            scale(column, factor)
+            apply_inverse(f, column, scratch)
+            scale(column, f.scale / factor)
+            copy(x, column)
+        scratch.used = mark
 
 
 cdef void solve_columns(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Factors* f = <Factors*>context
-    cdef View b = columns_of(f.problem.views[B], start, stop)
-    cdef View x = take_matrix(scratch, b.rows, b.columns, f.problem.dtype)
+    cdef View b = columns_of(f.problem.views[B], start, stop), x
     cdef Index j
+    if b.columns == 1:
+        x = take_copy(scratch, b, f.problem.dtype)
+    else:
+        x = take_padded(scratch, b.rows, b.columns, f.problem.dtype)
+        if not scratch.failed:
+            fetch_measured(x, b, scratch)
     if scratch.failed:
         return
-    copy(x, b)
     apply_inverse(f, x, scratch)
     scale(x, f.scale)
-    cdef bint finite = is_finite(measure(x))
+    cdef bint finite = is_finite(measure(x) if b.columns == 1 else fetch_measured(x, x, scratch))
     for j in range(b.columns):
         if not (finite and is_moderate(size_at(b, 0, j), x.dtype)):
             mend_column(f, columns_of(x, j, j + 1), columns_of(b, j, j + 1), scratch)

@@ -1,32 +1,8 @@
-# Applies an LU's pivots to right-hand sides and to inverses.
+# Applies an LU's pivots to the columns of an inverse.
 
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
 from pyblasops._core.view cimport Index, View, at, itemsize
-
-cdef enum:
-    LARGEST_ITEM = 16  # bytes
-
-
-cdef inline void swap_sized(View a, const Index* pivots, bint undo, Index size) noexcept nogil:
-    cdef char held[<int>LARGEST_ITEM]
-    cdef Index step, row, j
-    for j in range(a.columns):
-        for step in range(a.rows):
-            row = a.rows - 1 - step if undo else step
-            memcpy(held, at(a, pivots[row], j), size)
-            memmove(at(a, pivots[row], j), at(a, row, j), size)
-            memcpy(at(a, row, j), held, size)
-
-
-cdef inline void swap_rows(View a, const Index* pivots, bint undo) noexcept nogil:
-    """Swap each row of a column-major matrix with its pivot."""
-    if itemsize(a.dtype) == 4:
-        swap_sized(a, pivots, undo, 4)
-    elif itemsize(a.dtype) == 8:
-        swap_sized(a, pivots, undo, 8)
-    else:
-        swap_sized(a, pivots, undo, 16)
 
 
 cdef inline void find_places(Index* places, const Index* pivots, Index n) noexcept nogil:

@@ -16,7 +16,7 @@ from pyblasops._linalg.triangular.operands cimport TRIANGLE, VECTOR
 from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport copy
-from pyblasops._simd.rows cimport TILE_ROWS
+from pyblasops._simd.rows cimport MAX_VECTORS, TILE_ROWS
 from pyblasops._simd.table cimport (
     SUBSTITUTION_FAMILY,
     TRIANGULAR_SOLVE,
@@ -26,6 +26,7 @@ from pyblasops._simd.table cimport (
     detailed_options,
     solve_options,
 )
+from pyblasops._tasks.task cimport lane_count
 from pyblasops._tasks.unplanned cimport run_within
 from pyblasops._tuning.settings cimport block_size
 
@@ -82,14 +83,19 @@ cdef void run_update(Update* update, Scratch* scratch) noexcept nogil:
         run_in_tiles(update)
 
 
-cdef inline Index even_depth(Index depth, DType dtype) noexcept nogil:
-    cdef Index most = deepest_update(dtype)
-    return depth if depth <= most else even_part(depth, most, TILE_ROWS)
+cdef inline Index even_depth(Index depth, View c) noexcept nogil:
+    """Narrow strips can be deeper, and then a is read in longer runs."""
+    cdef Index most = deepest_update(c.dtype)
+    if depth <= most:
+        return depth
+    if active.bytes != BASELINE_BYTES and c.columns <= lane_count(c.dtype):
+        most *= MAX_VECTORS
+    return even_part(depth, most, TILE_ROWS)
 
 
 cdef void subtract_product(View a, View b, View c, bint assigns, Scratch* scratch) noexcept nogil:
     """c -= a b, or c = -a b if it assigns. b and c are padded, and b has rows."""
-    cdef Index depth = even_depth(b.rows, c.dtype), start = 0, stop
+    cdef Index depth = even_depth(b.rows, c), start = 0, stop
     cdef Update update = Update(a, b, c, 0, False, False, assigns)
     while start < b.rows:
         stop = min(start + depth, b.rows)
@@ -100,7 +106,7 @@ cdef void subtract_product(View a, View b, View c, bint assigns, Scratch* scratc
 
 cdef void eliminate(View a, bint unit_diagonal, View x, Scratch* scratch) noexcept nogil:
     """Solve the top of a padded x by the lower triangle atop a, and update the rest by a's rest."""
-    cdef Index depth = even_depth(a.columns, x.dtype), start = 0
+    cdef Index depth = even_depth(a.columns, x), start = 0
     cdef Update update = Update(a, x, x, 0, unit_diagonal, False, False)
     while start < a.columns:
         update.solved = min(depth, a.columns - start)

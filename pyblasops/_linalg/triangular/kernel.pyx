@@ -14,6 +14,7 @@ from pyblasops._simd.vectors cimport Floating, Num, Real
 
 cdef enum:
     LONG_SUM = 32  # terms, in whose time a tile of c can come from a far cache
+    FEW_SUMS = 4  # would each wait for their last addition, so their terms go to two sets by turns
 
 cdef struct Tile:
     char* a
@@ -27,24 +28,40 @@ cdef struct Tile:
     bint conjugates
 
 
+cdef inline void add_layer(
+    Num[Floating]* sums, Index rows, Index vectors, Tile* tile, bint conjugates
+) noexcept nogil:
+    """Add a column of a times a row of b, and step to the next."""
+    cdef Num[Floating] line[<int>MAX_VECTORS]
+    cdef Num[Floating] element
+    cdef Index i, j
+    for j in range(vectors):
+        line[j].load_unordered(tile.b + j * sizeof(Num[Floating]), sums.width)
+        line[j].keep_in_register()
+    for i in range(rows):
+        element.broadcast(tile.a + i * tile.a_row_stride)
+        for j in range(vectors):
+            sums[i * vectors + j].add_product(element.conj() if conjugates else element, line[j])
+    tile.a += tile.a_column_stride
+    tile.b += tile.b_row_stride
+
+
 cdef inline void accumulate(
     Num[Floating]* sums, Index rows, Index vectors, Tile tile, bint conjugates
 ) noexcept nogil:
-    cdef Num[Floating] line[<int>MAX_VECTORS]
-    cdef Num[Floating] element
-    cdef Index i, j, _
+    cdef Num[Floating] others[<int>FEW_SUMS]
+    cdef Index count = rows * vectors, i, _
+    if count * (1 + sums.is_complex) <= FEW_SUMS:
+        for i in range(count):
+            others[i] = 0.0
+        for _ in range(tile.depth >> 1):
+            add_layer(sums, rows, vectors, &tile, conjugates)
+            add_layer(&others[0], rows, vectors, &tile, conjugates)
+        for i in range(count):
+            sums[i] += others[i]
+        tile.depth &= 1
     for _ in range(tile.depth):
-        for j in range(vectors):
-            line[j].load_unordered(tile.b + j * sizeof(Num[Floating]), sums.width)
-            line[j].keep_in_register()
-        for i in range(rows):
-            element.broadcast(tile.a + i * tile.a_row_stride)
-            for j in range(vectors):
-                sums[i * vectors + j].add_product(
-                    element.conj() if conjugates else element, line[j]
-                )
-        tile.a += tile.a_column_stride
-        tile.b += tile.b_row_stride
+        add_layer(sums, rows, vectors, &tile, conjugates)
 
 
 cdef inline Num[Floating] on_diagonal(Tile tile, Index i, Index j, Floating* tag) noexcept nogil:
@@ -154,7 +171,6 @@ cdef inline void update_strip(
         else:
             update_tile(1, vectors, &tile, update, True, takes_roots, tag)
             top += 1
-    # So few sums would each wait for their last addition.
     while vectors == 1 and not type.is_complex and top + 2 * TILE_ROWS <= bottom:
         update_tile(2 * TILE_ROWS, vectors, &tile, update, False, False, tag)
         top += 2 * TILE_ROWS
