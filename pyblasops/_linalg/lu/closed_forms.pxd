@@ -112,6 +112,9 @@ cdef inline Real[L] find_core(Num[L]* core, Num[L]* a, Index n, Real[L]* gains) 
             else:
                 core[i * m + j] = a[i * n + j]
                 sizes[i * m + j] = core[i * m + j].abs1()
+    if n == 2:  # only the determinant multiplies elements; one near overflow overflows here
+        total = permanent(&sizes[0], m) * (1 / a.epsilon)
+        return total * (CONDITION_MARGIN * a.epsilon * a.epsilon) + least_determinant(a)
     total = sizes[0]
     for i in range(1, m * m):
         total += sizes[i]

@@ -148,9 +148,9 @@ cdef inline Mask[L] solve(Num[L]* b, Num[L]* a, Index n, Index columns) noexcept
     for j in range(columns):
         for i in range(n):
             given[i] = b[i * columns + j]
-        size = total_magnitude(&given[0], 1, n, 1)
-        fine = fine & ((size > least_determinant(a)) | (size == 0.0))
-        if n > m:
+        if n > m:  # the core's residual would not show an underflow in this step
+            size = total_magnitude(&given[0], 1, n, 1)
+            fine = fine & ((size > least_determinant(a)) | (size == 0.0))
             for i in range(1, n):
                 swap_where(gains[i] > 0.0, &given[0], &given[i], 1, 1)
             for i in range(1, n):
