@@ -7,4 +7,3 @@ cdef bint skips_zeros
 cdef void gemm(Scalar alpha, View a, View b, Scalar beta, View c) noexcept nogil
 cdef void gemv(Scalar alpha, View a, View x, Scalar beta, View y) noexcept nogil
 cdef void syrk(Scalar alpha, View a, bint hermitian, Scalar beta, View c) noexcept nogil
-cdef void trsm(View a, bint lower, bint unit_diagonal, View b) noexcept nogil

@@ -5,10 +5,10 @@ BLAS can conjugate a matrix only while it transposes it: see `layout.takes_as_fa
 
 from libc.math cimport NAN, isnan
 from scipy.linalg.cython_blas cimport (
-    cgemm, cgemv, cherk, csyrk, ctrsm, ctrsv,
-    dgemm, dgemv, dsyrk, dtrsm, dtrsv,
-    sgemm, sgemv, ssyrk, strsm, strsv,
-    zgemm, zgemv, zherk, zsyrk, ztrsm, ztrsv,
+    cgemm, cgemv, cherk, csyrk,
+    dgemm, dgemv, dsyrk,
+    sgemm, sgemv, ssyrk,
+    zgemm, zgemv, zherk, zsyrk,
 )
 
 from pyblasops._core.fortran cimport by_precision, by_type
@@ -88,26 +88,6 @@ cdef void syrk(Scalar alpha, View a, bint hermitian, Scalar beta, View c) noexce
             c.dtype, ssyrk, dsyrk, csyrk, zsyrk, triangle, factor.flag, c.rows, a.columns,
             narrowed(&alpha, c.dtype), a.data, factor.ld,
             narrowed(&beta, c.dtype), c.data, leading_dimension(c),
-        )
-
-
-cdef void trsm(View a, bint lower, bint unit_diagonal, View b) noexcept nogil:
-    """b = a^-1 b, for a triangular a."""
-    cdef Scalar one = Scalar(1, 0)
-    cdef char side = c'L', diagonal = c'U' if unit_diagonal else c'N'
-    if not leading_dimension(b):
-        a, b, side, lower = transposed(a), transposed(b), c'R', not lower
-    cdef Stored matrix = stored(a)
-    cdef char triangle = c'L' if lower == (matrix.flag == c'N') else c'U'
-    if b.columns == 1 and side == c'L':
-        by_type(
-            b.dtype, strsv, dtrsv, ctrsv, ztrsv, triangle, matrix.flag, diagonal, b.rows,
-            a.data, matrix.ld, b.data, 1,
-        )
-    else:
-        by_type(
-            b.dtype, strsm, dtrsm, ctrsm, ztrsm, side, triangle, matrix.flag, diagonal, b.rows,
-            b.columns, narrowed(&one, b.dtype), a.data, matrix.ld, b.data, leading_dimension(b),
         )
 
 

@@ -1,7 +1,6 @@
 from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Status, View
 
-cdef bint potrf(View a) noexcept nogil
 cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil
 cdef Status steqr(View bands, View vectors, Scratch* scratch) noexcept nogil
 cdef Status bdsqr(View bands, View u, View vh, Scratch* scratch) noexcept nogil

@@ -1,10 +1,10 @@
 """LAPACK on column-major views, with workspace from scratch memory."""
 
 from scipy.linalg.cython_lapack cimport (
-    cgees, cgeev, cgeqrf, cpotrf,
-    dbdsqr, dgees, dgeev, dgeqrf, dpotrf, dsteqr, dsterf,
-    sgees, sgeev, sgeqrf, spotrf,
-    zgees, zgeev, zgeqrf, zpotrf,
+    cgees, cgeev, cgeqrf,
+    dbdsqr, dgees, dgeev, dgeqrf, dsteqr, dsterf,
+    sgees, sgeev, sgeqrf,
+    zgees, zgeev, zgeqrf,
 )
 
 from pyblasops._core.fortran cimport blas_int, by_precision, by_type, call
@@ -24,7 +24,6 @@ from pyblasops._core.view cimport (
     itemsize,
     real_at,
     real_type,
-    transposed,
 )
 
 # A routine is called twice: with size -1 it writes the size that it wants to `answer`.
@@ -56,16 +55,6 @@ cdef inline Status status_of(blas_int info, Scratch* scratch) noexcept nogil:
 cdef inline void* take_reals(Scratch* scratch, Index count, DType dtype) noexcept nogil:
     """The real workspace that only the complex routines need."""
     return take(scratch, count + 1 if is_complex(dtype) else 0, itemsize(real_type(dtype)))
-
-
-cdef bint potrf(View a) noexcept nogil:
-    """a = L L^H in the lower triangle of a row- or column-major a. False if it is indefinite."""
-    cdef blas_int info
-    by_type(
-        a.dtype, spotrf, dpotrf, cpotrf, zpotrf,
-        c'L' if ld(a) else c'U', a.rows, a.data, ld(a) or ld(transposed(a)), &info,
-    )
-    return info == 0
 
 
 cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil:

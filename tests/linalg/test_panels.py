@@ -84,6 +84,16 @@ def test_qr_has_lapacks_signs_where_columns_need_no_reflector(isa, rng):
         assert_allclose(ours, theirs, atol=1e-13)
 
 
+@pytest.mark.parametrize("shape", [(70, 70), (90, 5), (40, 75)], ids=str)
+@pytest.mark.parametrize("mode", ["reduced", "complete"])
+def test_q_is_formed_from_lapacks_reflectors_after_a_negative_zero(shape, mode, isa, rng):
+    a = general(rng, shape, "float64")
+    a[0, 0] = -0.0
+    with tuned("lapack"):
+        for ours, theirs in zip(la.qr(a, mode), np.linalg.qr(a, mode), strict=True):
+            assert_allclose(ours, theirs, atol=1e-11)
+
+
 def refined_inverse(a):
     x = np.linalg.inv(a).astype(np.longdouble)
     return x + x @ (np.eye(len(a)) - a @ x)

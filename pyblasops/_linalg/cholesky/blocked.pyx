@@ -42,90 +42,99 @@ from pyblasops._simd.dense cimport (
     take_copy,
 )
 from pyblasops._simd.table cimport CHOLESKY, Magnitudes
-from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tasks.task cimport Problem
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    BAND = 32  # rows of a triangle that are copied at a time: whole vectors of any type
+    BAND = 32  # rows that are transposed at a time: whole vectors of any type
 
-cdef struct Copying:
-    View given  # a lower triangle
-    View upper  # its transpose, in the working copy
-
-
-cdef inline View rest_of_rows(Panels* job, Index top, Index bottom, Index left) noexcept nogil:
-    return block(job.a, top, left, bottom - top, job.a.columns - left)
+cdef struct Triangles:  # lower ones, which may be the same
+    View given
+    View factor
 
 
-cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    cdef View rows = rest_of_rows(job, start, stop, start)
+cdef inline View rest_of_rows(View a, Index top, Index bottom, Index left) noexcept nogil:
+    return block(a, top, left, bottom - top, a.columns - left)
+
+
+cdef void fetch_rows(Panels* job, Index top, Index bottom) noexcept nogil:
+    """The thread that first works on them does, so that they are in its cache."""
+    cdef View source = transposed((<Triangles*>job.extra).given)
+    cdef Index stop
+    clear_padding(rows_of(job.a, top, bottom))
+    while top < bottom:
+        stop = min(top + BAND, bottom)
+        copy(rest_of_rows(job.a, top, stop, top), rest_of_rows(source, top, stop, top))
+        top = stop
+
+
+cdef void deliver_rows(Panels* job, Index top, Index bottom) noexcept nogil:
+    cdef View factor = (<Triangles*>job.extra).factor
+    cdef Index start = top, stop
+    while start < bottom:
+        stop = min(start + BAND, bottom)
+        copy(
+            rest_of_rows(transposed(factor), start, stop, start),
+            rest_of_rows(job.a, start, stop, start),
+        )
+        start = stop
+    clear_upper(rest_of_rows(factor, top, bottom, top))
+
+
+cdef bint factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
+    cdef View rows = rest_of_rows(job.a, start, stop, start)
     cdef Update update = Update(
         adjoint(rows), rows_of(rows, 0, 0), rows,
         solved=rows.rows, unit_diagonal=False, hermitian=True, assigns=False,
     )
     cdef Index j
+    if start == 0:
+        fetch_rows(job, start, stop)
     run_update(&update, scratch)
     for j in range(rows.rows):
         if not real_at(rows, j, j) > 0:
-            job.broke_down = True
+            return False
+    return True
 
 
 cdef void update_rows(
     Panels* job, Index start, Index stop, Index top, Index bottom, Scratch* scratch
 ) noexcept nogil:
-    cdef View panel = rest_of_rows(job, start, stop, top)
+    cdef View panel = rest_of_rows(job.a, start, stop, top)
     cdef Update update = Update(
-        adjoint(columns_of(panel, 0, bottom - top)), panel, rest_of_rows(job, top, bottom, top),
+        adjoint(columns_of(panel, 0, bottom - top)), panel, rest_of_rows(job.a, top, bottom, top),
         solved=0, unit_diagonal=False, hermitian=True, assigns=False,
     )
+    if start == 0:
+        fetch_rows(job, top, bottom)
     run_update(&update, scratch)
 
 
-cdef inline View band_of(View lower, Index top, Index bottom) noexcept nogil:
-    return block(lower, top, 0, bottom - top, bottom)
+cdef inline Index panel_height(Index side, Work work) noexcept nogil:
+    """Taller panels make better products, but leave the other threads waiting for longer."""
+    if work.threads == 1 and side <= deepest_update(work.dtype):
+        return side
+    if work.threads > 1 and side < 256:
+        return block_size(16)
+    return block_size(32 if side < 600 else 64 if side < 1500 else 96)
 
 
-cdef void fetch_band(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
-    cdef Copying* job = <Copying*>context
-    if bottom == job.upper.rows:
-        clear_padding(job.upper)
-    copy(band_of(transposed(job.upper), top, bottom), band_of(job.given, top, bottom))
-
-
-cdef void deliver_band(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
-    cdef Copying* job = <Copying*>context
-    copy(band_of(job.given, top, bottom), band_of(transposed(job.upper), top, bottom))
-    clear_upper(block(job.given, top, top, bottom - top, job.given.columns - top))
-
-
-cdef bint factor_copy(Work work, View upper, View a) noexcept nogil:
-    """The padded `upper` becomes L^T above its diagonal, where a = L L^H. False on a breakdown."""
-    cdef Copying copying = Copying(a, upper)
-    cdef Index n = a.rows
+cdef bint factor_through(Work work, View upper, View a, View factor) noexcept nogil:
+    """a = L L^H, by way of L^T in the padded `upper`. False on a breakdown."""
+    cdef Triangles triangles = Triangles(a, factor)
     cdef Panels job
-    share_range(fetch_band, &copying, n, BAND, work.scratch, work.threads)
-    job.width = job.steps = n
-    if work.threads > 1 or n > deepest_update(work.dtype):
-        job.width = in_vectors(block_size(32 if n < 400 else 64 if n < 1500 else 96), work.dtype)
-    job.a, job.factor, job.update = upper, factor_panel, update_rows
-    factor_in_panels(&job, work.scratch, work.threads)
-    return not job.broke_down
-
-
-cdef void deliver(Work work, View factor, View upper) noexcept nogil:
-    cdef Copying copying = Copying(factor, upper)
-    share_range(deliver_band, &copying, factor.rows, BAND, work.scratch, work.threads)
+    job.a, job.extra, job.steps = upper, &triangles, a.rows
+    job.width = in_vectors(panel_height(a.rows, work), work.dtype)
+    job.factor, job.update, job.finish = factor_panel, update_rows, deliver_rows
+    return factor_in_panels(&job, work.scratch, work.threads)
 
 
 cdef bint factor(View a, Scratch* scratch, int threads) noexcept nogil:
     """a = L L^H in place, from its lower triangle. False if it breaks down."""
     cdef Mark mark = scratch.used
-    cdef Work work = Work(a.dtype, scratch, threads)
     cdef View upper = take_padded(scratch, a.rows, a.rows, a.dtype)
-    cdef bint fine = not scratch.failed and factor_copy(work, upper, a)
-    if fine:
-        deliver(work, a, upper)
+    cdef Work work = Work(a.dtype, scratch, threads)
+    cdef bint fine = not scratch.failed and factor_through(work, upper, a, a)
     scratch.used = mark
     return fine
 
@@ -139,20 +148,24 @@ cdef bint has_doubtful_pivot(View factor, View matrix, double scaling) noexcept 
     return False
 
 
+cdef bint has_moderate_pivots(View factor) noexcept nogil:
+    cdef Magnitudes size = measure(diagonal(factor))
+    return (
+        is_finite(size) and is_moderate(smallest_in(diagonal(factor)) ** 2, factor.dtype)
+        and is_moderate(size.largest ** 2, factor.dtype)
+    )
+
+
 cdef Status cholesky_blocked(Problem* p) noexcept nogil:
     """A NaN or inf reaches the factor's diagonal, so only a doubtful result needs a closer look."""
     cdef Index n = p.views[A].rows
     cdef View upper = take_padded(p.scratch, n, n, p.dtype), a = transposed(upper), scaled
     cdef Magnitudes size
-    cdef double factor_of_a = 1, smallest
+    cdef double factor_of_a = 1
     if p.scratch.failed or not n:
         return NO_MEMORY if n else OK
-    cdef bint fine = factor_copy(work_of(p), upper, p.views[A])
-    size, smallest = measure(diagonal(a)), smallest_in(diagonal(a))
-    if not (
-        fine and is_finite(size) and is_moderate(smallest * smallest, p.dtype)
-        and is_moderate(size.largest * size.largest, p.dtype)
-    ):
+    cdef bint fine = factor_through(work_of(p), upper, p.views[A], p.views[FACTOR])
+    if not (fine and has_moderate_pivots(a)):
         scaled = take_copy(p.scratch, p.views[A], p.dtype)
         if p.scratch.failed:
             return NO_MEMORY
@@ -163,14 +176,11 @@ cdef Status cholesky_blocked(Problem* p) noexcept nogil:
         factor_of_a = max(moderating_scale(size.largest, p.dtype), 1)  # no factor can overflow
         if factor_of_a != 1:
             scale(scaled, factor_of_a)
-            fine = factor_copy(work_of(p), upper, scaled)
+            fine = factor_through(work_of(p), upper, scaled, p.views[FACTOR])
         if not (fine and is_finite(measure(diagonal(a)))):
             return NOT_POSITIVE_DEFINITE
     if n <= EXACT_SIDE and has_doubtful_pivot(a, p.views[A], factor_of_a):
         if judge(work_of(p), p.views[A], CHOLESKY, a, a, NULL, False) != OK:
             return NOT_POSITIVE_DEFINITE
-    if factor_of_a != 1:
-        clear_upper(a)
-        scale(a, 1 / sqrt(factor_of_a))
-    deliver(work_of(p), p.views[FACTOR], upper)
+    scale(p.views[FACTOR], 1 / sqrt(factor_of_a))
     return OK

@@ -82,8 +82,9 @@ cdef void factor_part(
         factor_part(job, middle, stop, left, right, scratch)
 
 
-cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
+cdef bint factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
     factor_part(job, start, stop, start, stop, scratch)
+    return True
 
 
 cdef void finish_panels(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
@@ -104,6 +105,7 @@ cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept 
     if is_column_major(a):
         job.width = job.steps = a.columns
     job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
+    job.finish = NULL
     if side:
         factor_in_panels(&job, scratch, threads)
     if job.width < job.steps and not scratch.failed:

@@ -8,6 +8,7 @@ from pyblasops._core.scratch cimport Mark, Scratch, take_matrix, take_panel
 from pyblasops._core.view cimport (
     NO_MEMORY,
     OK,
+    DType,
     Index,
     Status,
     View,
@@ -29,12 +30,13 @@ from pyblasops._linalg.panels.padded cimport (
     fetch_measured,
     in_vectors,
     is_column_major,
+    narrow_columns,
     take_measured,
     take_padded,
 )
 from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels
 from pyblasops._linalg.qr.operands cimport REFLECTORS, TAUS, A, Q, R
-from pyblasops._linalg.qr.reflectors cimport expand, reflect, triangularise
+from pyblasops._linalg.qr.reflectors cimport find_block_factor, reflect, triangularise
 from pyblasops._linalg.qr.tall cimport Tall, is_tall, multiply_by_q, reduce_tall
 from pyblasops._linalg.work cimport Work, work_of
 from pyblasops._products.sharing cimport multiply
@@ -77,12 +79,13 @@ cdef inline View panel_of(Reflectors* h, Index start, Index stop) noexcept nogil
     return block(h.vectors, start, start, h.vectors.rows - start, stop - start)
 
 
-cdef void factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
+cdef bint factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef Reflectors* h = <Reflectors*>job.extra
     triangularise(
         panel_of(h, start, stop), square_of(h.factors, start, stop),
         square_of(h.corners, start, stop), True, scratch,
     )
+    return True
 
 
 cdef void update_columns(
@@ -119,7 +122,7 @@ cdef void form_columns(void* context, Index left, Index right, Scratch* scratch)
 cdef void form_narrow(Reflectors* h, Scratch* scratch) noexcept nogil:
     """Q = I - V (T V_top^H). Its short rows would waste most of each vector if they were padded."""
     cdef Index n = h.q.columns
-    cdef View v = h.vectors, top = take_matrix(scratch, n, n, v.dtype)
+    cdef View v = panel_of(h, 0, n), top = take_matrix(scratch, n, n, v.dtype)
     cdef View weights = take_panel(scratch, n, n, v.dtype, True)
     if scratch.failed:
         return
@@ -205,25 +208,57 @@ cdef bint has_negative_zero(View column) noexcept nogil:
     return False
 
 
+cdef Index panel_width(Index steps, DType dtype) noexcept nogil:
+    cdef Index width = block_size(16 if steps <= 200 else 32 if steps < 1000 else 64)
+    return min(in_vectors(width, dtype), steps)
+
+
+cdef inline Index strip_columns(Index rows) noexcept nogil:
+    """Of the columns to which one thread applies all the reflectors."""
+    return 64 if rows < 512 else 128
+
+
+cdef void form_q(Work work, Reflectors* h) noexcept nogil:
+    cdef Index steps = h.factors.rows
+    if h.q.columns == steps <= narrow_columns(work.dtype):
+        form_narrow(h, work.scratch)
+    else:
+        share_columns(
+            form_columns, h, h.q.columns, strip_columns(h.q.rows), work.scratch, work.threads
+        )
+
+
+cdef void form_lapacks_q(Work work, Reflectors* h, View taus) noexcept nogil:
+    """It overwrites R."""
+    cdef Index steps = taus.rows, width = panel_width(steps, work.dtype), start = 0, stop
+    h.factors = take_padded(work.scratch, steps, width, work.dtype)
+    while start < steps and not work.scratch.failed:
+        stop = min(start + width, steps)
+        find_block_factor(
+            panel_of(h, start, stop), rows_of(taus, start, stop),
+            square_of(h.factors, start, stop), work.scratch,
+        )
+        start = stop
+    if not work.scratch.failed:
+        form_q(work, h)
+
+
 cdef void factor_in_blocks(Work work, Reflectors* h, View taus) noexcept nogil:
     """Leave in `h.vectors` and `taus` what geqrf would, and form what else `h` asks for."""
     cdef View a = h.vectors
     cdef Index steps = a.columns, j, above, count
     cdef Panels job
-    job.width = block_size(16 if steps <= 200 else 32 if steps < 1000 else 64)
-    job.steps, job.width = steps, min(in_vectors(job.width, work.dtype), steps)
+    job.steps, job.width = steps, panel_width(steps, work.dtype)
     h.factors = take_padded(work.scratch, steps, job.width, work.dtype)
     h.corners = take_panel(work.scratch, steps, job.width, work.dtype, True)
-    if work.scratch.failed:
-        return
     job.a, job.extra, job.factor, job.update = a, h, factor_panel, update_columns
-    factor_in_panels(&job, work.scratch, work.threads)
-    cdef Index width = 64 if a.rows < 512 else 128
-    if is_column_major(a) and h.q.columns == steps:
-        form_narrow(h, work.scratch)
-    else:
-        share_columns(form_columns, h, h.q.columns, width, work.scratch, work.threads)
-    share_columns(reduce_rest, h, h.rest.columns, width, work.scratch, work.threads)
+    job.finish = NULL
+    if work.scratch.failed or not factor_in_panels(&job, work.scratch, work.threads):
+        return
+    form_q(work, h)
+    share_columns(
+        reduce_rest, h, h.rest.columns, strip_columns(a.rows), work.scratch, work.threads
+    )
     for j in range(steps):
         above = j % job.width
         count = min(job.width - above, steps - j)
@@ -274,6 +309,8 @@ cdef Status qr_blocked(Problem* p) noexcept nogil:
         geqrf(a, taus, p.scratch)
     else:
         factor_in_blocks(work_of(p), &h, taus)
+    if p.scratch.failed:
+        return NO_MEMORY
     for j in range(a.columns):
         scale(block(a, 0, j, min(j + 1, steps), 1), 1 / h.scale)
     copy(columns_of(r, 0, a.columns), rows_of(a, 0, r.rows))
@@ -282,5 +319,5 @@ cdef Status qr_blocked(Problem* p) noexcept nogil:
         return OK
     clear_lower(r)
     if needs_lapack and q.data:
-        expand(columns_of(a, 0, steps), taus, absent(), q, p.scratch, p.threads)
+        form_lapacks_q(work_of(p), &h, taus)
     return OK

@@ -3,6 +3,4 @@ from pyblasops._core.view cimport View
 
 cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) noexcept nogil
 cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil
-cdef void expand(
-    View v, View taus, View x, View target, Scratch* scratch, int threads
-) noexcept nogil
+cdef void find_block_factor(View v, View taus, View t, Scratch* scratch) noexcept nogil

@@ -16,22 +16,8 @@ from pyblasops._linalg.panels.padded cimport (
     take_padded,
 )
 from pyblasops._linalg.triangular.blocked cimport substitute_padded, subtract_product
-from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport clear_upper, copy, fill
-from pyblasops._tasks.ranges cimport share_columns, share_range
-from pyblasops._tuning.settings cimport block_size
-
-cdef enum:
-    EXPANDED_COLUMNS = 96  # at a time: whole strips of any type
-    BLAS_COLUMNS = 2048  # the BLAS's threads need wide products
-
-cdef struct Expansion:
-    View v
-    View taus
-    View t  # of each block, one below the other
-    View x
-    View target
 
 
 cdef void reflect(View v, View t, View c, Scratch* scratch) noexcept nogil:
@@ -78,62 +64,21 @@ cdef void triangularise(View a, View t, View r, bint needs_t, Scratch* scratch) 
     recurse(a, t, r, needs_t, scratch)
 
 
-cdef void prepare_blocks(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """T = (I + D U)^-1 D, where D holds the taus and U is V^H V above its diagonal."""
-    cdef Expansion* job = <Expansion*>context
-    cdef Index width = stop - start
-    cdef View v = block(job.v, start, start, job.v.rows - start, width)
-    cdef View t = block(job.t, start, 0, width, width)
-    cdef View gram = take_matrix(scratch, width, width, v.dtype)
-    cdef View scaled = take_matrix(scratch, width, width, v.dtype)
+cdef void find_block_factor(View v, View taus, View t, Scratch* scratch) noexcept nogil:
+    """The T of the reflectors that geqrf left in v, whose ones and zeros this writes.
+
+    T = (I + D U)^-1 D, where D holds the taus and U is V^H V above its diagonal.
+    """
+    cdef Mark mark = scratch.used
+    cdef View gram = take_matrix(scratch, t.rows, t.rows, v.dtype)
+    cdef View scaled = take_matrix(scratch, t.rows, t.rows, v.dtype)
     if scratch.failed:
         return
-    clear_upper(rows_of(v, 0, width))
+    clear_upper(rows_of(v, 0, t.rows))
     fill(diagonal(v), 1, 0)
     clear(t)
-    copy(diagonal(t), rows_of(job.taus, start, stop))
+    copy(diagonal(t), taus)
     multiply(1, adjoint(v), v, 0, gram, scratch, 1)
     multiply(1, t, gram, 0, scaled, scratch, 1)
     substitute_padded(scaled, False, True, t, scratch)
-
-
-cdef void expand_columns(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    cdef Expansion* job = <Expansion*>context
-    cdef Index m = job.target.rows, n = job.x.rows, count = job.v.columns, width = job.t.columns
-    cdef Index start = (count - 1) // width * width, given = max(min(right, n) - left, 0), stop
-    cdef View c = take_padded(scratch, m, right - left, job.v.dtype)
-    if scratch.failed:
-        return
-    clear(c)
-    copy(block(c, 0, 0, n, given), block(job.x, 0, left, n, given))
-    fill(diagonal(block(c, left + given, given, m - left - given, c.columns - given)), 1, 0)
-    while start >= 0 and count:
-        stop = min(start + width, count)
-        reflect(
-            block(job.v, start, start, job.v.rows - start, stop - start),
-            block(job.t, start, 0, stop - start, stop - start),
-            rows_of(c, m - job.v.rows + start, m), scratch,
-        )
-        start -= width
-    copy(columns_of(job.target, left, right), c)
-
-
-cdef void expand(
-    View v, View taus, View x, View target, Scratch* scratch, int threads
-) noexcept nogil:
-    """target = Q x, where the square x is continued by the identity.
-
-    Q is the product of LAPACK's reflectors, which act on the last rows and lie below the diagonal
-    of v. What lies above may be overwritten.
-    """
-    cdef Mark mark = scratch.used
-    cdef Index width = block_size(16 if v.rows < 128 else 32 if v.rows < 600 else 64)
-    cdef Expansion job = Expansion(
-        v, taus, take_padded(scratch, v.columns, width, v.dtype), x, target
-    )
-    if not scratch.failed:
-        share_range(prepare_blocks, &job, v.columns, width, scratch, threads)
-    if not scratch.failed:
-        width = EXPANDED_COLUMNS if blas_is_serial() else BLAS_COLUMNS
-        share_columns(expand_columns, &job, target.columns, width, scratch, threads)
     scratch.used = mark

@@ -13,7 +13,6 @@ from pyblasops._core.view cimport (
 )
 from pyblasops._linalg.panels.padded cimport clear_padding, take_padded
 from pyblasops._linalg.triangular.operands cimport TRIANGLE, VECTOR
-from pyblasops._platform.threads cimport blas_is_serial
 from pyblasops._products.sharing cimport multiply
 from pyblasops._simd.dense cimport copy
 from pyblasops._simd.rows cimport MAX_VECTORS, TILE_ROWS
@@ -35,9 +34,7 @@ cdef enum:
     REAL_DEPTH = 128
     COMPLEX_DEPTH = 80
     COPIED_COLUMNS = 192  # of right-hand sides at a time: whole strips of any type
-    # The BLAS's products are faster than the baseline's tiles, and wide ones can use its threads.
-    BLAS_ROWS = 16
-    SHARED_COLUMNS = 128
+    BLAS_ROWS = 16  # from here, the BLAS's products are faster than the baseline's tiles
     BASELINE_BYTES = 16  # in a register
     BASELINE_SIDE = 32  # of a triangle that its tiles solve
 
@@ -74,10 +71,7 @@ cdef void run_in_products(Update update, Scratch* scratch) noexcept nogil:
 
 
 cdef void run_update(Update* update, Scratch* scratch) noexcept nogil:
-    if update.c.rows - update.solved >= BLAS_ROWS and (
-        active.bytes == BASELINE_BYTES
-        or update.c.columns >= SHARED_COLUMNS and not blas_is_serial()
-    ):
+    if active.bytes == BASELINE_BYTES and update.c.rows - update.solved >= BLAS_ROWS:
         run_in_products(update[0], scratch)
     else:
         run_in_tiles(update)
