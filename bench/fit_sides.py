@@ -23,7 +23,7 @@ from pyblasops._tuning.sides import load_sides
 
 FUNCTIONS = {
     "lu": pyblasops.slogdet,
-    "solve": pyblasops.inv,
+    "solve": lambda a: pyblasops.solve(a, a[..., :1]),
     "cholesky": pyblasops.cholesky,
     "qr": pyblasops.qr,
     "eigh": pyblasops.eigh,

@@ -5,6 +5,7 @@ from .case import BEST, Target
 PARITY = (Target("NumPy", 0.95),)
 SOLVERS = ("inv", "solve", "det", "cholesky")
 DECOMPOSITIONS = ("svd", "eigh", "qr", "pinv")
+IN_PANELS = (*SOLVERS, "qr")
 SHORT_STACK = 500
 
 # (functions, largest side, ratio over NumPy, ratio over the best peer); the first match counts.
@@ -28,9 +29,13 @@ STACKED = [
 
 def ratios(function: str, sides: tuple[int, ...], count: int | None) -> tuple[float, ...]:
     longest, shortest = max(sides), min(sides)
+    if function in IN_PANELS and shortest == longest:
+        if count is not None and 65 <= longest <= 128:
+            return 3, 3
+        if count is None and 48 <= longest <= 2048:
+            over_best = 2 if longest <= 200 else 1.5 if longest < 1000 else 1.15
+            return (2, max(over_best, 1.3)) if function == "inv" else (over_best, over_best)
     if count is None:
-        if function == "inv" and 128 <= longest <= 2048:
-            return 2, 1.3
         if function in ("svd", "qr", "lstsq") and sides[0] >= 50 * sides[1]:
             return 2.5, 1.5
         if function in ("matmul", "svd") and shortest >= 256:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pyblasops import cholesky, eigh, explain, inv, lu_factor, matmul, qr, svd, svdvals
+from pyblasops import cholesky, eigh, explain, lu_factor, matmul, qr, solve, svd, svdvals
 from pyblasops._products.costs import estimate_candidate, take_forced
 from pyblasops._tuning.profiles import PROFILES, SIDES
 from pyblasops._tuning.settings import override
@@ -12,7 +12,7 @@ from pyblasops._tuning.weights import load_weights, loaded_weights
 
 FUNCTIONS = {
     "lu": lu_factor,
-    "solve": inv,
+    "solve": solve,
     "cholesky": cholesky,
     "qr": qr,
     "eigh": eigh,
@@ -68,5 +68,8 @@ def test_a_forced_candidate_is_estimated_under_the_loaded_weights(isa):
 @pytest.mark.parametrize(("limit", "stack"), [("kernel", ()), ("lanes", (32,))])
 def test_a_limit_is_the_last_side_on_its_route(family, limit, stack):
     load_sides(SIDES | {family: SIDES[family] | {"kernel": 0, limit: 25}})
-    routes = [explain(FUNCTIONS[family], np.ones((*stack, n, n))).route for n in (25, 26)]
+    routes = []
+    for n in (25, 26):
+        right_hand_sides = [np.ones(n)] if family == "solve" else []
+        routes += [explain(FUNCTIONS[family], np.ones((*stack, n, n)), *right_hand_sides).route]
     assert routes == [limit, "lapack"]

@@ -6,13 +6,14 @@ from pyblasops._linalg.solve.operands cimport A, B, PIVOTS, X
 from pyblasops._simd.table cimport INVERSE, LU_SOLVE, SOLVE, SOLVE_FAMILY
 from pyblasops._tasks.task cimport POSITION, Axis, Task, choose_kernel, lane_count
 from pyblasops._tuning.settings cimport NEVER, tuning
-from pyblasops._tuning.sides cimport sides
+from pyblasops._tuning.sides cimport Limits, sides
 
 cdef enum:
     KERNEL_COLUMNS = 128  # the most right-hand sides that the kernel takes with one matrix
     TOO_LARGE_SIDE = 1 << 20  # for any kernel
     POOL_COLUMNS = 64  # more right-hand sides are worth sharing among threads
     COLUMN_WORK = 4  # the overhead of each element of a right-hand side, in multiply-adds
+    INVERSE_PERCENT = 75  # of the sides that the kernels solve: tiles gain more on an inverse
     # Many right-hand sides of a small matrix become a stack.
     STACKING_SIDE = 16
     STACKING_COLUMNS = 32
@@ -24,7 +25,10 @@ cdef inline void plan_inverse(Task* task) noexcept nogil:
     cdef double n = task.views[A].rows
     cdef double work = n * n * (sides.solve.element_work + n * 4 / 3)
     task.options.operation, task.uses_pool = INVERSE, n >= sides.solve.pool
-    choose_kernel(task, SOLVE_FAMILY, invert_blocked, <Index>n, sides.solve, work)
+    cdef Limits limits = sides.solve
+    limits.lanes = limits.lanes * INVERSE_PERCENT // 100
+    limits.kernel = limits.kernel * INVERSE_PERCENT // 100
+    choose_kernel(task, SOLVE_FAMILY, invert_blocked, <Index>n, limits, work)
 
 
 cdef inline void columns_to_stack(Task* task) noexcept nogil:
