@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from ._engine.backend import PYTHON_SCALARS, namespace
 from ._engine.containers import leaves, map_leaves, with_leaves
@@ -101,12 +102,12 @@ class Trace:
             self._plain_outputs = [plain(x) if self._is_ours(x) else None for x in found]
 
     def _assembled(self, leaf: Any) -> Any:
-        is_objects = type(leaf) is np.ndarray and holds_recorded(leaf)
+        is_objects = type(leaf) is ndarray and holds_recorded(leaf)
         return operand(self.caller, leaf) if is_objects else leaf
 
     def _trace_input(self, leaf: Any) -> Traced:
         """One array or number of an argument, as a new input of the tape."""
-        is_array = type(leaf) is np.ndarray and not leaf.dtype.hasobject
+        is_array = type(leaf) is ndarray and not leaf.dtype.hasobject
         value = leaf if is_array else operand(self.caller, leaf)
         dtype = value.dtype
         if dtype.kind not in "fc":
@@ -172,9 +173,9 @@ class Trace:
                 is_shared = not g.flags.owndata or id(g) in taken
                 taken.add(id(g))
                 g = np.asarray(g) if isinstance(g, np.generic) else g
-                if is_thin(shape) and type(g) is np.ndarray and not g.flags.c_contiguous:
+                if is_thin(shape) and type(g) is ndarray and not g.flags.c_contiguous:
                     g = g.astype(dtype, order="C")  # Keeping it by columns was our own choice.
                 elif is_shared or g.dtype != dtype:
                     g = g.astype(dtype)
-            found.append(g[()] if xp is None and type(g) is np.ndarray else g)
+            found.append(g[()] if xp is None and type(g) is ndarray else g)
         return tuple(with_leaves(self.arguments, found))

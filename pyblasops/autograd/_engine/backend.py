@@ -10,12 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 import pyblasops
 
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 _IRREGULAR_PERIOD = 10007  # a prime, so that it matches no shape
-_UFUNCS = np.ndarray.__array_ufunc__
+_UFUNCS = ndarray.__array_ufunc__
 
 
 def on_device(x: Any) -> bool:
@@ -27,7 +28,7 @@ def on_device(x: Any) -> bool:
 def namespace(*arrays: Any) -> Any:
     """`cupy` if any of the arrays is CuPy's, else `numpy`."""
     for x in arrays:
-        if type(x) is not np.ndarray and on_device(x):
+        if type(x) is not ndarray and on_device(x):
             return sys.modules["cupy"]
     return np
 
@@ -37,7 +38,7 @@ def linalg(name: str) -> Callable[..., Any]:
     on_host = getattr(pyblasops, name)
 
     def compute(*arguments: Any, **keywords: Any) -> Any:
-        if type(arguments[-1]) is np.ndarray or namespace(*arguments) is np:
+        if type(arguments[-1]) is ndarray or namespace(*arguments) is np:
             return on_host(*arguments, **keywords)
         return getattr(importlib.import_module("pyblasops.gpu"), name)(*arguments, **keywords)
 
@@ -96,7 +97,7 @@ def _as_numbers(objects: Any) -> Any:
 
 def as_array(operation: str, x: Any) -> Any:
     """`x` as an array of the base class, on which operators mean what the rules expect."""
-    if type(x) is np.ndarray:
+    if type(x) is ndarray:
         return _as_numbers(x) if x.dtype.hasobject else x
     if isinstance(x, np.generic) or on_device(x):
         return x

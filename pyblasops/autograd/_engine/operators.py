@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from .short_axes import LARGE
 from .tape import Function, Recorded
 
 _NUMBERS = frozenset({int, float, complex, np.float32, np.float64})
-_HOST_VALUES = _NUMBERS | {np.ndarray}
+_HOST_VALUES = _NUMBERS | {ndarray}
 
 
 def binary(general: Any, kind: type[Recorded], on_small: Function, on_large: Function) -> Function:
@@ -39,11 +40,11 @@ def binary(general: Any, kind: type[Recorded], on_small: Function, on_large: Fun
             second, second_source = y, None
         if type(first) not in _HOST_VALUES or type(second) not in _HOST_VALUES:
             return general(x, y)
-        if first_source is None and type(x) is np.ndarray:
+        if first_source is None and type(x) is ndarray:
             if x.dtype.hasobject:
                 return general(x, y)
             first = tape.keep(x) if reads_operands else x
-        elif second_source is None and type(y) is np.ndarray:
+        elif second_source is None and type(y) is ndarray:
             if y.dtype.hasobject:
                 return general(x, y)
             second = tape.keep(y) if reads_operands else y

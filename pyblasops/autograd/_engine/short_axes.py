@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 import pyblasops
 
@@ -28,7 +29,7 @@ _MOST_AS_PRODUCT = 4
 
 
 def _is_large_float(x: Any) -> bool:
-    return type(x) is np.ndarray and x.size >= LARGE and x.dtype.char in "fdFD"
+    return type(x) is ndarray and x.size >= LARGE and x.dtype.char in "fdFD"
 
 
 def _may_sum(x: Any, count: int) -> bool:
@@ -72,7 +73,7 @@ def is_thin(shape: tuple[int, ...]) -> bool:
 
 def _arithmetic(ufunc: Any, operate: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def compute(x: Any, y: Any) -> Any:
-        if type(x) is not np.ndarray or type(y) is not np.ndarray or max(x.size, y.size) < LARGE:
+        if type(x) is not ndarray or type(y) is not ndarray or max(x.size, y.size) < LARGE:
             return operate(x, y)
         if x.shape == y.shape and x.flags.c_contiguous and y.flags.c_contiguous:
             return operate(x, y)
@@ -95,11 +96,9 @@ divide = _arithmetic(np.divide, operator.truediv)
 
 def multiply_for(shape: tuple[int, ...], x: Any, y: Any) -> Any:
     """`x * y`, which may already be summed to `shape`. That spares a temporary."""
-    if type(x) is not np.ndarray:
+    if type(x) is not ndarray:
         return x * y
-    is_summed = (
-        x.shape != shape and type(y) is np.ndarray and (x.shape, x.dtype) == (y.shape, y.dtype)
-    )
+    is_summed = x.shape != shape and type(y) is ndarray and (x.shape, x.dtype) == (y.shape, y.dtype)
     if is_summed and x.dtype.char == "d" and not shape:
         return pyblasops.vecdot(x.ravel(), y.ravel())
     if x.size < LARGE:
@@ -124,7 +123,7 @@ def linear_in_last(axes: int) -> Callable[[Callable[[Any], Any]], Callable[[Any]
 
         @functools.wraps(function)
         def compute(x: Any) -> Any:
-            if type(x) is not np.ndarray or x.size < _LEAST_AS_PRODUCT or x.dtype.char not in "fd":
+            if type(x) is not ndarray or x.size < _LEAST_AS_PRODUCT or x.dtype.char not in "fd":
                 return function(x)
             count = math.prod(x.shape[-axes:])
             if count > _MOST_AS_PRODUCT**axes:

@@ -30,6 +30,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy import ndarray  # Python cannot cache a lookup in `np`, which has a __getattr__.
 
 from .backend import DOUBLE, PYTHON_SCALARS, as_array, in_double, on_device
 from .short_axes import LARGE, add, is_thin, summed_to
@@ -49,7 +50,7 @@ LONGEST_NARROW_SUM = 32
 NARROW_TYPES = "efF"
 
 _SEQUENCES = (list, tuple)
-_HOLDERS = (*_SEQUENCES, np.ndarray)
+_HOLDERS = (*_SEQUENCES, ndarray)
 _serial = itertools.count()
 
 
@@ -109,16 +110,22 @@ class Tape:
 class Recorded:
     """A value whose uses a tape records. The subclass gives it the methods of an array."""
 
-    __slots__ = ("__weakref__", "_source", "_tape", "_value", "_views", "dtype", "shape")
+    __slots__ = ("__weakref__", "_source", "_tape", "_value", "_views")
 
     def __init__(self, value: Any, tape: Tape) -> None:
         self._value = value
         self._tape = tape
-        self.shape: Shape = value.shape
-        self.dtype: Any = value.dtype
-        self._source: Source = (next(_serial), self.shape, self.dtype)
+        self._source: Source = next(_serial), value.shape, value.dtype
         # All the values that NumPy would keep in one piece of memory with this one.
         self._views: list[weakref.ref[Any]] | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self._source[1]
+
+    @property
+    def dtype(self) -> Any:
+        return self._source[2]
 
     def _frozen(self) -> Recorded:
         """A second object for this value, which keeps it if `+=` later changes the first."""
@@ -177,7 +184,7 @@ def _items_of(x: Any) -> Iterable[Any]:
     if isinstance(x, _SEQUENCES):
         return x
     # np.array makes an array of objects out of recorded values.
-    return x.flat if type(x) is np.ndarray and x.dtype.hasobject else ()
+    return x.flat if type(x) is ndarray and x.dtype.hasobject else ()
 
 
 def first_recorded(items: Iterable[Any]) -> Recorded | None:
@@ -185,7 +192,7 @@ def first_recorded(items: Iterable[Any]) -> Recorded | None:
     for item in items:
         if isinstance(item, Recorded):
             return item
-        if type(item) is np.ndarray and not item.dtype.hasobject:
+        if type(item) is ndarray and not item.dtype.hasobject:
             continue
         if isinstance(item, _HOLDERS) and (found := first_recorded(_items_of(item))) is not None:
             return found
@@ -233,7 +240,7 @@ def primitive(
     def apply(*operands: Any, **keywords: Any) -> Any:
         innermost = None
         for x in operands:
-            if type(x) is np.ndarray and not x.dtype.hasobject:
+            if type(x) is ndarray and not x.dtype.hasobject:
                 continue
             if isinstance(x, Recorded):
                 if innermost is None or x._tape.level > innermost._tape.level:
@@ -283,7 +290,7 @@ def primitive(
         else:
             recorded = type(innermost)(result, tape)
             key = recorded._source[0]
-            if is_view and not isinstance(result, np.generic):
+            if is_view and (type(result) is ndarray or not isinstance(result, np.generic)):
                 if innermost._views is None:
                     innermost._views = [weakref.ref(innermost)]
                 recorded._views = innermost._views
@@ -313,7 +320,7 @@ def _record_several(kind: type[Recorded], results: Any, tape: Tape) -> tuple[Any
     # Integer results, such as pivots, have no gradient. They are copied because the rule may
     # have saved them.
     parts = [kind(x, tape) if x.dtype.kind in "fc" else x.copy() for x in results]
-    key = tuple([x._source[0] if isinstance(x, kind) else None for x in parts])
+    key = tuple([x._source[0] if type(x) is kind else None for x in parts])
     return key, getattr(results, "_make", tuple)(parts)
 
 
@@ -339,6 +346,8 @@ def sum_to_shape(x: Any, shape: Shape) -> Any:
 
 def conform(cotangent: Any, shape: Shape, dtype: Any) -> Any:
     """The cotangent of a value that was broadcast and promoted before it was used."""
+    if cotangent.shape == shape and cotangent.dtype == dtype:
+        return cotangent
     cotangent = dense(cotangent)
     if cotangent.dtype.kind == "c" and dtype.kind != "c":
         cotangent = cotangent.real
@@ -370,12 +379,12 @@ def propagate(
             if source is None or cotangent is None:
                 continue
             key, shape, dtype = source
-            if cotangent.shape != shape or cotangent.dtype != dtype:
+            if cotangent.shape != shape or cotangent.dtype is not dtype:
                 cotangent = conform(cotangent, shape, dtype)
             if key not in totals:
                 totals[key] = cotangent
                 continue
-            if type(cotangent) is np.ndarray and cotangent.size < LARGE:
+            if type(cotangent) is ndarray and cotangent.size < LARGE:
                 totals[key] = totals[key] + cotangent
             elif isinstance(cotangent, Deferred) and not isinstance(totals[key], Deferred):
                 totals[key] = cotangent + totals[key]
@@ -393,8 +402,8 @@ def propagate(
         key, (backward, sources) = steps.popitem()
         if key in totals:
             cotangent = take(key) if widened else totals.pop(key)
-            if type(cotangent) is not np.ndarray:
-                cotangent = dense(cotangent)
+            if type(cotangent) is not ndarray and isinstance(cotangent, Deferred):
+                cotangent = cotangent.dense()
         elif isinstance(key, tuple) and not totals.keys().isdisjoint(key):
             cotangent = list(map(take, key))
         else:

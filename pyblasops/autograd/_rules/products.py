@@ -6,7 +6,7 @@ import functools
 import math
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from pyblasops import matmul as host_matmul
 from pyblasops.autograd._engine.backend import linalg
@@ -73,7 +73,7 @@ def _factor_cotangents(
 
 def _untransposed_cotangents(sources: Sources, a: Any, b: Any, g: Any) -> tuple[Any, Any]:
     """One real host matrix takes a short way, since a small product costs less than a call."""
-    is_host = type(g) is np.ndarray and type(a) is np.ndarray and type(b) is np.ndarray
+    is_host = type(g) is ndarray and type(a) is ndarray and type(b) is ndarray
     if is_host and a.ndim == 2 and g.dtype.kind == "f" and not ignoring_nan.get():
         if b.ndim == 2:
             return sources[0] and host_matmul(g, b.T), sources[1] and host_matmul(a.T, g)

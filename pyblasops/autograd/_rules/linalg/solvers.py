@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 import pyblasops
 from pyblasops import shapes
@@ -127,7 +128,7 @@ def _solve_cotangents(
     sources: Sources, x: Any, a: Any, is_vector: bool, keywords: dict[str, Any], g: Any
 ) -> Sequence[Any]:
     """Real host matrices that were not broadcast take a short way, which loops need."""
-    is_host = type(g) is np.ndarray and type(a) is np.ndarray and type(x) is np.ndarray
+    is_host = type(g) is ndarray and type(a) is ndarray and type(x) is ndarray
     if is_host and g.dtype.kind == "f" and a.shape[:-2] == x.shape[:-2] and not ignoring_nan.get():
         if not is_vector:
             to_b = pyblasops.solve(a.mT, g, **keywords)
