@@ -4,6 +4,7 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
+from pyblasops._core.ledger cimport note_bytes
 from pyblasops._platform.atomics cimport atomic_add, atomic_get, atomic_replace
 
 
@@ -59,6 +60,7 @@ cdef void* allocate(Index size) noexcept nogil:
 
 cdef void give_back(void* block, Index size) noexcept nogil:
     cdef int kind = spare_size(size), i
+    note_bytes(-size if block else 0)
     if kind >= 0 and block:
         size = SMALLEST_SPARE << kind
         if atomic_add(&spare_bytes, size) <= MOST_SPARE_BYTES:
@@ -87,6 +89,7 @@ cdef void* take_from_heap(Scratch* scratch, Index count, Index size) noexcept no
         if size >= HUGE_BYTES:
             prefer_huge_pages(scratch.blocks[i], size)
         atomic_add(&requested, size)
+        note_bytes(size)
     scratch.used.blocks += 1
     return aligned(scratch.blocks[i])
 

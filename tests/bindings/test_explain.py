@@ -151,3 +151,48 @@ def test_a_batch_last_stack_loads_straight_into_lanes(operation, rng):
 def test_bilinear_adds_at_most_64_mib():
     x, weight = np.ones((4096, 128), "float32"), np.ones((64, 128, 128), "float32")
     assert allocated_by(partial(pyblasops.bilinear, x, x, weight)) <= 64 << 20
+
+
+@each(PLAIN)
+def test_the_workspace_is_what_the_call_takes(operation, rng):
+    """`allocated_by` adds up all the scratch that is taken, even where some was given back."""
+    for dtype, side, batch, layout in [
+        ("float64", 3, (), "contiguous"),
+        ("float32", 12, (300,), "swapped"),
+        ("float64", 100, (), "stepped"),
+    ]:
+        side = min(side, 40) if operation.function == "bilinear" else side
+        operands = [LAYOUTS[layout].of(x) for x in operation.draw(rng, dtype, side, batch)]
+        with threadpool_limits(1):
+            plan = plan_of(operation, operands)
+            taken = allocated_by(partial(operation.call, pyblasops, operands), own_gemm=None)
+            if plan.route == "numpy":
+                assert plan.workspace is None
+            else:
+                assert (taken - SLACK) / 2 <= plan.workspace <= taken
+                assert f"workspace: {plan.workspace:,} bytes" in str(plan)
+
+
+def test_the_workspace_counts_scratch_and_copies():
+    a, small = np.eye(300)[None], np.eye(3)
+    with threadpool_limits(1):
+        assert explain(matmul, small, small).workspace == 0
+        assert explain(matmul, small.astype(">f8"), small).workspace == small.nbytes
+        assert explain(matmul, small, small, out=small).workspace == small.nbytes
+        plain = explain(pyblasops.det, a).workspace
+        assert a.nbytes <= plain < 3 * a.nbytes
+        assert explain(pyblasops.det, a.astype(int)).workspace == plain + a.nbytes
+        assert explain(pyblasops.det, np.tile(a, (5, 1, 1))).workspace == plain
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "reversed", "unaligned"])
+def test_measuring_the_workspace_writes_raises_and_warns_nothing(layout):
+    a = np.stack([np.ones((2, 2)), [[1, 1], [1, 1 + 2**-52]]])
+    out = LAYOUTS[layout].of(np.zeros_like(a))
+    assert explain(pyblasops.inv, a, out=out).workspace == a.nbytes * (layout == "unaligned")
+    assert not out.any()
+
+
+def test_printing_a_plan_does_not_make_a_long_call():
+    a = np.broadcast_to(1.0, (20000, 20000))
+    assert "makes the call once" in str(explain(pyblasops.svdvals, a))

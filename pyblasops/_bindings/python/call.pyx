@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyblasops._bindings.python import arguments
+from pyblasops._bindings.python.plan import OVERLAPS
 from pyblasops._operations import OPERATIONS
 from pyblasops._operations.failures import ending, report
 
@@ -258,7 +259,7 @@ cdef class HostCall:
             if self.out_overlaps or not cnp.PyArray_ISBEHAVED_RO(target):
                 if self.copies is not None:
                     self.copies["out"] = (
-                        "it overlaps an input" if self.out_overlaps
+                        OVERLAPS if self.out_overlaps
                         else arguments.reason_to_convert(target, descr)
                     )
                 target = None

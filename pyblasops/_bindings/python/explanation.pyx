@@ -79,12 +79,13 @@ cdef int describe(Task* task, str name, tuple operand_names, dict copies) except
     route, flags = task.route, ()
     if task.route != EMPTY and task.options.operation == PRODUCT:
         route, flags = describe_product(task, operand_names, copies)
-    raise Planned(Plan(name, ROUTES[route], flags, copies, task.threads, task.count))
+    plan = Plan(name, ROUTES[route], flags, copies, task.threads, task.count)
+    raise Planned(plan, task.count * task.cost / task.threads)
 
 
 cdef int describe_elsewhere(str name, str route, dict copies) except -1:
     """Raise the plan of a call that NumPy, `autograd` or `gpu` computes."""
-    raise Planned(Plan(name, route, (), copies, 1, 1))
+    raise Planned(Plan(name, route, (), copies, 1, 1), 0)
 
 
 def explain(function, /, *args, **kwargs):
@@ -101,7 +102,8 @@ def explain(function, /, *args, **kwargs):
     Returns
     -------
     Plan
-        The route, the threads, and the operands that would be converted or packed.
+        The route, the threads, and the operands that would be converted or packed. Its `workspace`
+        is measured when it is first read, by making the call on a stand-in for `out`.
 
     Raises
     ------
@@ -125,7 +127,8 @@ def explain(function, /, *args, **kwargs):
     try:
         function(*args, **kwargs)
     except Planned as planned:
-        return planned.args[0]
+        plan, nanoseconds = planned.args
+        return plan._of_call(function, args, kwargs, nanoseconds)
     finally:
         requests -= 1
         requested_here = False

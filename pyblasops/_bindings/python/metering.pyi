@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def peak_beyond_result(call: Callable[[], object]) -> int: ...

@@ -1,0 +1,1 @@
+"""Holds the ledger that `ledger.pxd` describes."""
