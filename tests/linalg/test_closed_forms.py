@@ -78,6 +78,18 @@ def test_every_pattern_of_small_singular_values(side, dtype, isa, rng):
 
 @each_side
 @ignoring_condition
+def test_sparse_systems_in_wild_units_have_small_residuals(side, isa, rng):
+    a = rng.integers(-2, 3, (20000, side, side))
+    a = a[la.det(a) != 0]
+    rows, columns = 2.0 ** rng.integers(-60, 60, (2, len(a), side, 1))
+    a = a * rows * columns.mT
+    b = a @ general(rng, (len(a), side, 1), "float64")
+    ((_, ratio),) = residuals.ratios("solve", la.solve(a, b), a, b)
+    assert ratio < 4
+
+
+@each_side
+@ignoring_condition
 @pytest.mark.parametrize("layout", ["contiguous", "transposed", "sliced", "batch-last"])
 def test_hard_matrices_in_any_number_and_place(side, layout, isa, rng):
     """Easy, ill-conditioned, tiny, singular and NaN: each as in a stack of its own kind."""

@@ -19,7 +19,7 @@ from pyblasops._simd.table cimport Group, Run
 from pyblasops._simd.vectors cimport L, Mask, Num, Real
 
 cdef enum:
-    RESIDUAL_ROUNDINGS = 3  # rounding a solution leaves up to 1, and finding its residual adds more
+    RESIDUAL_ROUNDINGS = 2  # about the most that an LU leaves; rounding the solution leaves up to 1
 
 
 cdef inline Num[L] times(Num[L] x, Num[L] y) noexcept nogil:
@@ -118,7 +118,10 @@ cdef inline Mask[L] find_residuals(
 cdef inline Mask[L] solve_core(
     Num[L]* x, Num[L]* core, Num[L]* cofactors, Num[L] determinant, Index m, Num[L]* b
 ) noexcept nogil:
-    """Cramer's rule, and a step of refinement where the residual calls for it."""
+    """Cramer's rule, and a step of refinement where the residual calls for it.
+
+    That is checked too: in a sparse, badly scaled system, refining can spoil a tiny unknown.
+    """
     cdef Num[L] residuals[<int>CLOSED_SIDE]
     cdef Num[L] changes[<int>CLOSED_SIDE]
     cdef Index i
