@@ -4,7 +4,8 @@
 
 An error is a residual ratio of LAPACK's kind, in units of the type's rounding: the worst over a
 stack of matrices of one side and one kind. The kinds are condition numbers from 10 to 1 / eps,
-and graded matrices. LAPACK works in the same precision; NumPy always works in double. The exit
+and graded matrices. A second table has the spectral functions on one middling matrix at a time,
+of those kinds and of the hard bands in the tests, as they are and rotated. LAPACK works in the same precision; NumPy always works in double. The exit
 status is 1 if one of our errors is more than four times LAPACK's.
 """
 
@@ -17,10 +18,11 @@ from functools import partial
 from harness import report
 
 # isort: split
+import hard_bands
 import numpy as np
 import residuals
 import scipy.linalg
-from matrices import FLOATS, adjoint
+from matrices import FLOATS, adjoint, orthonormal
 from operations import BY_NAME, mapped
 
 import pyblasops
@@ -30,6 +32,8 @@ LIMIT = 4
 COUNT = 48
 # Below this, LAPACK's error is luck: merely rounding an exact result can cost as much.
 FLOOR = 0.25
+SPECTRAL = ("eigh", "eigvalsh", "svd", "svdvals")
+MIDDLING_COUNT = 2
 
 
 def getrf_getri(a):
@@ -70,10 +74,10 @@ def on_route(route, function, *operands):
         return function(*operands)
 
 
-def problems(operation, rng, dtype, side):
+def problems(operation, rng, dtype, side, count=COUNT):
     """Yields (kind, operands)."""
     eps = float(np.finfo(dtype).eps)
-    operands = operation.draw(rng, dtype, side, (COUNT,))
+    operands = operation.draw(rng, dtype, side, (count,))
     # Near 1 / eps, a rank or a positive pivot is a matter of luck, and a determinant has no digit.
     most = {"pinv": eps**-0.5, "det": eps**-0.25, "cholesky": 0.1 / eps}
     most = most.get(operation.function, 1 / eps)
@@ -83,6 +87,18 @@ def problems(operation, rng, dtype, side):
     grades = np.geomspace(1, most**-0.5, side)
     for kind, scales in [("graded down", grades), ("graded up", grades[::-1])]:
         yield kind, [(operands[0] * np.outer(scales, scales)).astype(dtype), *operands[1:]]
+
+
+def hard_problems(name, rng, dtype, side):
+    """Likewise. Each band is also rotated, so that a reduction must find it again."""
+    make = hard_bands.tridiagonal if name.startswith("eig") else hard_bands.bidiagonal
+    for kind in hard_bands.KINDS:
+        a, q = make(*kind(rng, side)), orthonormal(rng, (side, side), dtype)
+        a /= abs(a).max()
+        rotated = q @ a @ adjoint(q)
+        if make is hard_bands.tridiagonal:
+            rotated = (rotated + adjoint(rotated)) / 2
+        yield kind.__name__.replace("_", " "), [np.array([a, rotated], dtype)]
 
 
 def refined_values(a, left, right):
@@ -126,7 +142,7 @@ def worst_error(name, result, operands, usable):
     result = mapped(lambda x: x[usable], result)
     if name in EXACT:
         exact, size = EXACT[name](residuals.widened(operands[0]))
-        error = np.abs(result - exact).reshape(COUNT, -1).max(axis=1)
+        error = np.abs(result - exact).reshape(len(exact), -1).max(axis=1)
         return float(np.max(error / size) / operands[0].shape[-1] / np.finfo(result.dtype).eps)
     found = residuals.ratios(name, result, *(x[usable] for x in operands))
     return np.max([ratio for _, ratio in found])
@@ -157,6 +173,25 @@ def row(*cells):
     print("| " + " | ".join(f"{x:.2f}" if isinstance(x, float) else x for x in cells) + " |")
 
 
+def tabulate_middling(names, side, rng):
+    """Whether every error is within the limit."""
+    passed = True
+    row("Function", "Type", f"Side {side}", "LAPACK", "Most over LAPACK", "Where")
+    print("|---|---|--:|--:|--:|---|")
+    for name, dtype in itertools.product(names, FLOATS):
+        functions = partial(getattr(pyblasops, name), precision="input"), LAPACK[name]
+        kinds = list(problems(BY_NAME[name], rng, dtype, side, MIDDLING_COUNT))
+        kinds += hard_problems(name, rng, dtype, side)
+        found = np.array(
+            [[worst_error(name, one_by_one(f, *x), x, ...) for f in functions] for _, x in kinds]
+        )
+        excesses = found[:, 0] / np.maximum(found[:, 1], FLOOR)
+        place = kinds[excesses.argmax()][0]
+        row(name, dtype, *found.max(axis=0), report.times(excesses.max()), place)
+        passed &= excesses.max() <= LIMIT
+    return passed
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -164,6 +199,7 @@ def main():
     add = parser.add_argument
     add("--functions", nargs="+", choices=LAPACK, default=list(LAPACK), metavar="NAME")
     add("--sides", nargs="+", type=int, default=[2, 3, 4, 8, 16, 32])
+    add("--middling", type=int, default=100, metavar="SIDE", help="of the second table")
     add("--detail", action="store_true", help="a row for each side and kind, not only the worst")
     add("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -187,6 +223,9 @@ def main():
             worst = (np.max([found[column] for found in group.values()]) for column in columns)
             row(name, dtype, *worst, report.times(excess(group[place])), place)
             passed &= excess(group[place]) <= LIMIT
+    if names := [name for name in options.functions if name in SPECTRAL]:
+        print()
+        passed &= tabulate_middling(names, options.middling, rng)
     print(f"\n{'All' if passed else 'NOT all'} of our errors are within {LIMIT}x of LAPACK's.")
     return not passed
 

@@ -45,6 +45,7 @@ def with_scipy(function, keywords, *operands):
     defaults = {
         "cholesky": {"lower": True},
         "eigh": {"driver": "evd"},
+        "eigvalsh": {"driver": "evd"},
         "qr": {"mode": "economic"},
         "solve": {"assume_a": "gen"},
     }.get(function, {})
@@ -86,7 +87,7 @@ def with_jax(function, keywords, *operands):
 
     if operands[0].dtype == np.int8:
         keywords = keywords | {"preferred_element_type": np.int32}
-    if function in ("cholesky", "eigh"):
+    if function in ("cholesky", "eigh", "eigvalsh"):
         keywords = keywords | {"symmetrize_input": False}
     arrays = in_jax(operands)
     call = partial(spelling(jax.numpy, function), **keywords)
@@ -117,6 +118,7 @@ def with_ours(function, keywords, *operands):
 
 SCIPY_STACKS = {"inv", "solve", "det"}  # it loops over other stacks in Python
 SCIPY_SINGLES = SCIPY_STACKS | {"cholesky", "svd", "svdvals", "eigh", "qr", "pinv", "lstsq"}
+SCIPY_SINGLES |= {"eigvalsh"}
 
 
 def contenders(function: str, keywords: dict, stacked: bool) -> dict[str, Callable]:

@@ -9,10 +9,9 @@ def cases(rng):
         yield host_case("matmul", side, tier=tier_of(side, (128, 512, 2048), (1024,)))
     for side in (128, 200, 256, 512, 777, 1024, 2048):
         yield host_case("inv", side, tier=tier_of(side, (128, 256, 1024, 2048), (512,)))
-    for function in ("solve", "det", "cholesky", "qr", "eigh", "svd", "pinv", "lstsq"):
+    for function in ("solve", "det", "cholesky", "qr"):
         for side in (100, 256, 512, 1024):
-            usual = (256,) if function in ("pinv", "lstsq") else (512,)
-            yield host_case(function, side, tier=tier_of(side, usual))
+            yield host_case(function, side, tier=tier_of(side, (512,)))
     for function in ("svd", "qr", "lstsq"):
         for shape in ((1000, 10), (5000, 20), (20000, 64), (100000, 8)):
             quick = [(20000, 64)] if function == "svd" else []

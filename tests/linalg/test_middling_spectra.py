@@ -157,10 +157,18 @@ def test_a_diagonal_matrix_is_exact(way, rng):
     assert_array_equal([vectors * values @ vectors.T, u * s @ vh], [np.diag(d)] * 2)
 
 
-def test_a_result_does_not_depend_on_the_threads_timing(rng):
-    a = general(rng, (130, 130), "float64")
-    with tuned("threaded"):
-        for function in (la.eigh, la.svd):
-            first = function(a)
-            for _ in range(5):
-                assert_identical(function(a), first)
+def test_a_lower_bidiagonal_matrix_keeps_every_value(rng):
+    a = hard_bands.bidiagonal(*hard_bands.scattered_scales(rng, 40))
+    assert_array_equal(la.svdvals(a.T), la.svdvals(a))
+
+
+@pytest.mark.parametrize("threads", [2, 3, 7])
+def test_a_result_does_not_depend_on_the_threads_timing(threads, rng):
+    a = general(rng, (130, 130), "complex128")
+    la.set_num_threads(threads)
+    try:
+        with tuned("threaded"):
+            for name in ("eigh", "eigvalsh", "svd", "pinv"):
+                assert_identical(check(name, a), check(name, a))
+    finally:
+        la.set_num_threads(None)

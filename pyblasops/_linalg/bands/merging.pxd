@@ -8,6 +8,9 @@ cdef enum:
     # of the secular equation could underflow.
     DEFLATION_ROUNDINGS = 2
     GRADED_RANGE = 80
+    # A merge takes about a nanosecond for so many pairs of poles, and for so many triples.
+    PAIRS_PER_NS = 1
+    TRIPLES_PER_NS = 80
 
 # A band while it is conquered. Column j of the basis belongs to the value at diagonal element j.
 cdef struct Tree:
@@ -17,6 +20,10 @@ cdef struct Tree:
     bint is_graded  # so its small values and their vectors may be known to many digits
 
 cdef bint merge(const Tree* tree, Node node, Scratch* scratch, int threads) noexcept nogil
+
+
+cdef inline double duration_of(double poles) noexcept nogil:
+    return poles * poles / PAIRS_PER_NS + poles * poles * poles / TRIPLES_PER_NS
 
 
 cdef inline Index middle_of(Node node) noexcept nogil:

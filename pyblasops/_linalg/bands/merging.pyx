@@ -20,9 +20,9 @@ from pyblasops._core.view cimport (
     rows_of,
 )
 from pyblasops._linalg.bands.entries cimport WIDEST, Secular, doubles_of, kernels
+from pyblasops._linalg.spectral.sharing cimport worthwhile
 from pyblasops._products.sharing cimport multiply
 from pyblasops._tasks.ranges cimport share_columns
-from pyblasops._tuning.settings cimport block_size
 
 cdef enum:  # the halves in which a column is not zero
     UPPER = 1
@@ -31,7 +31,6 @@ cdef enum:  # the halves in which a column is not zero
 
 cdef enum:
     PADDING = 2 * WIDEST
-    SHARED_ROOTS = 48  # fewer are not worth another thread
     CHUNK = 192  # secular vectors that are formed and used together
     ARRAYS = 12  # of a merge
 
@@ -276,8 +275,7 @@ cdef void replace_kept(Merge* m, Index* columns, Scratch* scratch, int threads) 
     """The roots and their vectors go to the first columns."""
     cdef Index count = m.equation.count, upper, lower, j
     cdef double origin
-    if count < block_size(SHARED_ROOTS):
-        threads = 1
+    threads = worthwhile(threads, duration_of(count))
     solve_equation(m, scratch, threads)
     if m.failed:
         return

@@ -18,9 +18,10 @@ from pyblasops._core.lapack cimport bdsqr, steqr
 from pyblasops._core.scratch cimport Mark, Scratch, take
 from pyblasops._core.view cimport FLOAT64, NO_CONVERGENCE, NO_MEMORY, OK, absent, ceiling_divide
 from pyblasops._linalg.bands.entries cimport BATCH, Probes, doubles_of, kernels
+from pyblasops._linalg.spectral.sharing cimport worthwhile
 from pyblasops._simd.dense cimport take_copy
 from pyblasops._tasks.ranges cimport share_range
-from pyblasops._tuning.settings cimport NEVER, block_size, tuning
+from pyblasops._tuning.settings cimport NEVER, tuning
 
 cdef enum:
     # The largest element is scaled to 2 to this power. Then neither its square nor its square over
@@ -37,7 +38,7 @@ cdef enum:
     FINISHED_MARGINS = 4  # in the width of a finished bracket
     GALLOP = 4  # by which steps grow while they fail to converge or to pass their value
     SHORT_STEP = 16  # such a step is so many times shorter than its bracket
-    SHARED_PIVOTS = 40000  # in a round
+    PIVOTS_PER_NS = 4  # roughly
 
 cdef struct Probe:
     double shift
@@ -217,7 +218,7 @@ cdef void search_between(Work work, Search* search, Probe low, Probe high) noexc
         count = place_shifts(search, round)
         for i in range(count, count + (-count & BATCH - 1)):
             probes.shifts[i] = high.shift
-        threads = work.threads if count * probes.n >= block_size(SHARED_PIVOTS) else 1
+        threads = worthwhile(work.threads, <double>count * probes.n / PIVOTS_PER_NS)
         share_range(
             probe_range, probes, count, ceiling_divide(count, threads * BATCH) * BATCH,
             work.scratch, threads,

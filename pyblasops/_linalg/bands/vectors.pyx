@@ -25,19 +25,21 @@ from pyblasops._linalg.bands.entries cimport LARGEST_LEAF, Node, doubles_of, ker
 from pyblasops._linalg.bands.merging cimport (
     GRADED_RANGE,
     Tree,
+    duration_of,
     merge,
     merge_columns,
     middle_of,
     sort_columns,
 )
 from pyblasops._linalg.bands.values cimport band_values, span_of
+from pyblasops._linalg.spectral.sharing cimport worthwhile
 from pyblasops._simd.dense cimport set_identity, take_copy
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
     LEAF = 12
-    ITERATED_SIDE = 25  # up to here, QR iteration takes the whole band, as in LAPACK's drivers
+    ITERATED_SIDE = 16  # up to here, LAPACK's QR iteration takes the whole band
     STEEP_ITERATED_SIDE = 64  # and up to here, one that is graded too steeply for the merges
     # A merge may round by the size of its largest value. If the values span more than this factor,
     # they are found again by Sturm's counts, which keep the digits of the small ones.
@@ -173,6 +175,7 @@ cdef Status divide_and_conquer(
     Work work, View bands, bint is_graded, double* values, Basis basis
 ) noexcept nogil:
     cdef Index n = bands.rows, i
+    work.threads = worthwhile(work.threads, duration_of(n))
     cdef Index limit = max(ceiling_divide(n, work.threads), leaf_size())
     bands = take_copy(work.scratch, bands, FLOAT64)
     cdef Index* order = <Index*>take(work.scratch, 2 * n, sizeof(Index))

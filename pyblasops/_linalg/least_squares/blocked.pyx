@@ -126,7 +126,10 @@ cdef Status pinv_blocked(Problem* p) noexcept nogil:
     if tall == NULL:
         return invert_directly(work, a, cutoff_in(p.views), target)
     cdef View small = take_matrix(p.scratch, a.columns, a.columns, p.dtype)
-    if not (suits_kernel(a.columns, True) and invert_in_kernel(work, tall.r, cutoff, small)):
+    if not (
+        suits_kernel(PSEUDO_INVERSE, a.columns, True)
+        and invert_in_kernel(work, tall.r, cutoff, small)
+    ):
         status = invert_directly(work, tall.r, cutoff_in(p.views), small)
     if status == OK:
         multiply_by_q(tall, small, target, p.scratch, p.threads)
@@ -226,6 +229,6 @@ cdef Status lstsq_blocked(Problem* p) noexcept nogil:
         tall = reduce_tall(p.views[A], p.views[B], p.dtype, False, p.scratch, p.threads)
     if tall:  # the R of [a, b] poses the same problem
         p.views[A], p.views[B] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)
-        if suits_kernel(n + k, True) and fit_in_kernel(work_of(p), p.views):
+        if suits_kernel(LEAST_SQUARES, n, True) and fit_in_kernel(work_of(p), p.views):
             return OK
     return fit(work_of(p), p.views, m)

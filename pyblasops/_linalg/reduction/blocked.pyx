@@ -22,9 +22,9 @@ from pyblasops._core.view cimport (
 )
 from pyblasops._linalg.reduction.entries cimport GROUP, Entries, entries
 from pyblasops._linalg.spectral.conventions cimport GRADING
+from pyblasops._linalg.spectral.sharing cimport worthwhile
 from pyblasops._simd.dense cimport copy, is_finite, keep_lower, moderate, size_at
 from pyblasops._simd.table cimport Magnitudes, active, tables
-from pyblasops._tuning.settings cimport threads_for, tuning
 
 cdef enum:
     TERMS_PER_NS = 30  # roughly, of reflectors in doubles
@@ -128,7 +128,7 @@ cdef void bidiagonalise(Work work, Reduction* r, bint keeps_right) noexcept nogi
 cdef void apply(Work work, Reflectors q, bint adjoint, View source, View target) noexcept nogil:
     cdef double terms = <double>q.vectors.rows * q.vectors.columns * target.columns
     cdef double duration = terms * (4 if is_complex(work.dtype) else 1) / TERMS_PER_NS
-    cdef int threads = threads_for(work.threads, duration) if duration >= tuning.parallel_ns else 1
+    cdef int threads = worthwhile(work.threads, duration)
     if target.columns and not work.scratch.failed:
         kernels(work.dtype).reflect(q, adjoint, source, target, work.scratch, threads, NULL)
 

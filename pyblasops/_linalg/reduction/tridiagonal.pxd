@@ -252,7 +252,7 @@ cdef inline void tridiagonalise(
         tau = make_reflector(x, k + 1, height, <double*>at(r.bands, k, 1), &unused)
         tau.store_lane(0, at(r.left.taus, k, 0))
         store_column(column_of(r.a, k, tag), x, start, height)
-        if is_zero(tau):
+        if is_zero(tau) or k + 2 == n:  # the last is only a phase, which leaves the diagonal
             continue
         waiting = multiply_by_x(&job, waiting, threads, tag)
         v, waiting = pairs + 2 * waiting * pitch, waiting + 1

@@ -26,7 +26,7 @@ from pyblasops._linalg.bands.values cimport band_values
 from pyblasops._linalg.bands.vectors cimport band_vectors
 from pyblasops._linalg.eigh.blocked cimport eigenpairs
 from pyblasops._linalg.qr.tall cimport Tall, multiply_by_q, reduce_tall
-from pyblasops._linalg.reduction.blocked cimport apply_q, bidiagonalise, take_operand
+from pyblasops._linalg.reduction.blocked cimport apply_q, bidiagonalise, is_banded, take_operand
 from pyblasops._linalg.reduction.entries cimport Reduction
 from pyblasops._linalg.spectral.crossovers cimport pays_to_reduce, suits_kernel
 from pyblasops._linalg.spectral.signs cimport deliver, fix_signs, unrounded
@@ -116,6 +116,11 @@ cdef Status decompose_directly(
     return NO_MEMORY if work.scratch.failed else status
 
 
+cdef inline bint is_lower_bidiagonal(View a) noexcept nogil:
+    """Its transpose needs no reflectors, which keeps all the digits of its small values."""
+    return is_banded(transposed(a), False)
+
+
 cdef Status decompose(
     Work work, View a, bint hermitian, View values, View u, View vh, double* factor
 ) noexcept nogil:
@@ -124,7 +129,7 @@ cdef Status decompose(
     cdef Tall* tall = NULL
     if hermitian:
         return decompose_hermitian(work, a, values, u, vh, factor)
-    if a.rows < a.columns:
+    if a.rows < a.columns or a.rows == a.columns and is_lower_bidiagonal(a):
         a, u, vh = transposed(a), transposed(vh), transposed(u)
     if u.columns <= a.columns and pays_to_reduce(a.rows, a.columns, work.dtype):
         tall = reduce_tall(a, absent(), work.dtype, u.data != NULL, work.scratch, work.threads)
@@ -133,7 +138,7 @@ cdef Status decompose(
     small = take_matrix(work.scratch, a.columns, a.columns, work.dtype) if u.data else absent()
     cdef Status status = OK
     if not (
-        suits_kernel(a.columns, u.data != NULL)
+        suits_kernel(SVD, a.columns, u.data != NULL)
         and decompose_in_kernel(work, tall.r, values, small, vh)
     ):
         status = decompose_directly(work, tall.r, values, small, vh, factor)
