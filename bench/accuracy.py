@@ -4,9 +4,10 @@
 
 An error is a residual ratio of LAPACK's kind, in units of the type's rounding: the worst over a
 stack of matrices of one side and one kind. The kinds are condition numbers from 10 to 1 / eps,
-and graded matrices. A second table has the spectral functions on one middling matrix at a time,
-of those kinds and of the hard bands in the tests, as they are and rotated. LAPACK works in the same precision; NumPy always works in double. The exit
-status is 1 if one of our errors is more than four times LAPACK's.
+and graded matrices. A second table has the spectral functions on one middling matrix at a time, of
+those kinds and of the tests' hard bands, as they are and rotated. LAPACK works in the same
+precision; NumPy always works in double. The exit status is 1 if one of our errors is more than four
+times LAPACK's.
 """
 
 import argparse

@@ -3,13 +3,14 @@
 # A band is a symmetric tridiagonal matrix or an upper bidiagonal one. It is given as two columns
 # of doubles: the diagonal d, and the couplings e beside it.
 
+from pyblasops._core.scratch cimport Scratch
 from pyblasops._core.view cimport Index, View
 from pyblasops._simd.table cimport active, tables
 
 cdef enum:
     WIDEST = 8  # doubles in a vector
     BATCH = 4 * WIDEST  # shifts that are probed together
-    LARGEST_LEAF = 16
+    LARGEST_LEAF = 12
 
 # A tridiagonal matrix, and what its factorisations at some shifts tell. The last three arrays are
 # padded to whole batches.
@@ -48,7 +49,9 @@ cdef struct Secular:
 
 cdef struct Entries:
     void (*probe)(const Probes* probes, Index start, Index stop) noexcept nogil
-    bint (*solve_leaves)(View bands, const Node* leaves, Index count, Basis basis) noexcept nogil
+    bint (*solve_leaves)(
+        View bands, const Node* leaves, Index count, Basis basis, Scratch* scratch
+    ) noexcept nogil
     bint (*find_roots)(const Secular* equation, Index start, Index stop) noexcept nogil
     void (*fit_weights)(const Secular* equation, Index start, Index stop) noexcept nogil
     void (*form_vectors)(

@@ -3,6 +3,7 @@
 # A shorter node is continued by zeros, and so is the missing last row of a wide one. Those rows
 # are never rotated, and the null vector of a wide node ends in its last column.
 
+from pyblasops._core.scratch cimport Mark, Scratch, take
 from pyblasops._core.view cimport Index, View
 from pyblasops._linalg.bands.doubles cimport Doubles, spread, width
 from pyblasops._linalg.bands.entries cimport LARGEST_LEAF, Basis, Node, doubles_of
@@ -28,12 +29,12 @@ cdef inline void store_block(
 
 
 cdef inline bint solve_group(
-    View bands, const Node* leaves, Index count, Basis basis, bint symmetric
+    View bands, const Node* leaves, Index count, Basis basis, Doubles* left
 ) noexcept nogil:
     cdef Doubles d[<int>SIDE]
     cdef Doubles e[<int>SIDE]
-    cdef Doubles left[<int>SIDE * <int>SIDE]
-    cdef Doubles right[<int>SIDE * <int>SIDE]
+    cdef Doubles* right = left + SIDE * SIDE
+    cdef bint symmetric = not basis.left.data
     cdef Doubles power = spread(0), sign
     cdef double* diagonal = doubles_of(bands, 0)
     cdef Index n = 0, lane, size, start, i, j
@@ -54,7 +55,7 @@ cdef inline bint solve_group(
         d[i] *= power.inverse_power()
         e[i] *= power.inverse_power()
     cdef Mask[F64] converged = diagonalise[F64](
-        &d[0], &e[0], n, symmetric, &right[0] if symmetric else &left[0], &right[0], n
+        &d[0], &e[0], n, symmetric, right if symmetric else left, right, n
     )
     for i in range(n):
         if not symmetric:
@@ -74,14 +75,15 @@ cdef inline bint solve_group(
 
 
 cdef inline bint solve_leaves(
-    View bands, const Node* leaves, Index count, Basis basis
+    View bands, const Node* leaves, Index count, Basis basis, Scratch* scratch
 ) noexcept nogil:
     """The values replace the diagonal, in any order. False if one did not converge."""
+    cdef Mark mark = scratch.used
+    cdef Doubles* vectors = <Doubles*>take(scratch, 2 * SIDE * SIDE, sizeof(Doubles))
+    cdef bint converged = not scratch.failed
     cdef Index start = 0
-    while start < count:
-        if not solve_group(
-            bands, leaves + start, min(count - start, width()), basis, not basis.left.data
-        ):
-            return False
+    while converged and start < count:
+        converged = solve_group(bands, leaves + start, min(count - start, width()), basis, vectors)
         start += width()
-    return True
+    scratch.used = mark
+    return converged

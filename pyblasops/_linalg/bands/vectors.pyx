@@ -38,7 +38,6 @@ from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    LEAF = 12
     ITERATED_SIDE = 16  # up to here, LAPACK's QR iteration takes the whole band
     STEEP_ITERATED_SIDE = 64  # and up to here, one that is graded too steeply for the merges
     # A merge may round by the size of its largest value. If the values span more than this factor,
@@ -87,7 +86,7 @@ cdef bint conquer(
 
 
 cdef inline Index leaf_size() noexcept nogil:
-    return min(max(block_size(LEAF), 2), <Index>LARGEST_LEAF)
+    return min(max(block_size(LARGEST_LEAF), 2), <Index>LARGEST_LEAF)
 
 
 cdef inline void clear_columns(View vectors, Index start, Index stop) noexcept nogil:
@@ -117,7 +116,9 @@ cdef void conquer_parts(void* context, Index start, Index stop, Scratch* scratch
     clear_columns(tree.basis.right, start, stop)
     for i in range(end - first):
         leaf = divide(tree, first[i], leaf_size(), leaf)
-    cdef bint is_solved = kernels().solve_leaves(tree.bands, leaves, leaf - leaves, tree.basis)
+    cdef bint is_solved = kernels().solve_leaves(
+        tree.bands, leaves, leaf - leaves, tree.basis, scratch
+    )
     for j in range(start, stop):
         tree.order[j] = j
     for i in range(leaf - leaves):

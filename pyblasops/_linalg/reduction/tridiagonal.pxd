@@ -203,7 +203,7 @@ cdef inline Index multiply_by_x(
     cdef bint is_cached = rest <= 2 * tuning.block if tuning.block else size <= CACHED_BYTES
     cdef int share
     job.updates = waiting if waiting == MOST_WAITING or waiting == 1 and is_cached else 0
-    for p in range(2 * job.updates):  # so that it leaves alone the finished columns of a group
+    for p in range(2 * waiting):  # so that an update leaves alone the finished columns of a group
         clear_before(pairs + p * job.pitch, job.first)
     run_step(<Pass>pass_over_triangle[Floating], job, &job.shares, size, threads)
     waiting -= job.updates
