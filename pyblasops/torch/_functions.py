@@ -24,7 +24,9 @@ _DTYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 def _need(condition: bool) -> None:
     """Leave the call to PyTorch unless the condition holds."""
     if not condition:
-        raise TypeError("it needs dense tensors on the CPU, of one of the four floating types")
+        raise TypeError(
+            "it needs dense tensors on the CPU, of one of four floating types, and no tracer"
+        )
 
 
 def _bridged(function: Callable[P, Any]) -> Callable[P, Any]:
@@ -49,6 +51,8 @@ def _apply(
     function: Function, *tensors: Any, cores: tuple[int, ...] = (2, 2), reads_results: bool = True
 ) -> Any:
     """The results of `function`, whose operands have `cores` axes each after their batch axes."""
+    # A tracer sees only PyTorch's own operations, and would take our results for constants.
+    _need(not (torch._C._is_tracing() or torch._C._len_torch_dispatch_stack()))
     ranks = []
     for x, core in zip(tensors, cores, strict=False):
         _need(type(x) in _TENSORS and x.is_cpu and x.layout is torch.strided and not x.is_nested)

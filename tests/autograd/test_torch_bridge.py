@@ -161,7 +161,8 @@ def test_vmap_and_the_other_transforms(name):
     for transform in (torch.func.jacrev, torch.func.jacfwd):
         assert_close(transform(function, (0, 1))(a[0], b[0]), jacobian(function, (a[0], b[0])))
     expected = torch.autograd.functional.hessian(lambda a: loss(a, b[0]), a[0])
-    assert_close(torch.func.hessian(loss)(a[0], b[0]), expected)
+    for hessian in (torch.func.hessian(loss), torch.func.jacfwd(torch.func.jacfwd(loss))):
+        assert_close(hessian(a[0], b[0]), expected)
 
 
 def test_nothing_is_copied_and_no_grad_records_nothing(monkeypatch):
@@ -239,6 +240,18 @@ def test_what_we_do_not_compute_goes_to_pytorch():
     assert_close(linalg.matmul(a[0], b), a[0] @ b)
     with torch.autocast("cpu"):
         assert linalg.matmul(a.float(), b.float()).dtype is torch.bfloat16
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_tracer_does_not_take_a_result_for_a_constant():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def function(a):
+        return linalg.inv(a) + a
+
+    a, _ = operands()
+    for traced in (torch.jit.trace(function, a), make_fx(function)(a)):
+        assert_close(traced(2 * a), function(2 * a))
 
 
 @pytest.mark.parametrize("chosen", [None, 7])
