@@ -163,7 +163,7 @@ def cases(rng):
         yield replace(case, name=name, contenders=contenders, targets=targets, timer=timer)
     for sizes, ratio in [((4, 2), 5), ((9, 3), 1)]:
         yield kalman_case("Numba {} with out", *sizes, partial(jit, kalman_with_out), ratio)
-    yield kalman_case("Numba {}", 4, 2, partial(jit, kalman), 1)
+    yield kalman_case("Numba {}", 4, 2, partial(jit, kalman), 5)
     yield kalman_case("Cython {}", 4, 2, lambda: loops().our_kalman, 5)
     for side, count in [(3, 4), (3, 1000), (8, 1000), (32, 1000)]:
         case = host_case("solve", side, count)

@@ -163,6 +163,14 @@ def test_gemm_scales_and_skips_terms(consumer, dtype, side, rng):
         BY_NAME["addmm"].check(result, [c, a, b], alpha=alpha_, beta=beta)
 
 
+@pytest.mark.parametrize("size", [(20, 3, 20), (40, 50, 30)], ids=["small", "large"])
+def test_bilinear_forms_of_a_stack_that_takes_several_pieces(consumer, size, rng):
+    for threads in (1, 2):
+        call = Call("bilinear-bias", rng, "float64", size, 600)
+        assert call.run(consumer, threads=threads) == OK
+        call.check()
+
+
 def test_dot_without_conjugating(consumer):
     x, y, result = np.array([1 + 2j, 3 - 1j]), np.array([2 - 1j, 1j]), np.zeros((1, 1, 1), complex)
     assert consumer.call("dot", 0, 2, 0, [x[None, :, None], y[None, :, None], result]) == OK

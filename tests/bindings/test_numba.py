@@ -151,6 +151,13 @@ def test_batch_axes_broadcast(name, rng):
         compiled(operation)(*operation.draw(rng, "float32", 3, [*extra, (2, 1, 3), (4, 2)]))
 
 
+def test_misaligned_operands_broadcast(rng):
+    operation = BY_NAME["lu_solve"]
+    operands = operation.draw(rng, "float64", 3, [(2, 1, 3), (), (4, 1)])
+    result = compiled(operation)(*map(LAYOUTS["record-field"].of, operands))
+    operation.check(result, operands)
+
+
 def test_keywords_beyond_the_table_of_operations(rng):
     a, b = hermitian(rng, (4, 3, 3), "float64"), positive_definite(rng, (4, 3, 3), "float64")
     cutoffs = np.array([0, 0.3, 0.6, 0.9])
@@ -160,7 +167,7 @@ def test_keywords_beyond_the_table_of_operations(rng):
         "la.powm(b[0], c), la.pinv(a, c), la.pinv(a, rtol=None), la.lstsq(a, b, 0.5)[0]",
         "la.cross(a, b[0], axis=-2), la.vecdot(a, b, axis=0), la.dot(2.5, a)",
         "la.addmm(c[0], a, b[0, 0], beta=c[1]), la.addmm(c[1:], b[0, 0], a, alpha=0)",
-        "la.tensorsolve(b[0][None].T, c[1:], (2, 0)), la.tensorinv(b[:1], 2)",
+        "la.tensorsolve(b[:1].T, c[1:], (2, 0)), la.tensorinv(b[:1], 2)",
     ]:
         assert_as_in_python(expression, a, b, cutoffs)
     assert_as_in_python("la.matmul(a, b, dtype=np.float32)", a, b, tolerance=1e-5)

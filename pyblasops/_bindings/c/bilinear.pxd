@@ -8,7 +8,7 @@ from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.gram cimport multiply_alone
 from pyblasops._products.plan cimport plan_product
 from pyblasops._simd.table cimport Run
-from pyblasops._tasks.stack cimport execute, plan
+from pyblasops._tasks.stack cimport execute, plan, release
 from pyblasops._tasks.task cimport EMPTY, KERNEL, Axis, Task, start_task
 from pyblasops._tasks.unplanned cimport LONE_SIDE, are_small
 
@@ -21,10 +21,15 @@ cdef enum:  # the places of the operands
 
 cdef enum:
     PIECE_BYTES = 256 << 10  # of the weights times y, which stay in cache for the product with x
-    LEAST_PIECE = 64  # problems, which repay reading large weights again
+    LONG_PIECE = 256  # problems, which repay reading large weights again
+    MOST_BYTES = 16 << 20  # of such a piece
     # Rough costs, which only decide how many threads a call is worth.
     PROBLEM_NS = 5
     TERMS_PER_NS = 16
+
+cdef struct Forms:  # the details of the options
+    Index weight_step
+    int threads  # for each product
 
 
 cdef inline void spread_forms(Task* task) noexcept nogil:
@@ -39,12 +44,12 @@ cdef inline void spread_forms(Task* task) noexcept nogil:
     views[<int>BIAS].rows, views[<int>Z].rows = views[<int>BIAS].data != NULL, 1
 
 
-cdef inline void gather_forms(Task* task, Index* weight_step) noexcept nogil:
+cdef inline void gather_forms(Task* task, Forms* forms) noexcept nogil:
     """Undo `spread_forms`."""
     task.ndim -= 1
     cdef const Axis* axis = &task.axes[task.ndim]
     cdef int place
-    weight_step[0] = axis.strides[<int>WEIGHT]
+    forms.weight_step = axis.strides[<int>WEIGHT]
     for place in range(BIAS, Z + 1):
         if task.views[place].data:
             task.views[place].rows, task.views[place].row_stride = axis.length, axis.strides[place]
@@ -57,7 +62,8 @@ cdef inline void multiply(
     cdef Task task
     cdef int i
     start_task(&task)
-    task.dtype, task.operands, task.outputs, task.thread_limit = c.dtype, OPERANDS, 1 << RESULT, 1
+    task.dtype, task.operands, task.outputs = c.dtype, OPERANDS, 1 << RESULT
+    task.thread_limit = (<const Forms*>run.options.details).threads
     task.views[A], task.views[B], task.views[ADDEND], task.views[RESULT] = a, b, addend, c
     if count <= LONE_SIDE and are_small(a.rows, a.columns, b.columns):
         run.scratch.failed |= not multiply_alone(task.views, count, &task.options)
@@ -70,10 +76,12 @@ cdef inline void multiply(
     if task.count:
         execute(&task, 0, task.count)
     run.scratch.failed |= task.failure != 0
+    release(&task)
 
 
 cdef inline Index piece_length(Index forms, Index m, DType dtype) noexcept nogil:
-    return max(PIECE_BYTES // max(forms * m * itemsize(dtype), 1), <Index>LEAST_PIECE)
+    cdef Index size = max(forms * m * itemsize(dtype), 1)
+    return max(PIECE_BYTES // size, min(MOST_BYTES // size, <Index>LONG_PIECE), 1)
 
 
 cdef inline void bilinear_run(Run* run, void* tag) noexcept nogil:
@@ -82,7 +90,7 @@ cdef inline void bilinear_run(Run* run, void* tag) noexcept nogil:
     cdef Index forms = z.rows, m = x.rows, size = itemsize(z.dtype), left = run.count, count
     cdef Index most = min(piece_length(forms, m, z.dtype), left)
     cdef void* memory = take(run.scratch, most * forms * m, size)
-    weights.step = (<const Index*>run.options.details)[0]
+    weights.step = (<const Forms*>run.options.details).weight_step
     while left and not run.scratch.failed:
         count = min(left, most)
         sums = strided(memory, count, m, forms * m * size, size, z.dtype)
@@ -102,4 +110,9 @@ cdef inline void plan_bilinear(Task* task) noexcept nogil:
     cdef const View* weight = &task.views[<int>WEIGHT]
     cdef double forms = task.views[<int>Z].rows
     task.kernel, task.route = bilinear_run, KERNEL if forms else EMPTY
-    task.cost = PROBLEM_NS + forms * weight.rows * weight.columns / <double>TERMS_PER_NS
+    cdef double terms = forms * weight.rows * weight.columns
+    cdef Forms* details = <Forms*>task.options.details
+    task.cost, details.threads = PROBLEM_NS + terms / <double>TERMS_PER_NS, 1
+    # Threads that shared the stack would cut it so short that each mostly read the weights.
+    if terms * itemsize(task.dtype) > PIECE_BYTES:
+        details.threads, task.thread_limit = task.thread_limit, 1

@@ -1,7 +1,7 @@
 # Gives each routine's task its options and its planner.
 
 from pyblasops._bindings.c cimport header
-from pyblasops._bindings.c.bilinear cimport gather_forms, plan_bilinear
+from pyblasops._bindings.c.bilinear cimport Forms, gather_forms, plan_bilinear
 from pyblasops._bindings.c.reading cimport leave_out
 from pyblasops._bindings.c.real_functions cimport RealFunction, plan_real_function
 from pyblasops._bindings.given_factors cimport any_matrix
@@ -59,7 +59,7 @@ cdef struct Method:
     # What the task's options and views may point to:
     RealFunction composition
     double cutoff
-    Index weight_step
+    Forms forms
     VectorProduct vector_product
 
 
@@ -233,8 +233,8 @@ cdef inline Fault choose_planned(Task* task, Method* method, int routine, int fl
     cdef View* views = task.views
     task.options.svd.hermitian = flags & header.HERMITIAN != 0
     if routine == header.BILINEAR:
-        gather_forms(task, &method.weight_step)
-        task.options, method.planner = detailed_options(&method.weight_step), plan_bilinear
+        gather_forms(task, &method.forms)
+        task.options, method.planner = detailed_options(&method.forms), plan_bilinear
     elif routine == header.QR:
         task.options.operation, method.planner = table.QR, plan_qr
     elif routine == header.QR_RAW:

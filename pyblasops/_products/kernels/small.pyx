@@ -54,7 +54,6 @@ ctypedef fused WholeOrOne:
     OneF64
 
 cdef enum:
-    TILE_ROWS = 8
     TINY_VECTORS = 8  # in a tiny result, two numbers to a vector
     MOST_PANELS = 8  # in a row of LONE_SIDE numbers, two to a vector
 
@@ -95,27 +94,36 @@ cdef inline void store_row(
 
 
 cdef inline void sum_tile(
-    const SmallProduct* p, Num[Lanes]* sums, Index top, Index rows, Index left, Index count,
+    const SmallProduct* p, Num[Lanes]* sums, Index top, Index bands, Index left, Index count,
     Index depth,
 ) noexcept nogil:
-    """One vector of so many rows of a b. The product's last row stands in for any beyond it."""
-    cdef Num[Lanes] tile[<int>TILE_ROWS]
+    """One vector of the rows of a b from `top`, in one or two bands of TINY_SIDE rows.
+
+    A lone band repeats the product's last row in place of any beyond it. A second band moves up
+    instead, so that both have the same offsets, for which there are enough registers.
+    """
+    cdef Num[Lanes] tile[2][<int>TINY_SIDE]
     cdef Num[Lanes] element, line
-    cdef Index offsets[<int>TILE_ROWS]
+    cdef Index offsets[<int>TINY_SIDE]
+    cdef char* firsts[2]
     cdef Matrix a = in_bytes(p.a, p.unit), b = in_bytes(p.b, p.unit)
-    cdef Index i, term
-    for i in range(rows):
-        tile[i] = 0.0
-        offsets[i] = (min(top + i, p.rows - 1) if i else top) * a.row_stride
+    cdef Index second = min(top + TINY_SIDE, p.rows - TINY_SIDE), band, i, term
+    for band in range(bands):
+        firsts[band] = place(a, second if band else top, 0)
+        for i in range(TINY_SIDE):
+            tile[band][i] = 0.0
+            offsets[i] = (min(i, p.rows - 1 - top) if i and bands == 1 else i) * a.row_stride
     for term in range(depth):
         load_row(&line, b, term, left, count)
-        for i in range(rows):
-            element.broadcast(a.data + offsets[i])
-            tile[i].add_product(element, line)
-        a.data += a.column_stride
-    for i in range(rows):
-        tile[i].keep_in_register()  # or the tile would be copied through memory
-        sums[i] = tile[i]
+        for band in range(bands):
+            for i in range(TINY_SIDE):
+                element.broadcast(firsts[band] + offsets[i])
+                tile[band][i].add_product(element, line)
+            firsts[band] += a.column_stride
+    for band in range(bands):
+        for i in range(TINY_SIDE):
+            tile[band][i].keep_in_register()  # or the tile would be copied through memory
+            sums[(second if band else top) + i] = tile[band][i]
 
 
 cdef inline void weigh_row(
@@ -161,7 +169,7 @@ cdef inline void multiply_tiny(
     cdef Index width = sums[0].width, panel
     for panel in range((n + width - 1) // width):
         sum_tile(
-            p, &sums[panel * TINY_SIDE], 0, TINY_SIDE, panel * width,
+            p, &sums[panel * TINY_SIDE], 0, 1, panel * width,
             min(n - panel * width, width), depth,
         )
     if has_weights(p):  # in two copies, since the sums would leave the registers where paths join
@@ -178,10 +186,10 @@ cdef inline void multiply_panels(
     while left < n:
         top, count = 0, min(n - left, width)
         while top + TINY_SIDE < m:
-            sum_tile(p, panel + top, top, TILE_ROWS, left, count, p.depth)
-            top += TILE_ROWS
+            sum_tile(p, panel, top, 2, left, count, p.depth)
+            top += 2 * TINY_SIDE
         if top < m:
-            sum_tile(p, panel + top, top, TINY_SIDE, left, count, p.depth)
+            sum_tile(p, panel, top, 1, left, count, p.depth)
         if has_weights(p):
             for i in range(m):
                 weigh_row(p, panel + i, i, left, count)
