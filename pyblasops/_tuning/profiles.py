@@ -112,9 +112,9 @@ PROFILES = {"avx2": AVX2, "avx512": AVX512}
 # The factorisations have one table for every CPU. It was chosen from benchmarks, not fitted.
 SIDES: dict[str, Any] = {
     "lu": {"lanes": 48, "kernel": 18, "pool": 160, "element_work": 4},
-    "solve": {"lanes": 48, "kernel": 18, "pool": 49, "element_work": 6},
+    "solve": {"lanes": 48, "kernel": 18, "pool": 96, "element_work": 6},
     "cholesky": {"lanes": 64, "kernel": 20, "pool": 129, "element_work": 3},
-    "qr": {"lanes": 64, "kernel": 22, "pool": 0, "element_work": 6},
+    "qr": {"lanes": 64, "kernel": 22, "pool": 96, "element_work": 6},
     "eigh": {"lanes": 56, "kernel": 24, "pool": 65, "element_work": 150},
     "svd": {"lanes": 48, "kernel": 20, "pool": 65, "element_work": 300},
     "svdvals": {"lanes": 64, "kernel": 12, "pool": 65, "element_work": 300},

@@ -1,6 +1,6 @@
 """The blocked LU of one large matrix."""
 
-from pyblasops._core.view cimport columns_of, rows_of
+from pyblasops._core.view cimport DType, columns_of, rows_of
 from pyblasops._linalg.panels.operands cimport ELIMINATION, SWAPPING, Details
 from pyblasops._linalg.panels.padded cimport (
     in_vectors,
@@ -19,22 +19,27 @@ cdef enum:
     SHARED_PANELS = 5  # with fewer, the threads would mostly wait for each other
     UNBLOCKED_SIDE = 256  # up to it, one thread takes the whole matrix as a panel
 
+cdef struct Finishing:
+    Panels* job
+    int threads
 
-cdef inline Index panel_width(Index side) noexcept nogil:
+
+cdef inline Index panel_width(View a, DType dtype) noexcept nogil:
     """Wider panels make better products, but leave the other threads waiting for longer."""
-    return block_size(32 if side < 400 else 64 if side < 1500 else 96)
+    cdef Index side = min(a.rows, a.columns)
+    return in_vectors(block_size(32 if side < 400 else 64 if side < 1500 else 96), dtype)
 
 
-cdef inline bint is_shared(View a, int threads) noexcept nogil:
-    cdef Index side = min(a.rows, a.columns), panels = 2 if tuning.block else SHARED_PANELS
-    return threads > 1 and side >= panels * panel_width(side)
+cdef inline bint is_shared(View a, DType dtype, int threads) noexcept nogil:
+    cdef Index panels = 2 if tuning.block else SHARED_PANELS
+    return threads > 1 and min(a.rows, a.columns) >= panels * panel_width(a, dtype)
 
 
 cdef View take_factors(Work work, View source, Magnitudes* size) noexcept nogil:
     """The measured copy that `factor` takes."""
-    if not is_shared(source, work.threads):
+    if not is_shared(source, work.dtype, work.threads):
         work.threads = 1
-    return take_measured(work, source, size)
+    return take_measured(work, source, panel_width(source, work.dtype), size)
 
 
 cdef inline void prepare_swaps(
@@ -87,21 +92,26 @@ cdef bint factor_panel(Panels* job, Index start, Index stop, Scratch* scratch) n
     return True
 
 
-cdef void finish_panels(void* context, Index left, Index right, Scratch* scratch) noexcept nogil:
-    """Apply the row swaps of the later panels to these columns of L."""
-    cdef Panels* job = <Panels*>context
+cdef void finish_panels(void* context, Index thread, Index _, Scratch* scratch) noexcept nogil:
+    """Apply the row swaps of the later panels to the columns of L that this thread has owned."""
+    cdef Finishing* finishing = <Finishing*>context
+    cdef Panels* job = finishing.job
+    cdef Index right = (thread + 1) * job.width
     cdef Details details
-    prepare_swaps(&details, job, right, job.steps, left, right)
-    run_narrow(&details, scratch)
+    while right < job.steps:
+        prepare_swaps(&details, job, right, job.steps, right - job.width, right)
+        run_narrow(&details, scratch)
+        right += finishing.threads * job.width
 
 
 cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept nogil:
     """P a = L U in place, as getrf gives it, but with pivots that count from 0."""
     cdef Index side = min(a.rows, a.columns)
     cdef Panels job
+    cdef Finishing finishing = Finishing(&job, threads)
     job.width = job.steps = min(in_vectors(a.rows, a.dtype), a.columns)
-    if is_shared(a, threads) or side > block_size(UNBLOCKED_SIDE):
-        job.width = in_vectors(panel_width(side), a.dtype)
+    if is_shared(a, a.dtype, threads) or side > block_size(UNBLOCKED_SIDE):
+        job.width = panel_width(a, a.dtype)
     if is_column_major(a):
         job.width = job.steps = a.columns
     job.a, job.extra, job.factor, job.update = a, pivots, factor_panel, update_columns
@@ -109,4 +119,4 @@ cdef void factor(View a, Index* pivots, Scratch* scratch, int threads) noexcept 
     if side:
         factor_in_panels(&job, scratch, threads)
     if job.width < job.steps and not scratch.failed:
-        share_range(finish_panels, &job, job.steps, job.width, scratch, threads)
+        share_range(finish_panels, &finishing, threads, 1, scratch, threads)

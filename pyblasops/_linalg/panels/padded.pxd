@@ -15,7 +15,7 @@ from pyblasops._tuning.settings cimport block_size
 cdef enum:
     PIECE_BYTES = 16  # every vector is made of these
 
-cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil
+cdef View take_measured(Work work, View source, Index width, Magnitudes* size) noexcept nogil
 cdef Magnitudes fetch_measured(View target, View source, Scratch* scratch) noexcept nogil
 cdef void run_narrow(Details* details, Scratch* scratch) noexcept nogil
 

@@ -1,7 +1,7 @@
 """Makes the working copy of a large factorisation."""
 
 from pyblasops._core.scratch cimport Mark
-from pyblasops._core.view cimport rows_of, transposed
+from pyblasops._core.view cimport columns_of, rows_of, transposed
 from pyblasops._linalg.panels.operands cimport FETCHING
 from pyblasops._platform.pool cimport MAX_THREADS
 from pyblasops._simd.dense cimport combined, copy
@@ -16,7 +16,8 @@ cdef enum:
 cdef struct Copying:
     View target
     View source
-    Index height
+    Index width
+    int threads
     Magnitudes sizes[<int>MAX_THREADS]
 
 
@@ -51,15 +52,25 @@ cdef Magnitudes fetch_measured(View target, View source, Scratch* scratch) noexc
     return size
 
 
-cdef void copy_rows(void* context, Index top, Index bottom, Scratch* scratch) noexcept nogil:
+cdef inline Magnitudes side_by_side(Magnitudes left, Magnitudes right) noexcept nogil:
+    return Magnitudes(left.norm + right.norm, max(left.largest, right.largest))
+
+
+cdef void copy_blocks(void* context, Index thread, Index _, Scratch* scratch) noexcept nogil:
     cdef Copying* job = <Copying*>context
-    job.sizes[top // job.height] = fetch_measured(
-        rows_of(job.target, top, bottom), rows_of(job.source, top, bottom), scratch
-    )
+    cdef Index left = thread * job.width, right
+    cdef Magnitudes size = Magnitudes(0, 0)
+    while left < job.target.columns:
+        right = min(left + job.width, job.target.columns)
+        size = side_by_side(size, fetch_measured(
+            columns_of(job.target, left, right), columns_of(job.source, left, right), scratch
+        ))
+        left += job.threads * job.width
+    job.sizes[thread] = size
 
 
-cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil:
-    """The threads that will work on the copy make it.
+cdef View take_measured(Work work, View source, Index width, Magnitudes* size) noexcept nogil:
+    """Each thread copies the panels of this width that it will own, and their norms are added.
 
     A narrow matrix is one panel, so its copy is column-major, and its columns are padded.
     """
@@ -68,9 +79,10 @@ cdef View take_measured(Work work, View source, Magnitudes* size) noexcept nogil
     job.source, size[0] = transposed(source) if is_narrow else source, Magnitudes(0, 0)
     cdef Index i, m = job.source.rows, n = job.source.columns
     job.target = take_padded(work.scratch, m, n, work.dtype)
-    job.height = m if is_narrow else ceiling_divide(m, work.threads)
     if m and n and not work.scratch.failed:
-        share_range(copy_rows, &job, m, job.height, work.scratch, work.threads)
-        for i in range(ceiling_divide(m, job.height)):
-            size[0] = combined(size[0], job.sizes[i])
+        job.width = n if is_narrow or work.threads == 1 else width
+        job.threads = <int>min(work.threads, ceiling_divide(n, job.width))
+        share_range(copy_blocks, &job, job.threads, 1, work.scratch, job.threads)
+        for i in range(job.threads):
+            size[0] = side_by_side(size[0], job.sizes[i])
     return transposed(job.target) if is_narrow else job.target

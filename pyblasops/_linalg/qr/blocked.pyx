@@ -292,7 +292,9 @@ cdef Status qr_blocked(Problem* p) noexcept nogil:
         a = take_copy(p.scratch, p.views[A], p.dtype)
         size = measure(p.views[A])
     else:
-        a = take_measured(work_of(p), columns_of(p.views[A], 0, steps), &size)
+        a = take_measured(
+            work_of(p), columns_of(p.views[A], 0, steps), panel_width(steps, p.dtype), &size
+        )
         size = combined(size, measure(h.rest))
     if p.scratch.failed:
         return NO_MEMORY

@@ -14,6 +14,7 @@ from pyblasops._simd.vectors cimport Floating, Num, Real
 
 cdef enum:
     LONG_SUM = 32  # terms, in whose time a tile of c can come from a far cache
+    PREFETCHED_ROWS = 12  # ahead in a, which the first strip may find in another core's cache
     FEW_SUMS = 4  # would each wait for their last addition, so their terms go to two sets by turns
 
 cdef struct Tile:
@@ -147,12 +148,23 @@ cdef inline void update_tile(
     tile.c += rows * tile.c_row_stride
 
 
+cdef inline void prefetch_ahead(char* a, Index stride, Index row_bytes) noexcept nogil:
+    cdef Index i, line
+    for line in range((row_bytes + CACHE_LINE - 1) // CACHE_LINE):
+        for i in range(TILE_ROWS):
+            prefetch(a + (PREFETCHED_ROWS + i) * stride + line * CACHE_LINE)
+
+
 cdef inline void update_strip(
     Index vectors, const Update* update, Index left, Index top, Index bottom, Floating* tag
 ) noexcept nogil:
     cdef Num[Floating]* type = NULL
     cdef Index solved = min(update.solved, bottom)
+    cdef Index row_bytes = update.a.columns * type.itemsize
     cdef bint takes_roots
+    cdef bint prefetches = (
+        left == 0 and update.a.columns >= LONG_SUM and update.a.column_stride == type.itemsize
+    )
     cdef Tile tile
     tile.a, tile.b = at(update.a, top, 0), at(update.b, 0, left)
     tile.c, tile.depth = at(update.c, top, left), update.b.rows + min(top, update.solved)
@@ -175,6 +187,8 @@ cdef inline void update_strip(
         update_tile(2 * TILE_ROWS, vectors, &tile, update, False, False, tag)
         top += 2 * TILE_ROWS
     while top + TILE_ROWS <= bottom:
+        if prefetches and top + PREFETCHED_ROWS + TILE_ROWS <= bottom:
+            prefetch_ahead(tile.a, tile.a_row_stride, row_bytes)
         update_tile(TILE_ROWS, vectors, &tile, update, False, False, tag)
         top += TILE_ROWS
     while top < bottom:
