@@ -109,7 +109,7 @@ if __name__ == "__main__":
     setup(
         packages=find_packages(include=["pyblasops*"]),
         package_data={
-            "": ["*.pyi", "*.cu", "py.typed", "capi.pxd", "header.pxd", "include/*/*.h"],
+            "": ["*.pyi", "kernels/*.cu*", "py.typed", "capi.pxd", "header.pxd", "include/*/*.h"],
             "pyblasops.typed": ["*.pxd", "*.pxi"],
         },
         include_package_data=False,

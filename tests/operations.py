@@ -103,10 +103,6 @@ class Operation:
     def is_factorisation(self):
         return not self.is_product and self.function not in OTHERS
 
-    def is_in(self, submodule):
-        """Whether "autograd" or "gpu" has this operation."""
-        return submodule in RECORDS[self.function].front_ends
-
     @property
     def takes_out(self):
         return self.function in TAKE_OUT

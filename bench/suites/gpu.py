@@ -1,11 +1,10 @@
 """`pyblasops.gpu` beside CuPy and PyTorch, timed with CUDA events. Empty without a device."""
 
-import math
 from functools import partial
 
 import numpy as np
 import residuals
-from harness import OURS, Case, Target, Tier, peers
+from harness import BEST, OURS, Case, Target, Tier, peers
 from harness.host import MAKERS
 from matrices import general
 from operations import TAKE_ERRORS, mapped
@@ -14,7 +13,9 @@ from pyblasops import gpu
 
 STACK_BYTES = 128 << 20  # of one operand: beyond any card's cache
 CHECKED_ROWS = 24
+DISTINCT_MATRICES = 997
 PARITY, TWICE = (Target("CuPy", 0.95),), (Target("CuPy", 2),)
+NEVER_BEHIND, THRICE, TENFOLD = ((Target(BEST, ratio),) for ratio in (0.9, 3, 10))
 
 
 def event_timer(call, number):
@@ -38,6 +39,7 @@ def unchanged(xp, *operands):
 def with_ours(function, view, keywords, *operands):
     import cupy
 
+    keywords = keywords | {"full_matrices": False} if function == "svd" else keywords
     return partial(getattr(gpu, function), *view(cupy, *map(cupy.asarray, operands)), **keywords)
 
 
@@ -47,14 +49,24 @@ def with_cupy(function, view, *operands):
     arrays = view(cupy, *map(cupy.asarray, operands))
     if arrays[0].dtype == np.int8:  # its int8 product wraps
         return lambda: cupy.matmul(*(x.astype(np.int32) for x in arrays))
-    return partial(peers.spelling(cupy, function), *arrays)
+    special = {"svd": partial(cupy.linalg.svd, full_matrices=False)}
+    return partial(special.get(function) or peers.spelling(cupy, function), *arrays)
 
 
 def with_torch(function, view, *operands):
     import torch
 
     tensors = view(torch, *(torch.from_numpy(x).cuda() for x in operands))
-    special = {"addmm": torch.addmm, "bilinear": torch.nn.functional.bilinear}
+    special = {
+        "addmm": torch.addmm,
+        "bilinear": torch.nn.functional.bilinear,
+        "expm": torch.linalg.matrix_exp,
+        "svd": partial(torch.linalg.svd, full_matrices=False),
+        # These forms do not wait to look for failures.
+        "inv": lambda a: torch.linalg.inv_ex(a)[0],
+        "solve": lambda a, b: torch.linalg.solve_ex(a, b)[0],
+        "cholesky": lambda a: torch.linalg.cholesky_ex(a)[0],
+    }
     call = special.get(function) or peers.spelling(torch, function)
     return partial(torch._int_mm if operands[0].dtype == np.int8 else call, *tensors)
 
@@ -82,6 +94,13 @@ def checker(function, view, by_row):
     return check
 
 
+def drawn(rng, dtype, make, shape):
+    """A long stack repeats a shorter one, which is quicker to draw."""
+    if len(shape) == 3 and shape[0] > DISTINCT_MATRICES:
+        return np.resize(make(rng, (DISTINCT_MATRICES, *shape[1:]), dtype), shape)
+    return make(rng, shape, dtype)
+
+
 def case(
     function,
     label,
@@ -95,13 +114,15 @@ def case(
 ):
     def draw(rng):
         makers = [MAKERS.get(function, general), *[general] * 3]
-        return tuple(make(rng, shape, dtype) for make, shape in zip(makers, shapes, strict=False))
+        return tuple(map(partial(drawn, rng, dtype), makers, shapes))
 
     contenders = {
         OURS: partial(with_ours, function, view, keywords),
         "CuPy": partial(with_cupy, function, view),
         "PyTorch": partial(with_torch, function, view),
     }
+    if function == "expm":  # CuPy's takes one matrix
+        del contenders["CuPy"]
     name = " ".join([function, label, dtype, *(f"{k}={v}" for k, v in keywords.items())])
     check = checker(function, view, by_row)
     return Case(name, draw, contenders, check, targets, tier, event_timer, sample_seconds=0.02)
@@ -147,17 +168,40 @@ def products():
     )
 
 
+def factorisation(function, count, sides, targets, dtype="float64", waits=False):
+    """Unless it `waits`, it does not look for failures, as the peers do not."""
+    batch, sides = (count,) * (count > 1), np.broadcast_to(sides, 2).tolist()
+    second = {"solve": [(sides[0], 1)], "matmul": [sides]}.get(function, [])
+    shapes = [(*batch, *core) for core in [sides, *second]]
+    label, by_row = f"{count} of {sides[0]}x{sides[1]}", range(len(shapes)) if batch else ()
+    keywords = {"errors": "nan"} if function in TAKE_ERRORS and not waits else {}
+    return case(function, label, shapes, dtype, targets, by_row, **keywords)
+
+
 def factorisations():
-    for function in ("inv", "solve", "det", "cholesky", "eigh", "svd", "qr"):
-        # CuPy's stacked QR is a loop of single ones, and so is ours.
-        stacks = [((200,), 16)] if function == "qr" else [((100_000,), 4), ((5000,), 32)]
-        for batch, side in [*stacks, ((), 1024)]:
-            shapes = [(*batch, side, side), (*batch, side, 4)][: 1 + (function == "solve")]
-            label = f"{math.prod(batch)} of {side}x{side}"
-            by_row = tuple(range(len(shapes))) if batch else ()
-            yield case(function, label, shapes, "float64", PARITY, by_row)
-            if function in TAKE_ERRORS:  # like CuPy, this does not wait to look for failures
-                yield case(function, label, shapes, "float64", PARITY, by_row, errors="nan")
+    for function in ("matmul", "inv", "solve", "det", "cholesky", "eigh", "svd", "expm"):
+        yield factorisation(function, 100, 4, THRICE)
+        yield factorisation(function, 200_000, 3, THRICE)
+        yield factorisation(function, 200_000, 4, THRICE, "float32")
+        yield factorisation(function, 50_000, 8, THRICE)
+        larger = [(10_000, 16), (2000, 32), (1, 32), (1, 128), (1, 1024)]
+        # The peers take larger singular value decompositions one by one.
+        larger += [(20, 64)] if function == "svd" else [(500, 64), (100, 128)]
+        for count, side in larger:
+            yield factorisation(function, count, side, NEVER_BEHIND)
+    for function in ("inv", "solve", "cholesky"):
+        yield factorisation(function, 100, 4, NEVER_BEHIND, waits=True)
+        yield factorisation(function, 200_000, 3, NEVER_BEHIND, waits=True)
+    # These stacks are short, since the peers loop over them.
+    for count, sides in [(500, 4), (500, 16), (200, 64), (500, (200, 10))]:
+        yield factorisation("qr", count, sides, TENFOLD)
+    yield factorisation("qr", 1, 1024, NEVER_BEHIND)
+    for sides in [(40, 3), (500, 8)]:
+        yield factorisation("svd", 200, sides, TENFOLD)
+    yield factorisation("pinv", 50_000, (6, 4), THRICE)
+    yield factorisation("eig", 100, 4, THRICE)
+    yield factorisation("eig", 20, 32, NEVER_BEHIND)
+    yield factorisation("matrix_norm", 1_000_000, 3, THRICE)
 
 
 def cases(rng):

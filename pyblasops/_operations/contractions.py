@@ -9,9 +9,7 @@ _ORDERS = ("K", "C", "F", "A", "k", "c", "f", "a", None)
 _CASTINGS = ("safe", "no", "equiv", "same_kind", "unsafe")
 
 
-@operation(
-    Types.PRODUCT, choices={"order": _ORDERS, "casting": _CASTINGS}, front_ends=("autograd",)
-)
+@operation(Types.PRODUCT, choices={"order": _ORDERS, "casting": _CASTINGS})
 def einsum(
     *operands: Any,
     out: Any = None,
@@ -62,7 +60,7 @@ def einsum(
     return "-> c()"  # the subscripts say the rest
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def tensordot(a: Any, b: Any, axes: Any = 2) -> str:
     """The sum of products over pairs of axes.
 
@@ -98,7 +96,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> str:
     return "a(), b() -> c()"  # `axes` says the rest
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def multi_dot(arrays: Any, *, out: Any = None) -> str:
     """The product of a chain of matrices, in the cheapest order.
 
@@ -131,11 +129,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> str:
     return "-> c()"  # it has any number of operands
 
 
-@operation(
-    Types.PRODUCT,
-    statuses=(Status.SINGULAR, Status.ILL_CONDITIONED),
-    front_ends=("autograd",),
-)
+@operation(Types.PRODUCT, statuses=(Status.SINGULAR, Status.ILL_CONDITIONED))
 def matrix_power(a: Any, n: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """An integer power of square matrices, by repeated squaring.
 
@@ -166,7 +160,7 @@ def matrix_power(a: Any, n: Any, *, errors: str = "raise", precision: str = "dou
 
     Examples
     --------
-    >>> print(la.matrix_power([[1, 1], [1, 0]], 10))
+    >>> print(la.matrix_power(np.array([[1, 1], [1, 0]]), 10))
     [[89 55]
      [55 34]]
     """

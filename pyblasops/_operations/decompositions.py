@@ -20,7 +20,6 @@ _hermitian_problem = operation(
     Types.FLOATING,
     statuses=(Status.NOT_POSITIVE_DEFINITE, *_ITERATING),
     choices={"UPLO": _TRIANGLES, "type": (1, 2, 3)},
-    host_keywords=("b", "type"),
 )
 
 
@@ -108,7 +107,7 @@ def eigvalsh(
     return f"{_pencil(b)} -> real eigenvalues(n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues and right eigenvectors of each square matrix, which is first balanced.
 
@@ -129,7 +128,7 @@ def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     return "a(n,n) -> complex eigenvalues(n), complex eigenvectors(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues of each square matrix.
 

@@ -9,7 +9,7 @@ _ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
 _DEFINITE = (Status.NOT_POSITIVE_DEFINITE, *_ITERATING)
 
 
-@operation(Types.FLOATING, statuses=(Status.NOT_FINITE,), front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=(Status.NOT_FINITE,))
 def expm(a: Any, *, out: Any = None, errors: str = "raise", precision: str = "input") -> str:
     """The exponential of each square matrix.
 
@@ -26,7 +26,7 @@ def expm(a: Any, *, out: Any = None, errors: str = "raise", precision: str = "in
     return "a(n,n) -> exponential(n,n)"
 
 
-@operation(Types.FLOATING, statuses=(Status.SINGULAR, *_DEFINITE), front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=(Status.SINGULAR, *_DEFINITE))
 def sqrtm(
     a: Any, *, hermitian: bool = False, errors: str = "raise", precision: str = "input"
 ) -> str:
@@ -49,7 +49,7 @@ def sqrtm(
     return "a(n,n) -> root(n,n)"
 
 
-@operation(Types.FLOATING, statuses=(Status.SINGULAR, *_DEFINITE), front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=(Status.SINGULAR, *_DEFINITE))
 def logm(
     a: Any, *, hermitian: bool = False, errors: str = "raise", precision: str = "input"
 ) -> str:
@@ -70,7 +70,7 @@ def logm(
     return "a(n,n) -> logarithm(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_DEFINITE, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_DEFINITE)
 def powm(a: Any, t: Any, *, errors: str = "raise", precision: str = "input") -> str:
     """A real power of each Hermitian positive definite matrix, from its lower triangle.
 
@@ -93,12 +93,7 @@ def powm(a: Any, t: Any, *, errors: str = "raise", precision: str = "input") -> 
     return "a(n,n) -> power(n,n)"
 
 
-@operation(
-    Types.FLOATING,
-    statuses=_ITERATING,
-    choices={"side": ("right", "left")},
-    front_ends=("autograd",),
-)
+@operation(Types.FLOATING, statuses=_ITERATING, choices={"side": ("right", "left")})
 def polar(
     a: Any,
     side: str = "right",

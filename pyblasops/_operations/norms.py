@@ -8,7 +8,7 @@ from .record import Types, operation
 _ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def norm(
     x: Any,
     ord: Any = None,
@@ -56,7 +56,7 @@ def norm(
     return "x() -> real norm()"
 
 
-@operation(Types.FLOATING, front_ends=("autograd",))
+@operation(Types.FLOATING)
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> str:
     """The norm of each vector, which overflows or underflows only if its value does.
 
@@ -92,7 +92,7 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any
     return "x() -> real norm()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def matrix_norm(
     x: Any,
     /,
@@ -136,7 +136,7 @@ def matrix_norm(
     return "x(m,n) -> real norm()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def cond(x: Any, p: Any = None, *, errors: str = "raise", precision: str = "double") -> str:
     """The condition number of each matrix: its norm times that of its inverse.
 
@@ -161,7 +161,7 @@ def cond(x: Any, p: Any = None, *, errors: str = "raise", precision: str = "doub
     return "x(m,n) -> real condition()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_ITERATING)
 def matrix_rank(
     A: Any,
     tol: Any = None,

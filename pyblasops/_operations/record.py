@@ -41,8 +41,6 @@ class Operation(Generic[P]):
     choices: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # by keyword
     prepare: Callable[[Arguments], None] | None = None  # checks or unpacks unusual arguments
     mismatch_error: type[Exception] = ValueError  # NumPy's, for operands that do not fit together
-    front_ends: tuple[str, ...] = ("autograd", "gpu")  # the submodules that have it
-    host_keywords: tuple[str, ...] = ()  # those that `gpu` lacks
     device_precision: str = "input"  # the default in `gpu`
 
     def __post_init__(self) -> None:

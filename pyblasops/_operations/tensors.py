@@ -8,7 +8,7 @@ from .record import Types, operation
 _SOLVING = (Status.ILL_CONDITIONED, Status.SINGULAR)
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> str:
     """The cross product of each pair of vectors.
 
@@ -43,7 +43,7 @@ def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> str:
     return "x1(n), x2(n) -> product(n)"
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def outer(x1: Any, x2: Any, /) -> str:
     """Each element of one vector times each of another, with neither conjugated.
 
@@ -75,7 +75,7 @@ def outer(x1: Any, x2: Any, /) -> str:
     return "x1(m), x2(n) -> product(m,n)"
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> str:
     """The sum of the diagonal of each matrix. Unlike `numpy.trace`, it takes the last two axes.
 
@@ -104,7 +104,7 @@ def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> str:
     return "x(m,n) -> trace()"
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def diagonal(x: Any, /, *, offset: int = 0) -> str:
     """The diagonal of each matrix. Unlike `numpy.diagonal`, it takes the last two axes.
 
@@ -128,7 +128,7 @@ def diagonal(x: Any, /, *, offset: int = 0) -> str:
     return "x(m,n) -> diagonal(p)"
 
 
-@operation(Types.PRODUCT, front_ends=("autograd",))
+@operation(Types.PRODUCT)
 def matrix_transpose(x: Any, /) -> str:
     """The transpose of each matrix, not conjugated.
 
@@ -151,7 +151,7 @@ def matrix_transpose(x: Any, /) -> str:
     return "x(m,n) -> transpose(n,m)"
 
 
-@operation(Types.FLOATING, statuses=_SOLVING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_SOLVING)
 def tensorinv(a: Any, ind: int = 2, *, errors: str = "raise", precision: str = "double") -> str:
     """The inverse of an array, read as one matrix whose rows and columns have several axes.
 
@@ -179,7 +179,7 @@ def tensorinv(a: Any, ind: int = 2, *, errors: str = "raise", precision: str = "
     return "a(n,n) -> inverse(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_SOLVING, front_ends=("autograd",))
+@operation(Types.FLOATING, statuses=_SOLVING)
 def tensorsolve(
     a: Any, b: Any, axes: Any = None, *, errors: str = "raise", precision: str = "double"
 ) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 from pyblasops._operations.namesakes import is_foreign_dtype
 
 from ..shapes import Spec
-from ._device import Array, cupy
+from ._device import Array, cupy, wait
 from ._strides import may_overlap, overlaps_itself, same_view
 
 SCALARS: tuple[type[Any], ...] = (int, float, complex, np.generic)
-_OPTIONAL = ("out", "bias", "rcond", "rtol")
+_OPTIONAL = ("out", "bias")
+_NO_SWITCH = contextlib.nullcontext()
 _DLPACK_CUDA = (2, 13)  # device memory and managed memory
 
 
@@ -26,7 +28,15 @@ def _on_device(operation: str, name: str, value: Any) -> Array:
             f"{operation}: {name} must be an array on a CUDA device, got {type(value).__name__}; "
             f"move it with cupy.asarray, or call pyblasops.{operation} on host arrays"
         )
+    if name == "out" and _is_read_only(value):
+        raise ValueError(f"{operation}: out is read-only")
     return cupy.from_dlpack(value)
+
+
+def _is_read_only(array: Any) -> bool:
+    """CuPy has no such arrays, and imports another library's as if they could be written."""
+    interface = getattr(array, "__cuda_array_interface__", None)
+    return interface is not None and bool(interface["data"][1])
 
 
 def check_supported(operation: str, name: str, dtype: np.dtype[Any]) -> None:
@@ -35,14 +45,16 @@ def check_supported(operation: str, name: str, dtype: np.dtype[Any]) -> None:
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
-def _infer(rule: Callable[..., Spec], operands: tuple[Any, ...], **keywords: Any) -> Spec:
+def _infer(
+    operation: str, rule: Callable[..., Spec], operands: tuple[Any, ...], /, **keywords: Any
+) -> Spec:
     """Each operand is a shape and a dtype, the type of a scalar, or None."""
     *inputs, out = (Spec(*x) if type(x) is tuple else x and x(1) for x in operands)
     for operand in inputs:
         if isinstance(operand, Spec):
-            check_supported(rule.__name__, "an operand", operand.dtype)
+            check_supported(operation, "an operand", operand.dtype)
     spec = rule(*inputs, out=out, **keywords)
-    check_supported(rule.__name__, "the result", spec.dtype)
+    check_supported(operation, "the result", spec.dtype)
     return spec
 
 
@@ -52,28 +64,31 @@ class DeviceCall:
     An input may be a scalar, which becomes a 0-d array.
     """
 
-    __slots__ = ("_device", "_given_out", "inputs", "operation", "out")
+    __slots__ = ("_device", "_given_out", "_has_scalars", "inputs", "operation", "out")
 
     def __init__(self, operation: str, out: Any = None, /, **inputs: Any) -> None:
         self.operation = operation
         self._given_out = inputs["out"] = out
+        self._has_scalars = False
         array_type, device, first = cupy.ndarray, None, ""
         for name, value in inputs.items():
             if not isinstance(value, array_type):
                 is_scalar = name != "out" and isinstance(value, SCALARS)
+                self._has_scalars |= is_scalar
                 if is_scalar or (value is None and name in _OPTIONAL):
                     continue
                 value = inputs[name] = _on_device(operation, name, value)
             if device is None:
-                device, first = value.device, name
-            elif value.device.id != device.id:
+                device, first = value.data.device_id, name
+            elif value.data.device_id != device:
                 raise ValueError(
-                    f"{operation}: {first} is on device {device.id}, but {name} is on device "
+                    f"{operation}: {first} is on device {device}, but {name} is on device "
                     f"{value.device.id}; copy one to the other's device"
                 )
         if device is None:
             raise TypeError(f"{operation}: {next(iter(inputs))} must be an array on a CUDA device")
-        self._device = device
+        is_current = device == cupy.cuda.runtime.getDevice()
+        self._device = _NO_SWITCH if is_current else cupy.cuda.Device(device)
         self.out = out = inputs.pop("out")
         self.inputs = list(inputs.values())
         if out is not None and overlaps_itself(out.shape, out.strides, out.itemsize):
@@ -85,19 +100,24 @@ class DeviceCall:
             x if x is None else type(x) if isinstance(x, SCALARS) else (x.shape, x.dtype)
             for x in (*self.inputs, self.out)
         ]
-        return _infer(rule, tuple(operands), **keywords)
+        return _infer(self.operation, rule, tuple(operands), **keywords)
 
     def __enter__(self) -> list[Array]:
         self._device.__enter__()
         try:
-            self.inputs = [self._array(x) if isinstance(x, SCALARS) else x for x in self.inputs]
+            if self._has_scalars:
+                self.inputs = [self._array(x) if isinstance(x, SCALARS) else x for x in self.inputs]
         except BaseException:
-            self._device.__exit__()
+            self._device.__exit__(None, None, None)
             raise
         return self.inputs
 
-    def __exit__(self, *exception: object) -> None:
-        self._device.__exit__(*exception)
+    def __exit__(self, *exception: Any) -> None:
+        try:
+            if self.out is not self._given_out:
+                wait()  # another library's stream knows nothing of the work on ours
+        finally:
+            self._device.__exit__(*exception)
 
     def _array(self, scalar: Any) -> Array:
         dtype = np.asarray(scalar).dtype
@@ -120,7 +140,7 @@ class DeviceCall:
         is written.
         """
         if self.out is None or self.out_overlaps_input(accumulator):
-            return cupy.empty(spec.shape, spec.dtype)
+            return cupy.ndarray(spec.shape, spec.dtype)
         return self.out
 
     def deliver(self, result: Array) -> Array:

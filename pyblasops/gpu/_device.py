@@ -1,4 +1,4 @@
-"""The only module that imports CuPy: its namespace, its library bindings and kernel launches.
+"""The only module that imports CuPy: its namespace and its library bindings.
 
 Everything here acts on the current device and stream. Wherever a routine wants an address, pass
 the array itself, which keeps it alive until the work is queued.
@@ -7,9 +7,10 @@ the array itself, which keeps it alive until the work is queued.
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module, resources
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -19,12 +20,10 @@ Array: TypeAlias = Any  # cupy.ndarray
 
 OP_N, OP_T, OP_C = 0, 1, 2
 PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
+DATA_TYPES = {"f": 0, "d": 1, "e": 2, "b": 3, "F": 4, "D": 5, "i": 10}  # cudaDataType
 
 _POINTER_MODE_DEVICE = 1
 _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
-_ELEMENT_TYPES = {"f": "float", "d": "double", "F": "Complex<float>", "D": "Complex<double>"}
-_BLOCK_THREADS = 256
-_MAX_BLOCKS = 2**16
 
 
 @functools.cache
@@ -36,7 +35,9 @@ def _libraries() -> SimpleNamespace:
         module.cuda.runtime.getDeviceCount()
         # Only attribute access makes CuPy locate NVIDIA's libraries before it loads a binding.
         bindings = import_module("cupy_backends.cuda.libs")
-        return SimpleNamespace(cupy=module, cublas=bindings.cublas, cusolver=bindings.cusolver)
+        return SimpleNamespace(
+            cupy=module, cublas=bindings.cublas, cusolver=bindings.cusolver, local=threading.local()
+        )
     except (ImportError, RuntimeError) as error:
         raise RuntimeError(
             "pyblasops.gpu needs a CUDA device and CuPy 14 or later with cuBLAS and cuSOLVER "
@@ -130,27 +131,25 @@ def cublas_with_wide_sums(routine: str, *arguments: Any) -> None:
 
 
 @contextmanager
-def jacobi_parameters(family: str) -> Iterator[int]:
-    """The default parameters of "Syevj" or "Gesvdj": full accuracy, and sorted values."""
+def solver_parameters(kind: str) -> Iterator[int]:
+    """cuSOLVER's default "Params" or "SyevjInfo": full accuracy, and sorted values."""
     library = _libraries().cusolver
-    parameters = getattr(library, f"create{family}Info")()
+    parameters = getattr(library, f"create{kind}")()
     try:
         yield parameters
     finally:
-        getattr(library, f"destroy{family}Info")(parameters)
+        getattr(library, f"destroy{kind}")(parameters)
 
 
-@functools.cache
-def _kernel(task: str, char: str) -> Any:
-    source = resources.files(__package__).joinpath("kernels.cu").read_text()
-    header = f"#define TASK {task}\n#define ELEMENT {_ELEMENT_TYPES[char]}\n"
-    return cupy.RawKernel(header + source, "run")
+def alarm() -> tuple[int, Any]:
+    """A byte of host memory that kernels can write, as an address and an array. One per thread."""
+    local = _libraries().local
+    if not hasattr(local, "alarm"):
+        memory = cupy.cuda.alloc_pinned_memory(1)
+        local.alarm = memory.ptr, np.frombuffer(memory, np.uint8, 1)
+    found: tuple[int, Any] = local.alarm
+    return found
 
 
-def launch(task: str, char: str, count: int, *fields: Any) -> None:
-    """Run a task of kernels.cu for each index below `count`, with its fields in their order."""
-    if count:
-        words = np.array(_words(fields), np.int64)
-        blocks = min(-(-count // _BLOCK_THREADS), _MAX_BLOCKS)
-        by_value = words.view(f"V{words.nbytes}")
-        _kernel(task, char)((blocks,), (_BLOCK_THREADS,), (by_value, np.int64(count)))
+def wait() -> None:
+    cupy.cuda.get_current_stream().synchronize()

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import _device, _plan
+from . import _device, _passes, _plan
 from ._device import PREFIXES, Array, cupy
 from ._plan import Plan
 from ._strides import Axis, without_repeats
 
 # A dot product longer than this is summed in double, since single precision would lose digits.
 _LONG_DOT = 2**16
-_DOT_LANES = 2**16
+_DOT_LANES = 2**18
 # float16 and int8 take one batch stride per call. Beyond this many calls, copying is cheaper.
 _MAX_CALLS = 32
 
@@ -50,13 +50,6 @@ def gemm(
             if is_one_call and a is given_a and b is given_b:
                 return plan
     return None
-
-
-def addresses(base: int, outer: tuple[int, int], inner: tuple[int, int] = (1, 0)) -> Array:
-    """The device addresses of the matrices along two axes, each a size and a stride in bytes."""
-    result = cupy.empty(outer[0] * inner[0], np.uintp)
-    _device.launch("Addresses", "f", result.size, base, outer[1], *inner, result)
-    return result
 
 
 def _packed(stack: Array) -> Array:
@@ -101,9 +94,7 @@ def _in_halves(
 
 def _long_dot(row: Array, column: Array, c: Array, conjugate: bool) -> None:
     sums = cupy.empty(_DOT_LANES, np.promote_types(c.dtype, np.float64))
-    vectors = row, row.strides[-1], column, column.strides[-2]
-    fields = *vectors, row.shape[-1], _DOT_LANES, conjugate, sums
-    _device.launch("PartialDots", c.dtype.char, _DOT_LANES, *fields)
+    _passes.partial_dots(row, column, sums, conjugates=conjugate)
     c[...] = sums.sum()
 
 
@@ -133,7 +124,7 @@ def _execute(plan: Plan, a: Array, b: Array, c: Array, alpha: complex, beta: com
 
 def _address_lists(bases: tuple[int, ...], outer: Axis, inner: Axis) -> list[Array]:
     return [
-        addresses(base, (outer.size, outer_stride), (inner.size, inner_stride))
+        _passes.addresses(base, (outer.size, inner.size), (outer_stride, inner_stride))
         for base, outer_stride, inner_stride in zip(
             bases, outer.strides, inner.strides, strict=True
         )

@@ -2,103 +2,78 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from pyblasops._operations import decompositions
 from pyblasops._operations.cutoffs import lstsq_cutoff, pinv_cutoff
-from pyblasops._operations.dtypes import real_type
-from pyblasops._operations.failures import Status
 from pyblasops._operations.namesakes import NO_VALUE
 
-from ..shapes import Spec
-from ._call import DeviceCall
 from ._device import Array, cupy
-from ._factorisations import decompose
-from ._multiply import multiply
-from ._records import implements
-from ._stacks import Allowed, RightSides, spread
-
-
-def _product(a: Array, b: Array, batch: tuple[int, ...]) -> Array:
-    c = cupy.empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
-    multiply("matmul", a, b, c)
-    return c
+from ._multiply import multiply, product
+from ._norms import vector_norms
+from ._passes import Allowed, Scale, converted, largest, transfer
+from ._records import Call, implements, new
+from ._solvers import as_columns
+from ._svd import Triplets
 
 
 def _epsilon(dtype: Any) -> float:
     return float(np.finfo(dtype).eps)
 
 
-def _reciprocals(values: Array, cutoff: Any) -> tuple[Array, Array]:
-    """Which singular values are above `cutoff` times the largest, and 1 over those, else 0."""
+def _divisors(values: Array, cutoff: Any) -> tuple[Array, Array]:
+    """Which singular values exceed `cutoff` times the largest; and those, with inf for others."""
     kept = values > cutoff * values[..., :1]
-    return kept, kept / cupy.where(kept, values, 1.0)
+    return kept, cupy.where(kept, values, np.inf)
 
 
 @implements(decompositions.pinv, "rcond", "rtol")
-def pinv(
-    call: DeviceCall,
-    spec: Spec,
-    a: Array,
-    rcond: Any,
-    hermitian: bool,
-    rtol: Any,
-    errors: str,
-    precision: str,
-) -> Array:
+def pinv(call: Call, a: Array, rcond: Any, hermitian: bool, rtol: Any) -> Array:
+    triplets = Triplets.of(call, a, a.dtype, bool(hermitian))
+    u, values, vh, _ = triplets
     cutoff = rcond if rtol is NO_VALUE else rtol
-    stack, u, values, vh = decompose("pinv", a, spec.dtype, "S", hermitian, errors, precision)
-    if cutoff is not None:
-        cutoff = cupy.broadcast_to(cutoff, a.shape[:-2]).reshape(math.prod(a.shape[:-2]), 1)
-    elif rtol is NO_VALUE:
+    if isinstance(cutoff, cupy.ndarray):
+        cutoff = cutoff[..., None]
+    elif cutoff is None and rtol is NO_VALUE:
         cutoff = pinv_cutoff(a.shape[-2], a.shape[-1], _epsilon(values.dtype))
-    else:
-        cutoff = max(a.shape[-2:]) * _epsilon(spec.dtype)
-    weighted = vh.conj().mT * _reciprocals(values, cutoff)[1][:, None]
-    result = stack.result(_product(weighted, u.conj().mT, (len(u),)), -1)
-    if call.out is not None and not call.out_overlaps_input():
-        call.out[...] = result
-        result = call.out
-    stack.report(errors, Status.NO_CONVERGENCE)
-    return call.deliver(result)
+    elif cutoff is None:
+        cutoff = max(a.shape[-2:]) * _epsilon(a.dtype)
+    u /= _divisors(values, cutoff)[1][..., None, :]
+    return triplets.store(product("pinv", vh.mT, u.conj().mT, conjugate=True), call.target(), -1)
 
 
-@implements(decompositions.lstsq)
-def lstsq(
-    call: DeviceCall, specs: Any, a: Array, b: Array, rcond: Any, errors: str, precision: str
-) -> Any:
-    dtype, batch = specs[0].dtype, specs[2].shape
-    own, *factors = decompose("lstsq", a, dtype, "S", False, errors, precision)
-    (m, n), working = a.shape[-2:], own.matrices.dtype
-    eps = _epsilon(working)
+@implements(decompositions.lstsq, "rcond")
+def lstsq(call: Call, a: Array, b: Array, rcond: Any) -> Any:
+    solutions, rank = new(call.specs[0]), new(call.specs[2])
+    triplets = Triplets.of(call, a, solutions.dtype)
+    (u, values, vh, sizes), (m, n) = triplets, a.shape[-2:]
+    eps = _epsilon(u.dtype)
     cutoff = lstsq_cutoff(m, n, eps) if rcond is None else float(rcond)
-    cutoff = cutoff if 0 < cutoff < 1 else eps / 2  # as in LAPACK's gelsd
-    columns = b[:, None] if b.ndim == 1 else b
-    columns = cupy.broadcast_to(columns, batch + columns.shape[-2:])
-    sides = RightSides("lstsq", columns, working, Allowed.FINITE, squares=True)
-    stack = own.spread_to(sides.batch)
-    u, values, vh = (x.reshape(own.batch + x.shape[1:]) for x in factors)
-    kept, reciprocals = _reciprocals(values, cutoff)
-    rhs = sides.matrices.reshape(columns.shape)
-    coordinates = _product(u.conj().mT, rhs, sides.batch)
-    scaled = _product(vh.conj().mT, coordinates * reciprocals[..., None], sides.batch)
-    x = cupy.empty(scaled.shape, dtype)
-    sides.store(stack, scaled, x, -1)
+    kept, divisors = _divisors(values, cutoff if 0 < cutoff < 1 else eps / 2)  # as in gelsd
+    rank[...] = kept.sum(axis=-1) - cupy.isnan(values[..., :1]).any(axis=-1)
 
-    values = stack.result(spread(factors[1], own.batch, sides.batch), 1)
-    failed = (stack.info != 0) | ~cupy.isfinite(stack.largest)
-    rank = cupy.where(failed.reshape(batch), -1, kept.sum(axis=-1)).astype(np.int32)
-    misfit = cupy.empty(rhs.shape, working)
-    sides.store(stack, rhs - _product(u, coordinates, sides.batch), misfit, 0)
-    defined = (rank == n) & (m > n)
-    residuals = cupy.where(defined[..., None], (cupy.abs(misfit) ** 2).sum(axis=-2), np.nan)
-    stack.report(errors, Status.NO_CONVERGENCE)
+    # Each column is scaled on its own, and is NaN if it is not finite.
+    b, x = as_columns(call.outcome, b, solutions)
+    column_sizes, scale = largest(b, by_column=True), Scale(allowed=Allowed.FINITE)
+    misfit = cupy.ndarray(rank.shape + b.shape[-2:], u.dtype)
+    transfer(b, misfit, None, column_sizes, None, column_scale=scale, is_result=False)
+    coordinates = product("lstsq", u.mT, misfit, conjugate=True)
+    scaled = product("lstsq", vh.mT, coordinates / divisors[..., None], conjugate=True)
+    back = scale._replace(power=-1)
+    transfer(scaled, x, sizes, column_sizes, None, scale=Scale(), column_scale=back)
+
+    real = call.specs[3].dtype
+    residuals = cupy.full(x.shape[:-2] + x.shape[-1:], np.nan, real)
+    if m > n:
+        multiply("lstsq", u, coordinates, misfit, alpha=-1, beta=1)
+        lengths = vector_norms(misfit, (misfit.ndim - 2,), 2, np.float64)[..., None, :]
+        transfer(lengths, lengths, None, column_sizes, None, column_scale=back)
+        residuals = converted(
+            cupy.where(rank[..., None] == n, lengths[..., 0, :] ** 2, np.nan), real
+        )
     # NumPy gives a single problem no residuals where they are undefined.
-    if not batch and not (m > n and rank.item() in (n, -1)):
+    if not rank.shape and not (m > n and rank.item() in (n, -1)):
         residuals = residuals[:0]
-    x = x[..., 0] if b.ndim == 1 else x
-    residuals = residuals.astype(real_type(dtype), copy=False)
-    return x, residuals, rank, values
+    return solutions, residuals, rank, triplets.unscaled(values, call.specs[3].shape, real)

@@ -8,8 +8,10 @@ import numpy as np
 
 from pyblasops._bindings.python.arguments import check_range
 
+from . import _passes, _routes
 from ._device import Array, cupy
 from ._gemm import gemm
+from ._launching import Launch
 from ._plan import Plan
 from ._strides import without_repeats
 
@@ -25,11 +27,11 @@ def multiply(
     alpha: complex = 1,
     beta: complex = 0,
     conjugate: bool = False,
-) -> Plan | None:
+) -> Plan | Launch | None:
     """`c = alpha * a @ b + beta * c` in the type of `c`, which overlaps neither factor.
 
-    `alpha` and `beta` are for floating types only. `conjugate` applies to `a`. Returns what `gemm`
-    does, if that took the factors as they are.
+    `alpha` and `beta` are for floating types only. `conjugate` applies to `a`. Returns the one
+    routine or kernel that did all, if that took the factors as they are.
     """
     dtype = c.dtype
     if not c.size:
@@ -39,6 +41,9 @@ def multiply(
             c.fill(0)
         elif beta != 1:
             c *= dtype.type(beta)
+    elif _routes.is_small_product(a, b, c):
+        settings = {"conjugates": conjugate, "is_scaled": alpha != 1, "accumulates": beta != 0}
+        return _passes.small_product(a, b, c, complex(alpha), complex(beta), **settings)
     elif dtype.kind in "fc" and a.dtype == b.dtype == dtype:
         return gemm(a, b, c, alpha, beta, conjugate and dtype.kind == "c")
     elif dtype.kind in "fc":
@@ -53,6 +58,16 @@ def multiply(
     return None
 
 
+def product(operation: str, a: Array, b: Array, conjugate: bool = False) -> Array:
+    """As `multiply`, into a new array of the type of `a`."""
+    batch = a.shape[:-2]
+    if batch != b.shape[:-2]:
+        batch = np.broadcast_shapes(batch, b.shape[:-2])
+    c = cupy.ndarray((*batch, a.shape[-2], b.shape[-1]), a.dtype)
+    multiply(operation, a, b, c, conjugate=conjugate)
+    return c
+
+
 def check_fit(operation: str, sums: Array, dtype: np.dtype[Any]) -> None:
     """Refuse exact integer sums that `dtype` cannot hold. This waits for the device."""
     if dtype.kind == "i" and dtype.itemsize < sums.itemsize and sums.size:
@@ -60,7 +75,7 @@ def check_fit(operation: str, sums: Array, dtype: np.dtype[Any]) -> None:
 
 
 def _converted(stack: Array, dtype: np.dtype[Any]) -> Array:
-    return stack if stack.dtype == dtype else without_repeats(stack).astype(dtype)
+    return stack if stack.dtype == dtype else _passes.converted(without_repeats(stack), dtype)
 
 
 def _largest(dtype: np.dtype[Any]) -> int:

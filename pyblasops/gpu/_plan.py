@@ -13,14 +13,13 @@ import numpy as np
 
 from pyblasops._core.layout import blas_layout
 
-from ._device import OP_C, OP_N, OP_T, PREFIXES
+from ._device import DATA_TYPES, OP_C, OP_N, OP_T, PREFIXES
 from ._strides import Axis, Sizes, merge_axes
 
 INT_MAX = 2**31 - 1
 # Beyond this many strided calls, one call on arrays of addresses takes fewer launches.
 _MAX_STRIDED_CALLS = 4
 
-_DATA_TYPES = {"f": 0, "e": 2, "b": 3, "i": 10}
 _COMPUTE_TYPES = {"e": 68, "b": 72}  # float32 without TF32, and int32
 _DEFAULT_ALGORITHM = -1
 
@@ -151,7 +150,7 @@ def _matrix_plan(product: _Product, chars: str, conjugate: bool) -> Plan | None:
         routine = PREFIXES[chars[0]] + routine
     else:
         routine += "Ex"
-        after = [(_DATA_TYPES[char], *rest) for char, rest in zip(chars, after, strict=True)]
+        after = [(DATA_TYPES[char], *rest) for char, rest in zip(chars, after, strict=True)]
         after[2] += (_COMPUTE_TYPES[chars[0]], _DEFAULT_ALGORITHM)
     after_a, after_b, after_c = after
     walks = _in_bytes(loops, chars), _in_bytes(listed, chars)

@@ -104,21 +104,29 @@ def dot(a: Array, b: Array, out: Array = None, *, broadcast: bool = False) -> Ar
 
 @documented(products.matvec)
 def matvec(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | None = None) -> Array:
+    description = _repeats.describe(x1, x2, out, "matvec", _dtype(dtype))
+    if (c := _repeats.repeat(description, x1, x2)) is not None:
+        return c
     call = DeviceCall("matvec", out, x1=x1, x2=x2)
     spec = call.infer(shapes.matvec, dtype=_dtype(dtype))
     with call as (x1, x2):
         c = call.target(spec)
-        multiply("matvec", x1, x2[..., None], c[..., None])
+        done = multiply("matvec", x1, x2[..., None], c[..., None])
+        _repeats.remember(description, done, c)
         return call.deliver(c)
 
 
 @documented(products.vecmat)
 def vecmat(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | None = None) -> Array:
+    description = _repeats.describe(x1, x2, out, "vecmat", _dtype(dtype))
+    if (c := _repeats.repeat(description, x1, x2)) is not None:
+        return c
     call = DeviceCall("vecmat", out, x1=x1, x2=x2)
     spec = call.infer(shapes.vecmat, dtype=_dtype(dtype))
     with call as (x1, x2):
         c = call.target(spec)
-        multiply("vecmat", x1[..., None, :], x2, c[..., None, :], conjugate=True)
+        done = multiply("vecmat", x1[..., None, :], x2, c[..., None, :], conjugate=True)
+        _repeats.remember(description, done, c)
         return call.deliver(c)
 
 
@@ -126,14 +134,18 @@ def vecmat(x1: Array, x2: Array, /, out: Array = None, *, dtype: DTypeLike | Non
 def vecdot(
     x1: Array, x2: Array, /, out: Array = None, *, axis: int = -1, dtype: DTypeLike | None = None
 ) -> Array:
-    call = DeviceCall("vecdot", out, x1=x1, x2=x2)
     axis = integer("vecdot", "axis", axis)
+    description = _repeats.describe(x1, x2, out, "vecdot", axis, _dtype(dtype))
+    if (c := _repeats.repeat(description, x1, x2)) is not None:
+        return c
+    call = DeviceCall("vecdot", out, x1=x1, x2=x2)
     spec = call.infer(shapes.vecdot, axis=axis, dtype=_dtype(dtype))
     with call as (x1, x2):
         if axis != -1:
             x1, x2 = cupy.moveaxis(x1, axis, -1), cupy.moveaxis(x2, axis, -1)
         c = call.target(spec)
-        multiply("vecdot", x1[..., None, :], x2[..., None], c[..., None, None], conjugate=True)
+        matrices = x1[..., None, :], x2[..., None], c[..., None, None]
+        _repeats.remember(description, multiply("vecdot", *matrices, conjugate=True), c)
         return call.deliver(c)
 
 

@@ -1,4 +1,4 @@
-"""Working copies of stacks: scaled on the way in, and scaled back or marked failed on the way out.
+"""Working copies for the libraries: scaled on the way in, and scaled back or marked failed after.
 
 Scaling by a power of two is exact, and keeps the libraries away from overflow and underflow. A
 matrix that holds NaN never reaches them, since they may report success on it or never return.
@@ -6,265 +6,107 @@ matrix that holds NaN never reaches them, since they may report success on it or
 
 from __future__ import annotations
 
-import copy
-import enum
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pyblasops._operations import failures
-from pyblasops._operations.dtypes import real_type
 from pyblasops._operations.failures import Status
 
-from ._device import Array, cupy, launch
+from . import _passes
+from ._device import Array, cupy
+from ._outcome import Outcome
+from ._passes import WHOLE, Allowed, Part, Scale, largest, transfer
 from ._plan import INT_MAX
-from ._strides import Sizes, merge_axes
+from ._routines import column_major
+from ._strides import Sizes
 
 # Elimination is given room for its elements to grow by this many bits.
 _HEADROOM = 26
-# A thread measures this many elements, unless its matrix would then need more threads than these.
-_ELEMENTS_PER_LANE = 16
-_MAX_LANES = 2**16
-_NO_SCALE = (0, 0, 0, 0)
+_CEILINGS = {char: int(np.finfo(char).maxexp) - _HEADROOM for char in "fdFD"}
 
 
-class Rule(enum.IntEnum):
-    """How a region of a matrix is copied."""
-
-    SCALE = 0
-    KEEP = 1  # not scaled, as for the multipliers of LU
-    ZERO = 2
-    ONE = 3
-    REAL = 4
-    MIRROR = 5  # the conjugate of the element across the diagonal
-
-
-class Part(NamedTuple):
-    below: Rule = Rule.SCALE
-    diagonal: Rule = Rule.SCALE
-    above: Rule = Rule.SCALE
-
-    @classmethod
-    def triangle(cls, lower: bool, diagonal: Rule = Rule.SCALE, other: Rule = Rule.ZERO) -> Part:
-        return cls(Rule.SCALE, diagonal, other) if lower else cls(other, diagonal, Rule.SCALE)
-
-    @classmethod
-    def hermitian(cls, lower: bool) -> Part:
-        return cls.triangle(lower, Rule.REAL, Rule.MIRROR)
-
-
-WHOLE = Part()
-PACKED_FACTORS = Part(below=Rule.KEEP)
-
-
-class Allowed(enum.IntEnum):
-    """What a matrix may hold. Beyond that its results are NaN, which under FINITE is a failure."""
-
-    FINITE = 0
-    INFINITE = 1
-    ANYTHING = 2
-
-
-def check_size(operation: str, rows: int, columns: int) -> None:
-    if rows * columns > INT_MAX:
+def check_size(operation: str, sides: Sizes) -> None:
+    if math.prod(sides) > INT_MAX:
         raise ValueError(
-            f"{operation}: a matrix of {rows} by {columns} is too large for the 32-bit indices "
+            f"{operation}: a matrix of shape {sides} is too large for the 32-bit indices "
             "of cuSOLVER"
         )
 
 
-def column_major(count: int, rows: int, columns: int, dtype: Any) -> Array:
-    """A new stack in the layout that cuSOLVER takes."""
-    return cupy.empty((count, columns, rows), dtype).mT
-
-
-def view(stack: Array) -> tuple[Any, ...] | None:
-    """The kernels' View of a stack, if one stride walks its batch."""
-    strides = stack.strides
-    if stack.ndim == 3:
-        return stack, *strides
-    axes = merge_axes(stack.shape[:-2], strides[:-2])
-    if len(axes) > 1 and stack.size:
-        return None
-    return stack, axes[0].strides[0] if axes else 0, *strides[-2:]
-
-
-def readable(stack: Array) -> tuple[Any, ...]:
-    """The View of a stack, or of a copy if it has none."""
-    return view(stack) or readable(stack.copy())
-
-
-def _grid(stack: Array) -> tuple[int, int, bool]:
-    rows, columns = stack.shape[-2:]
-    return rows, columns, abs(stack.strides[-2]) < abs(stack.strides[-1])
-
-
-def largest(stack: Array, part: Part) -> Array:
-    """The largest magnitude in that part of each matrix, as a flat array."""
-    result = cupy.zeros(math.prod(stack.shape[:-2]), np.float64)
-    lanes = min(-(-math.prod(stack.shape[-2:]) // _ELEMENTS_PER_LANE), _MAX_LANES)
-    fields = *readable(stack), *_grid(stack), *part, lanes, result
-    launch("Measure", stack.dtype.char, result.size * lanes, *fields)
-    return result
-
-
-def norm(stack: Array) -> Array:
-    """The 1-norm of each matrix, as a flat array."""
-    count, rows, columns = stack.shape
-    result = cupy.zeros(count, np.float64)
-    launch("Norm", stack.dtype.char, count * columns, *readable(stack), rows, columns, result)
-    return result
-
-
-def spread(values: Array, batch: Sizes, wider: Sizes) -> Array:
-    """An array with one item per matrix of `batch`, repeated for a batch that it broadcasts to."""
-    if batch == wider:
-        return values
-    items = values.shape[1:]
-    repeated = cupy.broadcast_to(values.reshape(batch + items), wider + items)
-    return repeated.copy().reshape(math.prod(wider), *items)
-
-
 class Stack:
-    """A scaled, column-major copy of a stack with its batch flattened, and what became of it.
+    """A scaled, column-major copy of a stack in the type `working`, and what became of it.
 
-    Results have type `dtype`, and the copy has as much precision as `precision` asks for.
-    `info` is not zero for a matrix that has failed. With `squares`, the matrices are scaled for
-    an algorithm that squares their elements; otherwise as little as elimination needs.
+    `info` is not zero for a matrix that has failed. With `squares`, the matrices are scaled for an
+    algorithm that squares their elements; otherwise as little as elimination needs.
     """
 
     def __init__(
         self,
-        operation: str,
+        outcome: Outcome,
         source: Array,
-        dtype: Any,
-        precision: str,
+        working: Any,
         allowed: Allowed,
         part: Part = WHOLE,
         *,
         squares: bool = False,
     ) -> None:
-        check_size(operation, *source.shape[-2:])
-        self.operation, self.dtype = operation, dtype
-        if precision == "double":
-            dtype = np.promote_types(dtype, np.float64)
-        source = source.astype(dtype, copy=False)
-        self._source, self._part = source if view(source) else source.copy(), part
-        self._allowed = allowed
-        self._ceiling = 0 if squares else int(np.finfo(dtype).maxexp) - _HEADROOM
-        self.batch: Sizes = source.shape[:-2]
-        self.largest = largest(self._source, part)
-        self.info = cupy.zeros(self.largest.size, np.int32)
-        self.matrices = self.load()
+        check_size(outcome.operation, source.shape[-2:])
+        self.outcome, self._allowed = outcome, allowed
+        self._ceiling = 0 if squares else _CEILINGS[working.char]
+        self.sizes = largest(source, part)
+        self.info = cupy.zeros(source.shape[:-2], np.int32)
+        self.matrices = column_major(source.shape, working)
+        settings = {"part": part, "scale": self.scale(1), "is_result": False}
+        transfer(source, self.matrices, self.sizes, None, None, **settings)
 
-    def scale(self, power: float) -> tuple[Any, ...]:
-        """The kernels' Scale for the factor that the copy was multiplied by, to this power."""
-        return self.largest, self._ceiling, self._allowed, int(2 * power)
+    def scale(self, power: float) -> Scale:
+        """The factor that the copy was multiplied by, to this power."""
+        return Scale(power, self._ceiling, self._allowed)
 
-    def load(self) -> Array:
-        """A fresh working copy."""
-        source = self._source
-        rows, columns = source.shape[-2:]
-        work = column_major(self.largest.size, rows, columns, source.dtype)
-        fields = *readable(source), *readable(work), *_grid(work), *self._part
-        launch("Transfer", work.dtype.char, work.size, *fields, *self.scale(1), *_NO_SCALE, 0)
-        return work
+    def store(self, values: Array, target: Array, degree: float, part: Part = WHOLE) -> None:
+        """Write a result that goes as the matrices to the power `degree`, or NaN for a failure."""
+        if values.ndim < self.matrices.ndim:
+            values, target = values[..., None], target[..., None]
+        transfer(values, target, self.sizes, None, self.info, part=part, scale=self.scale(-degree))
 
-    def spread_to(self, batch: Sizes, new_axes: int = 0) -> Stack:
-        """The scales and failures of this stack, repeated for a batch that it broadcasts to.
+    def judge(self, cause: Status, growths: Array = None, bound: float = 0) -> tuple[Array, Any]:
+        """Record `cause` for the failures, and a doubt where size times growth reaches `bound`.
 
-        The last `new_axes` of that batch have no counterpart in this one.
+        Returns the slots, for a step that may revise them.
         """
-        wider, own = copy.copy(self), self.batch + (1,) * new_axes
-        wider.batch = batch
-        wider.largest = spread(self.largest, own, batch)
-        wider.info = spread(self.info, own, batch)
-        return wider
-
-    def store(
-        self,
-        values: Array,
-        target: Array,
-        degree: float,
-        part: Part = WHOLE,
-        right_side: Stack | None = None,
-    ) -> None:
-        """Write a result that goes as the matrices to the power `degree`, or NaN for a failure.
-
-        A solution is also proportional to its `right_side`.
-        """
-        target_view = view(target)
-        if target_view is None or target.dtype != values.dtype:
-            packed = cupy.empty(target.shape, values.dtype)
-            self.store(values, packed, degree, part, right_side)
-            target[...] = packed
-            return
-        scales = *self.scale(-degree), *(right_side.scale(-1) if right_side else _NO_SCALE)
-        fields = *readable(values), *target_view, *_grid(target), *part, *scales, self.info
-        launch("Transfer", target.dtype.char, target.size, *fields)
-
-    def result(self, values: Array, degree: float, part: Part = WHOLE) -> Array:
-        """`store` into a new array with this stack's batch axes; `values` may be vectors too."""
-        dtype = self.dtype if values.dtype.kind == "c" else real_type(self.dtype)
-        result = cupy.empty(self.batch + values.shape[1:], dtype)
-        if values.ndim == 2:
-            self.store(values[:, None], result[..., None, :], degree)
-        else:
-            self.store(values, result, degree, part)
-        return result
-
-    def report(
-        self,
-        errors: str,
-        cause: Status,
-        norms: tuple[Any, Any] | None = None,
-        batch: Sizes | None = None,
-    ) -> None:
-        """Wait for the device and raise or warn as the host does, unless `errors` is "nan".
-
-        `norms` are those of the equilibrated matrices and their inverses. Indices are in `batch`,
-        if the stack was broadcast to that. A warning points at the user's call.
-        """
-        if errors == "nan":
-            return
-        statuses, worst = cupy.empty(self.info.size, np.int8), cupy.zeros((), np.int32)
-        fields = *self.scale(1), self.info, cause, *(norms or (0, 0)), statuses, worst
-        launch("Judge", self.matrices.dtype.char, statuses.size, *fields)
-        if worst.item():
-            fetched = np.broadcast_to(statuses.get().reshape(self.batch), batch or self.batch)
-            codes = fetched.astype("uint8").tobytes()
-            failures.report(self.operation, codes, fetched.shape, True, stacklevel=5)
+        batch = self.info.shape if growths is None else growths.shape
+        slots = self.outcome.slots(batch)
+        if self.outcome.raises:
+            settings = {"scale": self.scale(1), "cause": cause, "bound": float(bound)}
+            _passes.judge(self.sizes, self.info, growths, *slots, **settings)
+        return slots
 
 
 class RightSides:
-    """A working copy of right-hand sides. Each column is scaled, and is spoilt, on its own."""
+    """A working copy of right-hand sides. Each column is scaled, and is spoilt, on its own.
 
-    def __init__(
-        self,
-        operation: str,
-        b: Array,
-        working_dtype: Any,
-        allowed: Allowed,
-        *,
-        squares: bool = False,
-    ) -> None:
-        rows, columns = b.shape[-2:]
-        check_size(operation, rows, columns)
-        self.batch: Sizes = b.shape[:-2]
-        self._columns = Stack(
-            operation, _apart(b), working_dtype, "input", allowed, squares=squares
-        )
-        # The columns lie one after another, so they are also a column-major stack.
-        shape = math.prod(self.batch), columns, rows
-        self.matrices = self._columns.matrices.mT.reshape(shape).mT
+    In `packed`, each of the `matrix`'s items has its columns, and then a `probe` if one is wanted.
+    One matrix has all the columns of the stack together.
+    """
 
-    def store(self, matrix: Stack, values: Array, target: Array, degree: float) -> None:
-        """As `matrix.store`, for a result whose columns are proportional to these."""
-        owners = matrix.spread_to(self._columns.batch, new_axes=1)
-        owners.store(_apart(values), _apart(target), degree, right_side=self._columns)
+    def __init__(self, matrix: Stack, b: Array, shape: Sizes, has_probe: bool = False) -> None:
+        working, (n, k), is_one = matrix.matrices.dtype, shape[-2:], matrix.info.size == 1
+        is_one = is_one and math.prod(shape) + n <= INT_MAX
+        check_size(matrix.outcome.operation, (n, k + has_probe))
+        self._matrix, self._scale = matrix, Scale(1, _CEILINGS[working.char])
+        batch, count = (matrix.info.shape, math.prod(shape) // n) if is_one else (shape[:-2], k)
+        self.packed = column_major((*batch, n, count + has_probe), working)
+        self._columns = self.packed.mT[..., :count, :].reshape(*shape[:-2], k, n).mT
+        self._sizes = largest(b, by_column=True)
+        settings = {"column_scale": self._scale, "is_result": False}
+        transfer(b, self._columns, None, self._sizes, None, **settings)
+        if has_probe:
+            self.probe = self.packed[..., count:]
+            _passes.fill_probes(self.probe[..., 0])
 
-
-def _apart(stack: Array) -> Array:
-    """A view with each column as a matrix of its own."""
-    return stack.mT[..., None]
+    def store(self, target: Array, degree: float) -> None:
+        """As `Stack.store`, for the solutions that have replaced the columns."""
+        matrix = self._matrix
+        scales = {"scale": matrix.scale(-degree), "column_scale": self._scale._replace(power=-1)}
+        transfer(self._columns, target, matrix.sizes, self._sizes, matrix.info, **scales)

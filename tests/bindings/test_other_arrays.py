@@ -243,7 +243,7 @@ def test_a_dtype_that_shows_only_after_conversion_is_refused_with_advice():
         la.inv(Hiding())
 
 
-@each(where=lambda operation: operation.is_in("autograd") and operation.name != "qr-raw")
+@each(where=lambda operation: operation.name != "qr-raw")
 @pytest.mark.parametrize("hold", [lambda x: x, rows_in(lambda x: x)], ids=["whole", "rows"])
 def test_traced_values_are_differentiated(operation, hold, rng):
     operands = operation.draw(rng)

@@ -1,19 +1,11 @@
 """Moves arrays to a device and back, so that the host's checks serve the GPU functions."""
 
+import functools
+
 import numpy as np
-import operations
-import support
-from operations import mapped
+from operations import RECORDS, mapped
 
 from pyblasops import gpu
-
-OPERATIONS = [operation for operation in operations.OPERATIONS if operation.is_in("gpu")]
-PLAIN = [operation for operation in OPERATIONS if operation in operations.PLAIN]
-RECORDS = {operation.function: operations.RECORDS[operation.function] for operation in PLAIN}
-
-
-def each(rows=OPERATIONS, **keywords):
-    return support.each(filter(OPERATIONS.__contains__, rows), **keywords)
 
 
 class Device:
@@ -38,11 +30,13 @@ class Device:
         return self.cupy.ndarray(value.shape, value.dtype, memory.data + offset, value.strides)
 
     def get(self, result):
-        return mapped(lambda x: x.get(), result)
+        fetched = mapped(lambda x: x.get(), result)
+        return type(result)(*fetched) if hasattr(result, "_fields") else fetched
 
     def __getattr__(self, name):
         function = getattr(gpu, name)
 
+        @functools.wraps(function)
         def call(*arguments, **keywords):
             moved = self.put(arguments)
             result = function(*moved, **{key: self.put(x) for key, x in keywords.items()})
@@ -50,5 +44,29 @@ class Device:
                 if isinstance(before, np.ndarray):
                     assert after.get().tobytes() == before.tobytes(), "an input was modified"
             return self.get(result)
+
+        return call
+
+
+class AsHost:
+    """Stands for `pyblasops` in one of the host's tests, whose operands may also be lists."""
+
+    LinAlgError = gpu.LinAlgError
+
+    def __init__(self, device):
+        self._device = device
+
+    def __getattr__(self, name):
+        function = getattr(self._device, name)
+
+        def operand(x):
+            return np.asarray(x) if isinstance(x, list) and name != "multi_dot" else x
+
+        @functools.wraps(function)
+        def call(*arguments, **keywords):
+            if "precision" in RECORDS[name].defaults:
+                keywords.setdefault("precision", RECORDS[name].defaults["precision"])
+            keywords = {key: operand(x) for key, x in keywords.items()}
+            return function(*map(operand, arguments), **keywords)
 
         return call

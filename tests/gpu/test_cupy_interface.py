@@ -1,25 +1,29 @@
 """Holds the stand-in, and so the calls that pass on it, to the installed CuPy. Needs no device."""
 
 import inspect
+import itertools
 import re
+from importlib import resources
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 import standin
-from devices import OPERATIONS, Device
+from devices import Device
 from layouts import BLAS_LAYOUTS
-from matrices import FLOATS
 from numpy.testing import assert_allclose
-from standin import arrays, runtime
+from operations import OPERATIONS, PLAIN
+from standin import arrays, kernels, runtime
 
 from pyblasops import gpu
-from pyblasops.gpu import _device, _gemm, _plan, _routines
+from pyblasops.gpu import _device, _gemm, _launching, _plan, _routes, _routines
 
 cupy = pytest.importorskip("cupy")
 
 C_TYPES = {"size_t": runtime.pointer, "intptr_t": runtime.pointer, "long long": runtime.long}
-C_TYPES |= {"char": runtime.char, "int": inspect.Parameter.empty}
+C_TYPES |= {"int64_t": runtime.long, "char": runtime.char, "int": inspect.Parameter.empty}
+NO_SIDES = dict.fromkeys(_routes.SIDES, (0, 0))
 BINDINGS = [
     (library, name)
     for library, routines in vars(standin.BINDINGS).items()
@@ -30,17 +34,24 @@ BINDINGS = [
 
 @pytest.fixture(scope="module")
 def log():
-    """All that the table of operations asks of the stand-in."""
-    rng = np.random.default_rng(0)
-    with standin.installed() as fake, runtime.recording() as log:
+    """All that the table of operations asks of the stand-in, with the source of each task."""
+    rng, source_of, sources = np.random.default_rng(0), _launching._source, {}
+
+    def noted(job, parameters):
+        with mock.patch.object(_launching, "_SPECIALISES", True):
+            sources[job.task.kind] = source_of(job, parameters)[0]
+        return source_of(job, parameters)
+
+    noting = mock.patch.object(_launching, "_source", noted)
+    with standin.installed() as fake, runtime.recording() as log, noting:
+        log.sources = sources
         device = Device(fake)
-        for operation in OPERATIONS:
-            for dtype in [*FLOATS, "float16", "int8", "int64"] if operation.is_product else FLOATS:
-                for batch in [(), (2,)]:
+        for sides, operation in itertools.product([_routes.SIDES, NO_SIDES], OPERATIONS):
+            dtypes = ["complex64", "float16", "int8"] if operation.is_product else ["complex64"]
+            with mock.patch.object(_routes, "SIDES", sides):
+                for dtype, batch in itertools.product(dtypes, [(), (2,)]):
                     operation.call(device, operation.draw(rng, dtype, (4, 3, 2), batch))
-        for dtype in FLOATS:
-            device.dot(*np.ones((2, 2**17), dtype))
-            device.matmul(np.ones((5, 1, 2, 2), dtype), np.ones((5, 2, 2), dtype))
+        device.dot(*np.ones((2, 2**17), "float32"))
     return log
 
 
@@ -68,9 +79,14 @@ def test_the_constants():
         (_plan._DEFAULT_ALGORITHM, blas.CUBLAS_GEMM_DEFAULT),
         (_plan._COMPUTE_TYPES["e"], blas.CUBLAS_COMPUTE_32F),
         (_plan._COMPUTE_TYPES["b"], blas.CUBLAS_COMPUTE_32I),
-        (_plan._DATA_TYPES["f"], types.CUDA_R_32F),
-        (_plan._DATA_TYPES["e"], types.CUDA_R_16F),
-        (_plan._DATA_TYPES["b"], types.CUDA_R_8I),
+        (_device.DATA_TYPES["f"], types.CUDA_R_32F),
+        (_device.DATA_TYPES["d"], types.CUDA_R_64F),
+        (_device.DATA_TYPES["F"], types.CUDA_C_32F),
+        (_device.DATA_TYPES["D"], types.CUDA_C_64F),
+        (runtime.SHARED_BYTES, types.cudaDevAttrMaxSharedMemoryPerBlockOptin),
+        (runtime.PROCESSORS, types.cudaDevAttrMultiProcessorCount),
+        (_device.DATA_TYPES["e"], types.CUDA_R_16F),
+        (_device.DATA_TYPES["b"], types.CUDA_R_8I),
         (int(True), cupy.cuda.cusolver.CUSOLVER_EIG_MODE_VECTOR),
     ]
     assert [pair for pair in pairs if pair[0] != pair[1]] == []
@@ -90,7 +106,7 @@ def test_cupys_functions_take_the_arguments_that_we_pass(log):
     checked = set()
     for function, count, keywords in set(log.functions):
         name = getattr(function, "__name__", "")
-        theirs = getattr(cupy.linalg if name == "qr" else cupy, name, None)
+        theirs = getattr(cupy.linalg if name in arrays.LINALG else cupy, name, None)
         if name in arrays.METHODS and not hasattr(function, "_implementation"):
             method = getattr(cupy.ndarray, name)
             assert all(keyword in method.__doc__.partition(")")[0] for keyword in keywords), name
@@ -100,21 +116,55 @@ def test_cupys_functions_take_the_arguments_that_we_pass(log):
     assert {"empty", "zeros", "broadcast_to", "where", "qr"} <= checked
 
 
-def test_the_kernels_compile_for_a_device_and_keep_subnormals(log):
+def sources_for_a_card(calls, monkeypatch):
+    """What those calls would compile for a card with 227 KiB of shared memory. Nothing is run."""
+    monkeypatch.setattr(standin, "SETTINGS", [])
+    monkeypatch.setitem(runtime.ATTRIBUTES, runtime.SHARED_BYTES, 227 * 1024)
+    sources = set()
+    monkeypatch.setattr(kernels.RawKernel, "__call__", lambda x, *_, **__: sources.add(x.code))
+    with standin.installed() as fake:
+        for operation, operands in calls:
+            operation.call(gpu, Device(fake).put(operands))
+    return sources
+
+
+def compile_for_a_card(source):
+    """Returns how many bytes of registers it spills."""
     from cupy.cuda import nvrtc
 
-    sources = set(log.kernels)
-    tasks = re.findall(r"struct (\w+) \{(?:(?!\nstruct).)*operator\(\)", next(iter(sources)), re.S)
-    assert {source.split()[2] for source in sources} == set(tasks)
-    for source in sources:
-        program = nvrtc.createProgram(source, "kernels.cu", [], [])
-        try:
-            nvrtc.compileProgram(program, ["--gpu-architecture=sm_80", "-ftz=true"])
-        finally:
-            assert nvrtc.getProgramLog(program) == ""
-        assert nvrtc.getCUBIN(program)
-        assert not re.search(rb"cvt[.\w]*\.ftz\.f(32|64)\.f(32|64)", nvrtc.getPTX(program))
-        nvrtc.destroyProgram(program)
+    program = nvrtc.createProgram(source, "task.cu", [], [])
+    options = [*_launching.OPTIONS, "-arch=sm_90", "-ftz=true", "--ptxas-options=-v"]
+    try:
+        nvrtc.compileProgram(program, options)
+    finally:
+        report = nvrtc.getProgramLog(program)
+        assert "warning" not in report and "error" not in report, report
+    assert b"cvt.ftz.f64.f32" not in nvrtc.getPTX(program), source[-2000:]
+    nvrtc.destroyProgram(program)
+    return sum(map(int, re.findall(r"(\d+) bytes spill stores", report)))
+
+
+@pytest.mark.parametrize("operation", PLAIN, ids=repr)
+@pytest.mark.parametrize(("dtype", "side"), [("float32", 3), ("float64", 8), ("complex64", 5)])
+def test_small_kernels_compile_without_spills(operation, dtype, side, rng, monkeypatch):
+    calls = [(operation, operation.draw(rng, dtype, side, (2,)))]
+    assert not any(map(compile_for_a_card, sources_for_a_card(calls, monkeypatch)))
+
+
+@pytest.mark.parametrize("operation", [x for x in PLAIN if x.is_factorisation], ids=repr)
+def test_the_kernels_of_blocks_compile(operation, rng, monkeypatch):
+    calls = [(operation, operation.draw(rng, "float32", 12, (2,)))]
+    sources = sources_for_a_card(calls, monkeypatch)
+    assert len(list(map(compile_for_a_card, sources))) > 0
+
+
+def test_the_kernels_of_every_task_compile(log):
+    folder = resources.files(gpu).joinpath("kernels")
+    text = "".join(file.read_text("utf-8") for file in folder.iterdir())
+    tasks = re.findall(r"\nstruct (\w+) \{(?:(?!\n\};).)*void operator\(\)", text, re.S)
+    assert set(log.sources) == set(tasks)
+    for source in log.sources.values():
+        compile_for_a_card(source)
 
 
 def as_cupy(array):

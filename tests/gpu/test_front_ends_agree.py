@@ -1,23 +1,19 @@
-"""The host, `shapes`, `gpu`, Numba and the C API accept and refuse alike.
+"""The host, `shapes`, `gpu` and Numba accept and refuse alike.
 
 The calls are drawn from the records, so a new operation is covered as soon as it has one.
 """
 
-import ctypes
 import functools
 
 import numpy as np
 import pytest
-from devices import RECORDS
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from operations import parts
+from operations import RECORDS, function_in, parts
 from support import ignoring_condition
 
 import pyblasops
-from pyblasops import capi, gpu, shapes
-from pyblasops._operations.failures import Status
-from pyblasops._operations.record import Routine, Types
+from pyblasops import gpu, shapes
 
 BLAS_TYPES = ["float32", "float64", "complex64", "complex128"]  # in the C header's order
 TYPES = st.sampled_from([*BLAS_TYPES, "float16", "int8", "int64", "bool"])
@@ -58,8 +54,6 @@ def calls(draw, record):
     """Operands and keywords: mostly valid, but often with an axis, a type or a keyword wrong."""
     keywords, flags = {}, {}
     for name, default in record.defaults.items():
-        if name in record.host_keywords:
-            continue
         if name in record.choices:
             keywords[name] = (
                 "junk"
@@ -79,6 +73,8 @@ def calls(draw, record):
         operands.append(harmless(*draw(perhaps_wrong(shape, wanted)), operand.kind))
     if record.name == "lu_solve":
         operands = [tuple(operands[:2]), operands[2]]
+    if record.name in ("matrix_power", "powm"):
+        operands.append(draw(st.sampled_from([-1, 0, 1, 3, 0.5])))
     if record.name == "addmm":
         operands.insert(0, harmless(*draw(perhaps_wrong((sizes["n"],), dtype))))
     return operands, keywords | flags
@@ -92,19 +88,20 @@ def outcome(function, operands, keywords, refusals=(TypeError, ValueError)):
 
 
 def layout(result):
-    return [(np.shape(x), x.dtype) for x in parts(result)]
+    return [(np.shape(x), np.asarray(x).dtype) for x in parts(result)]
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", [name for name in RECORDS if name not in ("einsum", "multi_dot")])
 @ignoring_condition
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")  # from trace's dtype
 @settings(max_examples=2 * settings().max_examples)
 @given(data=st.data())
 def test_host_shapes_and_gpu(name, fake, data):
     operands, keywords = data.draw(calls(RECORDS[name]))
-    specs = outcome(getattr(shapes, name), operands, keywords)
+    specs = outcome(function_in(shapes, name), operands, keywords)
     if "out" in RECORDS[name].defaults and isinstance(specs, shapes.Spec) and data.draw(RARELY):
         keywords["out"] = np.zeros(*data.draw(perhaps_wrong(specs.shape, specs.dtype)))
-        specs = outcome(getattr(shapes, name), operands, keywords)
+        specs = outcome(function_in(shapes, name), operands, keywords)
     moved = {key: fake.put(value) for key, value in keywords.items()}
     on_device = outcome(getattr(gpu, name), fake.put(operands), moved)
     on_host = outcome(getattr(pyblasops, name), operands, keywords)
@@ -112,10 +109,15 @@ def test_host_shapes_and_gpu(name, fake, data):
     if isinstance(specs, Exception):
         assert repr(on_host) == repr(on_device) == repr(specs)
         return
+    if name.startswith("tensor") and "Singular" in str(on_host):  # a stack, read as one matrix
+        assert repr(on_device) == repr(on_host)
+        return
     assert not isinstance(on_host, Exception), on_host
     assert not isinstance(on_device, Exception), on_device
     assert layout(fake.get(on_device)) == layout(on_host)
-    assert all(spec.admits(x) for spec, x in zip(parts(specs), parts(on_host), strict=True))
+    assert all(
+        spec.admits(x) for spec, x in zip(parts(specs), parts(fake.get(on_device)), strict=True)
+    )
 
 
 @functools.cache
@@ -147,52 +149,3 @@ def test_numba(name, ranks, dtypes, data):
         assert type(result) in (type(expected), refusals[1])
     else:
         np.testing.assert_array_equal(result, expected, strict=True)
-
-
-class Request(ctypes.Structure):
-    """The header's `pyblasops_call`. Each operand is an address and three strides."""
-
-    _fields_ = (
-        ("routine_and_dtype", ctypes.c_int * 2),
-        ("sizes", ctypes.c_ssize_t * 3),
-        ("flag", ctypes.c_int),
-        ("alpha_and_beta", ctypes.c_void_p * 2),
-        ("operands", ctypes.c_ssize_t * 4 * 4),
-    )
-
-
-def run_routine(routine, sizes, flag, arrays):
-    request = Request((routine, BLAS_TYPES.index(arrays[0].dtype.name)), sizes, flag)
-    for operand, array in zip(request.operands, arrays, strict=False):
-        strides = [stride // array.itemsize for stride in array.strides]
-        operand[:] = [array.ctypes.data, *strides, 0, 0, 0][:4]
-    run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(capi.run_address)
-    return run(ctypes.addressof(request), None)
-
-
-@pytest.mark.parametrize(
-    "name", [name for name, x in RECORDS.items() if x.routine and x.types is Types.FLOATING]
-)
-@given(
-    sizes=st.tuples(*[st.integers(1, 4)] * 3),
-    dtype=st.sampled_from(BLAS_TYPES),
-    diagonal=st.sampled_from([4, 0, -1, np.nan]),
-)
-def test_c_api(name, sizes, dtype, diagonal):
-    """Results of the rule's shapes and types get the host's values, or the host's failure."""
-    record, size_of = RECORDS[name], dict(zip("mnk", sizes, strict=True))
-    operands = [harmless([size_of[x] for x in o.axes], dtype) for o in record.core().inputs]
-    np.fill_diagonal(operands[0], diagonal)
-    results = [np.empty(x.shape, x.dtype) for x in parts(getattr(shapes, name)(*operands))]
-    is_full_svd = record.routine is Routine.SVD and len(results) > 1
-    ordered = [results[1], results[0], results[2]] if is_full_svd else results
-    status = run_routine(record.routine, sizes, is_full_svd, operands + ordered)
-
-    expected = outcome(getattr(pyblasops, name), operands, {"precision": "input"})
-    if isinstance(expected, Exception):
-        assert status in record.statuses
-        assert all(np.isnan(x).all() for x in results)
-    else:
-        assert status == Status.OK
-        for result, part in zip(results, parts(expected), strict=True):
-            np.testing.assert_allclose(result, part, atol=1e-6, strict=True)

@@ -4,19 +4,18 @@ import itertools
 
 import numpy as np
 import pytest
-from devices import PLAIN, each
 from matrices import FLOATS, general
 from numpy.testing import assert_allclose
-from operations import BY_NAME, SOLVERS, assert_rounded, parts, widened
+from operations import BY_NAME, PLAIN, SOLVERS, assert_rounded, parts, widened
 from standin.runtime import recording
-from support import assert_identical, each_float
+from support import assert_identical, each, each_float
 
 import pyblasops as la
 from pyblasops import gpu
 
 
-@each(where=lambda operation: not operation.is_product)
-def test_double_is_the_double_computation_rounded(operation, device, rng):
+@each(where=lambda operation: operation.is_factorisation)
+def test_double_is_the_double_computation_rounded(operation, either_route, device, rng):
     for dtype, batch in itertools.product(["float32", "complex64"], [(), (2, 3)]):
         operands = operation.draw(rng, dtype, (5, 4, 2), batch)
         result = operation.call(device, operands, precision="double")
@@ -25,15 +24,15 @@ def test_double_is_the_double_computation_rounded(operation, device, rng):
         operation.check(operation.call(device, operands, precision="input"), operands)
 
 
-@each(PLAIN, where=lambda operation: not operation.is_product and operation.function != "qr")
+@each(PLAIN, where=lambda operation: operation.is_factorisation)
 @pytest.mark.parametrize("namespace", [gpu, la], ids=["gpu", "forwarded"])
-def test_precision_chooses_the_routines(operation, namespace, fake, rng):
+def test_precision_chooses_the_arithmetic(operation, namespace, fake, rng):
     operands = fake.put(operation.draw(rng, "float32"))
-    default = "d" if operation.function in ("pinv", "lstsq") else "s"
-    for precision, prefix in {None: default, "input": "s", "double": "d"}.items():
+    default = "double" if operation.function in ("pinv", "lstsq") else "float"
+    for precision, real in {None: default, "input": "float", "double": "double"}.items():
         with recording() as log:
             operation.call(namespace, operands, **({"precision": precision} if precision else {}))
-        assert log.routines[0][0] == prefix
+        assert real in log.kernels[0].partition("\n")[0]
     with pytest.raises(ValueError, match=f"^{operation.function}: precision must be"):
         operation.call(namespace, operands, precision="single")
 
@@ -74,7 +73,7 @@ def assert_oriented(vectors):
 
 @each_float
 @pytest.mark.parametrize("batch", [(), (3,)])
-def test_the_signs_of_vectors(dtype, batch, device, rng):
+def test_the_signs_of_vectors(dtype, batch, either_route, device, rng):
     for name in ("eigh", "eigh-upper"):
         assert_oriented(BY_NAME[name].call(device, BY_NAME[name].draw(rng, dtype, 5, batch))[1])
     for shape in [(6, 3), (3, 6)]:
@@ -94,7 +93,7 @@ def test_the_signs_of_vectors(dtype, batch, device, rng):
 
 @each(PLAIN, where=lambda operation: operation.function in {*SOLVERS, "lstsq"})
 @pytest.mark.parametrize("batch", [(), (2,), [(), (2,), (2,)]], ids=str)
-def test_one_right_hand_side_never_affects_another(operation, batch, device, rng):
+def test_one_right_hand_side_never_affects_another(operation, batch, either_route, device, rng):
     for dtype in FLOATS:
         *matrices, b = operation.draw(rng, dtype, (5, 3, 4), batch)
         expected = parts(operation.call(device, [*matrices, b]))[0]
@@ -119,7 +118,7 @@ def test_a_column_that_is_not_finite_is_nan_in_lstsq(bad, device):
 
 
 @each_float
-def test_units_alone_cause_no_warning(dtype, device):
+def test_units_alone_cause_no_warning(dtype, either_route, device):
     scales = np.array([1e-9, 1, 1e9])
     mixed = np.array([[4, 1, 2], [1, 5, 1], [2, 1, 6]])
     affine = [[0.01, 0, 5e5], [0, -0.01, 9e6], [0, 0, 1]]
@@ -130,10 +129,17 @@ def test_units_alone_cause_no_warning(dtype, device):
         assert_allclose(device.solve(a, np.eye(3, dtype=dtype)), expected, rtol=1e-5)
 
 
-def test_cho_solve_refuses_entries_in_both_triangles(device):
+def test_cho_solve_refuses_entries_in_both_triangles(either_route, device):
     factors, b = np.array([[[2, 1], [2, 2**0.5]], [[2, 0], [1, 2**0.5]]]), np.array([1.0, 2])
     with pytest.raises(ValueError, match=r"^cho_solve: factor has entries in both triangles"):
         device.cho_solve(factors, b)
     assert_allclose(device.cho_solve(factors, b, errors="nan"), [[np.nan] * 2, [-0.125, 0.75]])
     assert_allclose(device.cho_solve(factors[0], b, upper=True), [-0.125, 0.75])
     assert_allclose(device.cho_solve(factors[0].T, b, upper=False), [-0.125, 0.75])
+
+
+def test_qr_has_lapacks_signs(device, rng):
+    a = general(rng, (2, 6, 3), float)
+    a[0, :3] = -0.0
+    for ours, theirs in zip(device.qr(a), np.linalg.qr(a), strict=True):
+        assert_allclose(ours, theirs, atol=1e-13)

@@ -5,15 +5,12 @@ import itertools
 import numpy as np
 import pytest
 import scipy.linalg
-from devices import OPERATIONS, each
 from matrices import FLOATS, conditioned, general, with_singular_values
 from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, NEED_FINITE, SOLVERS, mapped, parts
+from operations import BY_NAME, NEED_FINITE, OPERATIONS, SOLVERS, parts
 from scipy.linalg import LinAlgWarning
-from standin import cusolver
-from standin.runtime import recording
-from support import assert_identical, each_float
+from support import assert_identical, each, each_float
 from test_failures import (
     BAD,
     CAN_FAIL,
@@ -26,7 +23,9 @@ from test_failures import (
 
 from pyblasops import gpu
 
-FACTORISATIONS = [operation for operation in OPERATIONS if not operation.is_product]
+FACTORISATIONS = [operation for operation in OPERATIONS if operation.is_factorisation]
+NOT_HOMOGENEOUS = {"det", "slogdet", "expm", "logm"}
+pytestmark = pytest.mark.usefixtures("either_route")
 
 
 @pytest.fixture(params=[(), (3,)], ids=["single", "stacked"])
@@ -40,7 +39,7 @@ def assert_all_near(result, expected, rtol=1e-6):
 
 @each(CAN_FAIL)
 def test_failures_are_reported_as_on_the_host(operation, device, rng):
-    for dtype, side in zip(FLOATS, [1, 3, 34, 4], strict=True):
+    for dtype, side in zip(FLOATS, [1, 3, 9, 4], strict=True):
         operands, cause = spoilt_stack(operation, rng, dtype, side)
         for index, indices in [(..., BAD), (BAD[0], [()])]:
             with pytest.raises(LinAlgError, match=f"^{operation.function}: .*{cause}") as caught:
@@ -105,7 +104,7 @@ def test_inf_propagates_as_in_numpy(device, copies):
     assert_array_equal(device.slogdet(a), np.linalg.slogdet(a))
 
 
-@each(FACTORISATIONS, where=lambda operation: "det" not in operation.name)
+@each(FACTORISATIONS, where=lambda operation: operation.function not in NOT_HOMOGENEOUS)
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_scales_near_overflow_and_underflow(operation, dtype, sign, device, rng):
@@ -234,49 +233,18 @@ def test_a_matrix_beyond_32_bit_indices_is_refused(device):
             function(device.cupy.broadcast_to(one, shape))
 
 
-@pytest.mark.parametrize("name", ["svd", "svd-values", "pinv"])
-def test_jacobi_failures_are_retried(name, fake, rng, monkeypatch):
-    operation, operands = BY_NAME[name], BY_NAME[name].draw(rng, "complex128", (3, 4, 1), (3,))
-    operands[0][1, 0, 0] = 0
-    monkeypatch.setattr(cusolver, "converges", lambda routine, a: routine == "gesvd" or a.all())
-    operation.check(operation.call(fake, operands), operands)
-    failed = mapped(
-        lambda x: np.isnan(x).reshape(3, -1).all(1), operation.call(fake, operands, errors="nan")
-    )
-    assert all(part.tolist() == [False, True, False] for part in parts(failed))
+@each_float
+@pytest.mark.parametrize("a", [np.zeros((2, 2)), np.ones((3, 3))], ids=["zeros", "ones"])
+def test_nothing_is_divided_by_a_zero_pivot(a, dtype, device, copies):
+    a = copies(a, dtype)
+    assert_array_equal(device.det(a), 0)
+    assert_all_near(np.stack(device.slogdet(a), axis=-1), [0, -np.inf])
+    BY_NAME["lu_factor"].check(device.lu_factor(a), [a])
 
 
-@pytest.mark.parametrize("name", ["svd", "eigh", "lstsq"])
-@pytest.mark.parametrize("batch", [(), (2,)])
-def test_an_iteration_that_fails_is_an_error(name, batch, fake, rng, monkeypatch):
-    monkeypatch.setattr(cusolver, "converges", lambda routine, a: False)
-    with pytest.raises(LinAlgError, match="did not converge") as caught:
-        BY_NAME[name].call(fake, BY_NAME[name].draw(rng, batch=batch))
-    assert caught.value.indices == list(np.ndindex(batch))
-
-
-@pytest.mark.parametrize(
-    ("name", "batch", "routines"),
-    [
-        ("inv", (), "getrf getrs"),
-        ("inv", (9,), "getrfBatched getriBatched"),
-        ("det", (9,), "getrfBatched"),
-        ("solve", (9,), "getrfBatched getrsBatched"),
-        ("solve", [(), (9,)], "getrf getrs"),
-        ("solve", [(2, 1), (9,)], "getrfBatched getrsBatched"),
-        ("cho_solve", (9,), "trsmBatched trsmBatched"),
-        ("cholesky", (9,), "potrfBatched"),
-        ("eigh", (), "syevd"),
-        ("eigh", (9,), "syevjBatched"),
-        ("svd", (), "gesvd"),
-        ("svd", (9,), "gesvdjBatched"),
-    ],
-)
-def test_the_routines_that_do_the_work(name, batch, routines, fake, rng):
-    operation = BY_NAME[name]
-    operands = operation.draw(rng, batch=batch)
-    with recording() as log:
-        operation.call(fake, operands, **({"errors": "nan"} if operation.takes_errors else {}))
-    assert log.routines == ["d" + routine for routine in routines.split()]
-    if routines.startswith("getrfBatched"):
-        assert log.calls[0][1]["batchSize"] == operands[0][..., 0, 0].size
+@pytest.mark.parametrize("errors", ["raise", "nan"])
+def test_eigh_of_rank_one_and_nearly_diagonal_stacks(errors, device, rng):
+    v = general(rng, (4, 12, 1), "float32")
+    a = np.concatenate([v @ v.mT, np.eye(12, dtype="float32") * v + 1e-7 * v @ v.mT])
+    BY_NAME["eigh"].check(device.eigh(a, errors=errors), [a])
+    BY_NAME["eigvalsh"].check(device.eigvalsh(a, errors=errors), [a])

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from devices import each
 from matrices import adjoint, general
 from numpy.testing import assert_allclose
 from operations import parts
+from standin.runtime import recording
+from support import each
 
 from pyblasops import autograd as ag
+from pyblasops.autograd._engine import snapshots
 
 HERMITIAN_INPUT = {"cholesky", "eigh", "eigvalsh"}
 
@@ -91,3 +93,19 @@ def test_check_grads(device, rng):
     ag.check_grads(ag.inv, [a], 1)
     with pytest.raises(AssertionError):
         ag.check_grads(lambda x: x * ag.stop_gradient(x), [a], 1)
+
+
+@pytest.mark.parametrize(("spare_bytes", "waits"), [(2**20, 0), (0, 2)])
+def test_a_reused_constant_waits_only_once_memory_is_spent(spare_bytes, waits, fake, monkeypatch):
+    monkeypatch.setattr(snapshots, "_DEVICE_DUPLICATE_BYTES", spare_bytes)
+    constant = fake.put(np.eye(32))
+
+    def loss(x):
+        y = constant @ (constant @ x)
+        constant[...] = 2 * constant
+        return (constant @ y).sum()
+
+    with recording() as log:
+        gradient = ag.grad(loss)(fake.cupy.ones(32))
+    assert log.waits == waits
+    assert_allclose(gradient.get(), 2)

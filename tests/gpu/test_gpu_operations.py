@@ -6,17 +6,16 @@ import itertools
 import numpy as np
 import pytest
 import standin
-from devices import OPERATIONS, PLAIN, RECORDS, each
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from layouts import ALIGNED_LAYOUTS
 from matrices import FLOATS, general
-from operations import parts
-from support import assert_identical, each_float
+from operations import OPERATIONS, PLAIN, function_in, parts
+from support import assert_identical, each, each_float
 
 from pyblasops import gpu, shapes
-from pyblasops.gpu import _plan, _repeats, _routines
+from pyblasops.gpu import _plan
 
 TAKING_OUT = [operation for operation in OPERATIONS if operation.takes_out]
 LAYOUTS = list(ALIGNED_LAYOUTS.values())
@@ -24,21 +23,21 @@ LAYOUTS = list(ALIGNED_LAYOUTS.values())
 
 @each()
 @each_float
-def test_each_type_alone_and_in_stacks(operation, dtype, device, rng):
+def test_each_type_alone_and_in_stacks(operation, dtype, either_route, device, rng):
     for size, batch in [((4, 3, 2), ()), ((3, 5, 4), (3,)), (1, (2, 2)), ((37, 34, 5), (2,))]:
         operands = operation.draw(rng, dtype, size, batch)
         operation.check(operation.call(device, operands), operands)
 
 
 @each()
-def test_each_layout(operation, device, rng):
+def test_each_layout(operation, either_route, device, rng):
     for layout, batch in itertools.product(LAYOUTS, [(), (2, 3)]):
         operands = operation.draw(rng, rng.choice(FLOATS), (4, 3, 2), batch)
         operation.check(operation.call(device, [layout.of(x) for x in operands]), operands)
 
 
 @each()
-def test_empty_axes(operation, device, rng):
+def test_empty_axes(operation, either_route, device, rng):
     sizes = [(0, 3, 2), (3, 0, 2), (3, 2, 0), 0]
     for size, batch in [*itertools.product(sizes, [(), (2,)]), (3, (0,)), (3, (2, 0))]:
         operands = operation.draw(rng, "float64", size, batch)
@@ -46,7 +45,7 @@ def test_empty_axes(operation, device, rng):
 
 
 @each(where=lambda operation: operation.broadcasts)
-def test_broadcasting(operation, device):
+def test_broadcasting(operation, either_route, device):
     @given(
         mutually_broadcastable_shapes(num_shapes=2, max_dims=4, max_side=6),
         st.tuples(*[st.integers(1, 4)] * 3),
@@ -75,7 +74,7 @@ def test_stacks_that_are_broadcast_views(operation, device, rng):
 
 
 @each(where=lambda operation: len(operation.operands) > 1)
-def test_mixed_types(operation, device, rng):
+def test_mixed_types(operation, either_route, device, rng):
     for first, second in [
         ("float32", "float64"),
         ("complex64", "float32"),
@@ -86,26 +85,16 @@ def test_mixed_types(operation, device, rng):
         operation.check(operation.call(device, operands), operands)
 
 
-@each(PLAIN, where=lambda operation: not operation.is_product)
+@each(PLAIN, where=lambda operation: operation.is_factorisation)
 def test_integers_are_factored_in_float64(operation, device, rng):
     operands = [(4 * x).astype("int32") if x.dtype == float else x for x in operation.draw(rng)]
     operands[0] = np.array([[9, 0, 0], [0, 7, 0], [0, 0, 5]], "int16")
     operation.check(operation.call(device, operands), operands)
 
 
-@each(where=lambda operation: operation.stacks and not operation.is_product)
-@pytest.mark.parametrize("limit", ["_MAX_BATCH", "_BATCHED_SIDE"])
-def test_stacks_beyond_the_limits_of_batched_routines(operation, limit, device, rng, monkeypatch):
-    monkeypatch.setattr(_routines, limit, 2)
-    batch = [(5, 1), (5, 1), (2,)][-len(operation.operands) :] if operation.broadcasts else (5,)
-    operands = operation.draw(rng, "complex128", (4, 3, 2), batch)
-    operation.check(operation.call(device, operands), operands)
-
-
 @each(where=lambda operation: operation.is_product)
-def test_products_beyond_32_bit_sizes(operation, fake, rng, monkeypatch):
+def test_products_beyond_32_bit_sizes(operation, by_library, fake, rng, monkeypatch):
     monkeypatch.setattr(_plan, "INT_MAX", 6)
-    monkeypatch.setattr(_repeats, "_known", {})
     monkeypatch.setattr(_plan, "plan", _plan.plan.__wrapped__)
     monkeypatch.setattr(_plan, "fits", _plan.fits.__wrapped__)
     for size, batch in [((9, 2, 15), ()), ((2, 7, 3), (8,))]:
@@ -118,7 +107,7 @@ def test_products_beyond_32_bit_sizes(operation, fake, rng, monkeypatch):
 
 
 @each(TAKING_OUT)
-def test_out_may_have_any_layout(operation, device, rng):
+def test_out_may_have_any_layout(operation, either_route, device, rng):
     for layout, batch in itertools.product(LAYOUTS, [(), (2, 3)]):
         operands = operation.draw(rng, rng.choice(FLOATS), (4, 3, 2), batch)
         template = layout.of(np.full_like(operation.expected(operands), np.nan))
@@ -162,11 +151,10 @@ def test_operands_whose_rows_overlap(device, rng):
 @each(PLAIN)
 def test_signatures_and_result_classes_are_the_hosts(operation, device, rng):
     def parameters(module):
-        signature = inspect.signature(getattr(module, operation.function))
+        signature = inspect.signature(function_in(module, operation.function))
         return [
             (p.name, p.kind, p.default if p.name != "precision" else ...)
             for p in signature.parameters.values()
-            if module is gpu or p.name not in RECORDS[operation.function].host_keywords
         ]
 
     assert parameters(gpu) == parameters(shapes)

@@ -4,18 +4,18 @@ import itertools
 
 import numpy as np
 import pytest
-from devices import OPERATIONS, each
 from layouts import ALIGNED_LAYOUTS, BLAS_LAYOUTS, LAYOUTS
 from matrices import general
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME
+from operations import BY_NAME, CONTRACTIONS, OPERATIONS
 from standin.runtime import recording
-from support import assert_identical, each_float
+from support import assert_identical, each, each_float
 
 from pyblasops import gpu
 from pyblasops.gpu import _products
 
 PRODUCTS = [operation for operation in OPERATIONS if operation.is_product]
+REPEATED = {"matmul", "batched_matmul", "dot", "matvec", "vecmat", "vecdot"}
 SIZES = [((3, 2, 5), ()), ((4, 8, 4), (3,)), ((1, 1, 7), (2, 3)), ((5, 70, 66), ())]
 
 
@@ -29,7 +29,7 @@ def scattered(rng, operands):
     return [rng.choice(list(ALIGNED_LAYOUTS.values())).of(x) for x in operands]
 
 
-@each(PRODUCTS)
+@each(PRODUCTS, where=lambda operation: operation.function != "matrix_power")
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint32", "int64"])
 def test_integers_wrap_as_in_numpy(operation, dtype, device, rng):
     for size, batch in SIZES:
@@ -42,7 +42,7 @@ def test_integers_wrap_as_in_numpy(operation, dtype, device, rng):
         assert_identical(operation.call(device, scattered(rng, operands)), np.asarray(expected))
 
 
-@each(PRODUCTS)
+@each(PRODUCTS, where=lambda operation: operation.function not in CONTRACTIONS)
 def test_int8_is_exact_in_int32(operation, device, rng):
     for (size, batch), shuffle in itertools.product(SIZES, [False, True]):
         operands = [extreme(rng, x, "int8") for x in operation.draw(rng, "int8", size, batch)]
@@ -111,7 +111,7 @@ def test_float32_is_not_rounded_to_tf32(device):
 
 
 @each_float
-def test_a_zero_factor_means_that_its_term_is_never_read(dtype, device):
+def test_a_zero_factor_means_that_its_term_is_never_read(dtype, either_route, device):
     identity, nan, ones = (
         np.eye(2, dtype=dtype),
         np.full((2, 2), np.nan, dtype),
@@ -191,8 +191,8 @@ def test_batch_axes_that_no_stride_walks(dtype, batch, device, rng):
     assert_array_equal(device.matmul(a.astype(dtype), b.astype(dtype)), a.astype(int) @ b)
 
 
-@each(PRODUCTS, where=lambda operation: operation.function in ("matmul", "batched_matmul", "dot"))
-def test_a_repeated_call_computes_on_its_own_operands(operation, device, rng):
+@each(PRODUCTS, where=lambda operation: operation.function in REPEATED)
+def test_a_repeated_call_computes_on_its_own_operands(operation, either_route, device, rng):
     types = [("complex64",) * 2, ("float32", "float64"), ("float32",) * 2]
     for layout, batch, dtypes in itertools.product(ALIGNED_LAYOUTS.values(), [(), (2, 3)], types):
         for _ in range(2):
@@ -235,14 +235,14 @@ def traced(fake, function, *operands, **keywords):
         ((6, 4, 3), (6, 3, 5), "float16", "gemmStridedBatchedEx"),
     ],
 )
-def test_one_call_on_the_operands_own_memory(a, b, dtype, routine, fake, rng):
+def test_one_call_on_the_operands_own_memory(a, b, dtype, routine, by_library, fake, rng):
     for left, right in itertools.product(BLAS_LAYOUTS.values(), repeat=2):
         x, y = left.of(general(rng, a, dtype)), right.of(general(rng, b, dtype))
         log, result = traced(fake, gpu.matmul, x, y)
         assert (log.routines, log.allocations, log.kernels) == ([routine], [result.nbytes], [])
 
 
-def test_a_broadcast_operand_has_stride_zero(fake, rng):
+def test_a_broadcast_operand_has_stride_zero(by_library, fake, rng):
     a, b = (
         general(rng, (6, 4, 3), float).mT,
         np.broadcast_to(general(rng, (4, 5), float), (6, 4, 5)),
@@ -253,33 +253,33 @@ def test_a_broadcast_operand_has_stride_zero(fake, rng):
     assert log.allocations == [result.nbytes]
 
 
-def test_a_stack_times_one_matrix_is_one_gemm(fake, rng):
+def test_a_stack_times_one_matrix_is_one_gemm(by_library, fake, rng):
     stack, matrix = general(rng, (7, 6, 4, 3), float), general(rng, (3, 3), float)
     assert traced(fake, gpu.matmul, stack, matrix)[0].routines == ["dgemm"]
     assert traced(fake, gpu.matvec, matrix, stack)[0].routines == ["dgemm"]
     assert traced(fake, gpu.vecdot, stack, matrix[0])[0].routines == ["dgemv"]
 
 
-def test_many_unrelated_batch_axes_are_one_call_on_addresses(fake, rng):
+def test_many_unrelated_batch_axes_are_one_call_on_addresses(by_library, fake, rng):
     a, b = general(rng, (7, 1, 3, 4), float).mT, general(rng, (9, 3, 2), float)
     log, result = traced(fake, gpu.matmul, a, b)
     assert (log.routines, log.allocations) == (["dgemmBatched"], [result.nbytes, *[7 * 9 * 8] * 3])
 
 
-def test_vecdot_conjugates_without_a_copy(fake, rng):
+def test_vecdot_conjugates_without_a_copy(by_library, fake, rng):
     x, y = general(rng, (2, 6, 5), complex)
     log, result = traced(fake, gpu.vecdot, x, y)
     assert (log.routines, log.allocations) == (["zgemmStridedBatched"], [result.nbytes])
 
 
-def test_aligned_int8_is_not_copied(fake, rng):
+def test_aligned_int8_is_not_copied(by_library, fake, rng):
     a, b = general(rng, (2, 3, 8, 12), "int8")
     log, result = traced(fake, gpu.matmul, a, b, transpose_b=True)
     assert (log.routines, log.allocations) == (["gemmStridedBatchedEx"], [result.nbytes])
 
 
 @pytest.mark.parametrize("layout", BLAS_LAYOUTS)
-def test_addmm_accumulates_in_place_with_one_call(layout, fake, rng):
+def test_addmm_accumulates_in_place_with_one_call(layout, by_library, fake, rng):
     operands = BY_NAME["addmm"].draw(rng, "float32", (4, 3, 2), (5,))
     total = fake.put(BLAS_LAYOUTS[layout].of(operands[0]))
     log, _ = traced(fake, gpu.addmm, total, *operands[1:], beta=2, alpha=3, out=total)
@@ -287,7 +287,7 @@ def test_addmm_accumulates_in_place_with_one_call(layout, fake, rng):
     BY_NAME["addmm"].check(total.get(), operands, beta=2, alpha=3)
 
 
-def test_bilinear_is_two_calls(fake, rng):
+def test_bilinear_is_two_calls(by_library, fake, rng):
     operands = BY_NAME["bilinear-bias"].draw(rng, "float32", (6, 6, 9), (50,))
     log, result = traced(fake, gpu.bilinear, *operands)
     assert log.routines == ["sgemm", "sgemmStridedBatched"]

@@ -8,12 +8,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import standin
-from devices import PLAIN, each
 from matrices import general
 from numpy.testing import assert_allclose, assert_array_equal
-from operations import BY_NAME, mapped, parts
+from operations import BY_NAME, PLAIN, mapped, parts
 from standin import cublas, runtime
-from support import assert_identical, run_python
+from support import assert_identical, each, run_python
 
 from pyblasops import gpu, shapes
 
@@ -73,7 +72,7 @@ def test_host_arrays_are_never_transferred(operation, device, rng):
             )
 
 
-@each(PLAIN)
+@each(PLAIN, where=lambda operation: operation.is_product or operation.is_factorisation)
 def test_errors_are_worded_by_the_shape_rules(operation, device, rng):
     good = operation.draw(rng, size=(4, 3, 2))
     bad = [([good[0][..., 0, 0] if good[0].ndim > 1 else good[0][:1], *good[1:]], {})]
@@ -143,8 +142,20 @@ def test_a_dlpack_out_is_written_in_place_even_if_it_is_an_input(device):
     assert_array_equal(a.get(), [[7, 10], [15, 22]])
 
 
+def test_another_librarys_out_is_ready_on_return_and_may_be_read_only(fake):
+    a = fake.put(np.eye(2))
+    out = Foreign(fake.cupy.zeros((2, 2)))
+    with fake.cupy.cuda.Stream() as stream, runtime.recording() as log:
+        gpu.matmul(a, a, out=out)
+    assert log.synchronised == [stream.ptr]
+    out.__cuda_array_interface__ = {"data": (0, True)}
+    with pytest.raises(ValueError, match=r"^inv: out is read-only"):
+        gpu.inv(2 * a, out=out)
+    assert_array_equal(out.__dlpack__().get(), np.eye(2))
+
+
 @each()
-def test_work_goes_to_the_current_stream_of_the_arrays_device(operation, fake, rng):
+def test_work_goes_to_the_current_stream_of_the_arrays_device(operation, either_route, fake, rng):
     operands = operation.draw(rng, "complex128")
     with fake.cupy.cuda.Device(1):
         moved, stream = fake.put(operands), fake.cupy.cuda.Stream()
@@ -188,7 +199,9 @@ def test_two_threads_on_their_own_streams(device, rng):
 
 
 @pytest.mark.parametrize("name", ["matmul", "inv", "solve", "det", "cholesky", "eigh", "svd"])
-def test_a_stack_of_70000(name, device, rng):
+def test_a_stack_of_70000(name, either_route, device, rng):
+    if (name, either_route) == ("svd", "library"):
+        pytest.skip("cuSOLVER takes those one by one")
     operation = BY_NAME[name]
     operands = operation.draw(rng, "float32", 2, (70,))
     result = operation.call(device, [np.tile(x, (1000, 1, 1)) for x in operands])
@@ -208,7 +221,9 @@ def test_only_raising_waits_for_the_device(operation, batch, fake, rng):
 
 
 @pytest.mark.parametrize(("routine", "dtype"), [("ddot", "float64"), ("gemmEx", "float16")])
-def test_handle_modes_are_restored_after_an_error(routine, dtype, fake, rng, monkeypatch):
+def test_handle_modes_are_restored_after_an_error(
+    routine, dtype, by_library, fake, rng, monkeypatch
+):
     handle = runtime.handles[fake.cupy.cuda.Device().cublas_handle]
     x = fake.put(general(rng, 3, dtype))
     with monkeypatch.context() as patch:

@@ -5,7 +5,7 @@ import pytest
 from standin import cublas
 from standin.runtime import Refused
 
-from pyblasops.gpu import _device
+from pyblasops.gpu import _device, _passes
 
 HOST_ONE = _device.host_scalar(1, "f")
 
@@ -63,8 +63,13 @@ def test_memory_of_another_device_is_refused(fake):
 
 
 def test_a_kernel_that_writes_too_far_is_caught(fake):
+    too_long = fake.cupy.ndarray(3, float, fake.cupy.empty(2).data)
     with pytest.raises(Refused, match="write beyond"):
-        _device.launch("Addresses", "f", 3, 0, 8, 1, 0, fake.cupy.empty(2, np.uintp))
+        _passes.fill_probes(too_long)
+
+
+def test_casts_flush_subnormal_float32_as_cupys_do(fake):
+    assert fake.put(np.float32([1e-40])).astype(float).item() == 0
 
 
 def test_host_and_device_arrays_do_not_mix(fake):

@@ -19,7 +19,7 @@ from .arguments import check_convertible
 from .items import unusual_items
 
 # Our keywords that the namesakes lack. Those in numpy.linalg also lack `out`.
-_OWN_KEYWORDS = {"errors", "precision", "transpose_a", "transpose_b", "broadcast"}
+_OWN_KEYWORDS = {"errors", "precision", "transpose_a", "transpose_b", "broadcast", "b", "type"}
 _NOT_DIFFERENTIATED = {"out", "rcond", "rtol"}
 
 
@@ -78,8 +78,7 @@ def _check_namesake(operation: str, found: _Found, given: dict[str, Any]) -> Non
         raise refusal(operation, *found, f"NumPy has no {operation}")
     takes_out = OPERATIONS[operation].types is Types.PRODUCT
     for name in given:
-        is_ours = name in _OWN_KEYWORDS or name in OPERATIONS[operation].host_keywords
-        if is_ours or (name == "out" and not takes_out):
+        if name in _OWN_KEYWORDS or (name == "out" and not takes_out):
             raise refusal(operation, *found, f"NumPy's {operation} has no keyword {name}")
 
 
@@ -140,15 +139,7 @@ def prepare(operation: str, values: tuple[Any, ...]) -> tuple[str, Callable[[], 
         raise refusal(operation, *found["numpy"][0], "another operand is traced")
 
     given = {name: x for name, x in keywords.items() if not _is_default(operation, name, x)}
-    lacking = [f"keyword {name}" for name in record.host_keywords if name in given]
-    if route not in record.front_ends and operation not in NAMESAKES:
-        lacking.append(operation)
-    if lacking and route == "gpu":
-        raise TypeError(
-            f"{operation}: {found[route][0].argument} belongs to pyblasops.{route}, "
-            f"which has no {lacking[0]}"
-        )
-    if route not in record.front_ends:  # CuPy overrides the namesakes too
+    if route == "numpy":
         _check_namesake(operation, found[route][0], given)
         return "numpy", functools.partial(NAMESAKES[operation], *operands, **given)
     precision = keywords.get("precision")

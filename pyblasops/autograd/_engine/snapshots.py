@@ -13,6 +13,9 @@ from .fingerprints import Fingerprint
 _SHARED_FROM_BYTES = 1 << 12
 # Above this, a host array is not copied: a fingerprint turns an overwrite into an error.
 _COPIED_TO_BYTES = 1 << 24
+# Comparing a device array with its earlier copy waits for the device. So a trace first spends this
+# much on further copies.
+_DEVICE_DUPLICATE_BYTES = 1 << 30
 
 
 def _is_read_only(array: Any) -> bool:
@@ -30,11 +33,12 @@ def _is_read_only(array: Any) -> bool:
 class Snapshots:
     """The caller's arrays, as they were when one trace used them."""
 
-    __slots__ = ("_checked", "_copies")
+    __slots__ = ("_checked", "_copies", "_duplicate_bytes")
 
     def __init__(self) -> None:
         self._copies: dict[tuple[Any, ...], Any] = {}
         self._checked: dict[tuple[Any, ...], list[Fingerprint]] = {}
+        self._duplicate_bytes = 0
 
     def take(self, array: Any) -> Any:
         """An array that keeps the present values of `array`, or else makes `verify` fail."""
@@ -52,6 +56,10 @@ class Snapshots:
             return seen[-1].array
         # A matrix that a loop uses at every step is stored once.
         copy = self._copies.get(place)
+        if copy is not None and not on_host:
+            self._duplicate_bytes += array.nbytes
+            if self._duplicate_bytes <= _DEVICE_DUPLICATE_BYTES:
+                copy = None
         if copy is None or not (copy == array).all():
             copy = self._copies[place] = array.copy("K")
         return copy

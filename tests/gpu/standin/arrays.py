@@ -16,7 +16,8 @@ METHODS = """all any argmax argmin argsort astype conj conjugate copy cumprod cu
 max mean min prod ravel reshape squeeze sum swapaxes trace transpose view""".split()
 ATTRIBUTES = "dtype flags itemsize nbytes ndim shape size strides".split()
 VIEWS = ["T", "mT", "real", "imag"]
-NAMES = """abs all amax amin any arange argmax argmin argwhere broadcast_arrays broadcast_to
+NAMES = """abs all amax amin any arange argmax argmin argwhere ascontiguousarray broadcast_arrays
+broadcast_to ceil cross log2
 concatenate conj conjugate cos diagonal empty empty_like exp expand_dims expm1 eye full imag indices
 isfinite isnan linspace log log1p max maximum mean min minimum moveaxis ones ones_like prod real
 reshape rint sign sin sqrt square stack sum swapaxes tanh tile trace transpose tri tril triu where
@@ -46,7 +47,8 @@ class ndarray:
 
     def __init__(self, shape, dtype=float, memptr=None, strides=None):
         if memptr is None:
-            memptr = MemoryPointer(FUNCTIONS["empty"](shape, dtype))
+            vars(self).update(vars(FUNCTIONS["empty"](shape, dtype)))
+            return
         block = memptr._owner._values.base
         offset = memptr.ptr - address(block)
         self._values = np.ndarray(shape, dtype, block, offset, strides)
@@ -97,6 +99,8 @@ class ndarray:
     def __setitem__(self, index, value):
         require_current([self, value])
         with np.errstate(all="ignore"):
+            if isinstance(value, ndarray):
+                value = value.astype(self.dtype, copy=False) if value.dtype.kind != "c" else value
             self._values[unwrapped(index, allow_host=True)] = unwrapped(value)
 
     def __array__(self, dtype=None, copy=None):
@@ -193,9 +197,21 @@ def unwritten(function):
     return call
 
 
-def asarray(a, dtype=None):
+def flushed(values):
+    """CuPy's kernels are compiled to take subnormal float32 for zero."""
+    if values.dtype.char not in "fF":
+        return values
+    return np.where(np.abs(values) < np.finfo(values.dtype).tiny, values * 0, values)
+
+
+def astype(a, dtype, **keywords):
+    is_cast = a.dtype != dtype
+    return flushed(flushed(a).astype(dtype, **keywords)) if is_cast else a.astype(dtype, **keywords)
+
+
+def asarray(a, dtype=None, order="K"):
     if isinstance(a, ndarray):
-        return a if dtype is None else a.astype(dtype, copy=False)
+        return a.astype(dtype or a.dtype, order=order, copy=False)
     return wrapped(np.asarray(a, dtype))
 
 
@@ -207,6 +223,14 @@ def qr(a, mode="reduced"):
     require(not np.isnan(a._values).any(), "NaN that the factors may not show")
     runtime.log().calls.append(("qr", {}))
     return on_device(np.linalg.qr)(a, mode)
+
+
+def eig(a):
+    require(np.isfinite(a._values).all(), "NaN or inf in an iteration")
+    runtime.log().calls.append(("eig", {}))
+    runtime.log().waits += 1
+    found = np.linalg.eig(a._values)
+    return wrapped([x.astype(np.promote_types(a.dtype, "F")) for x in found], [a])
 
 
 def add_at(a, indices, b):
@@ -224,10 +248,12 @@ def add_operators(name, ufunc):
 FUNCTIONS = {name: on_device(getattr(np, name), name in WAITING) for name in NAMES}
 FUNCTIONS |= {name: unwritten(FUNCTIONS[name]) for name in ("empty", "empty_like")}
 FUNCTIONS |= {"asarray": asarray, "from_dlpack": from_dlpack}
+LINALG = {"qr": qr, "eig": eig, "eigvals": lambda a: eig(a)[0]}
 FUNCTIONS["add"].at = on_device(add_at)
 
 for name in METHODS:
     setattr(ndarray, name, on_device(getattr(np.ndarray, name)))
+ndarray.astype = on_device(astype)
 for name in ATTRIBUTES:
     setattr(ndarray, name, property(operator.attrgetter(f"_values.{name}")))
 for name in VIEWS:

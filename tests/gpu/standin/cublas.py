@@ -22,7 +22,7 @@ library = Library(_name="cublas")
 bind = library.bind
 
 N, T, C = 0, 1, 2
-DATA_TYPES = {0: "f", 2: "e", 3: "b", 10: "i"}
+DATA_TYPES = {0: "f", 1: "d", 2: "e", 3: "b", 4: "F", 5: "D", 10: "i"}
 # (factors, result, compute type) -> the type of sums, alpha and beta. None here allows TF32.
 MIXED = {("e", "e", 68): "f", ("e", "f", 68): "f", ("b", "i", 72): "i"}
 DISALLOW_REDUCED_PRECISION_REDUCTION = 16

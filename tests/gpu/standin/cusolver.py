@@ -3,16 +3,16 @@
 import numpy as np
 
 from . import runtime
-from .cublas import factor, integers, lapack, require_short, solve_factored
-from .runtime import Library, char, device_view, listed, matrix, pointer, require
+from .cublas import DATA_TYPES, factor, integers, lapack, require_short, solve_factored
+from .runtime import Library, char, device_view, listed, long, matrix, pointer, require
 
 library = Library(_name="cusolver")
 bind = library.bind
 
 
 def converges(routine, a):
-    """Tests replace this, to make the iteration on a matrix fail."""
-    return True
+    """As is reported of it, Jacobi's iteration fails on float32 matrices of rank one."""
+    return routine != "syevj" or a.dtype.char not in "fF" or np.linalg.matrix_rank(a) != 1
 
 
 def workspace_size(*sizes):
@@ -35,15 +35,20 @@ def require_tame(a):
     require(np.isfinite(size**2).all() and np.all((size**2 > 0) | (size == 0)), "an extreme scale")
 
 
-@bind("createSyevjInfo", "createGesvdjInfo")
+@bind("createSyevjInfo", "createParams")
 def create_parameters():
     runtime.parameters.add(number := next(runtime.numbers))
     return number
 
 
-@bind("destroySyevjInfo", "destroyGesvdjInfo")
-def destroy_parameters(info: pointer):
+@bind("destroySyevjInfo")
+def destroy_jacobi_parameters(info: pointer):
     runtime.parameters.remove(info)
+
+
+@bind("destroyParams")
+def destroy_parameters(params: pointer):
+    runtime.parameters.remove(params)
 
 
 def cholesky(uplo, a):
@@ -60,6 +65,7 @@ def eigenpairs(routine, jobz, uplo, a, values, info):
     info[:] = [not converges(routine, x) for x in a]
     values[...], vectors = np.linalg.eigh(a, "LU"[uplo])
     a[...] = vectors if jobz else np.nan
+    a[info != 0] = values[info != 0] = 0
 
 
 def singular_triplets(routine, a, full, values, info):
@@ -83,7 +89,10 @@ def getrf(
 ):
     use_workspace(work, dtype, workspace_size(m, n), m, n)
     pivots, info = integers(devIpiv, min(m, n)), integers(devInfo, 1)
-    pivots[:], info[0] = factor(matrix(A, dtype, m, n, lda))
+    a = matrix(A, dtype, m, n, lda)
+    pivots[:], info[0] = factor(a)
+    if info[0]:  # as is reported of it, it divides by a zero pivot
+        a[info[0] :, info[0] - 1 :] = np.nan
 
 
 @bind("?getrs")
@@ -116,17 +125,27 @@ def potrf_listed(
     integers(infoArray, batchSize)[:] = [cholesky(uplo, a) for a in matrices]
 
 
-@bind("ssyevd_bufferSize", "dsyevd_bufferSize", "cheevd_bufferSize", "zheevd_bufferSize")
-def syevd_size(dtype, handle: pointer, jobz, uplo, n, A: pointer, lda, W: pointer):
-    return workspace_size(n, jobz)
-
-
-@bind("ssyevd", "dsyevd", "cheevd", "zheevd")
-def syevd(
-    dtype, handle: pointer, jobz, uplo, n, A: pointer, lda, W: pointer, work: pointer, lwork,
-    info: pointer,
+@bind("xsyevd_bufferSize")
+def syevd_size(
+    handle: pointer, params: pointer, jobz, uplo, n: long, dataTypeA, A: pointer, lda: long,
+    dataTypeW, W: pointer, computeType,
 ):
-    use_workspace(work, dtype, lwork, n, jobz)
+    return workspace_size(n, jobz), workspace_size(n)
+
+
+@bind("xsyevd")
+def syevd(
+    handle: pointer, params: pointer, jobz, uplo, n: long, dataTypeA, A: pointer, lda: long,
+    dataTypeW, W: pointer, computeType, bufferOnDevice: pointer, workspaceInBytesOnDevice: pointer,
+    bufferOnHost: pointer, workspaceInBytesOnHost: pointer, info: pointer,
+):
+    dtype = DATA_TYPES[dataTypeA]
+    require(params in runtime.parameters, "parameters that do not exist")
+    require((dataTypeA, dtype.lower()) == (computeType, DATA_TYPES[dataTypeW]), "unsupported types")
+    require(workspaceInBytesOnDevice >= workspace_size(n, jobz), "too small a workspace")
+    require(workspaceInBytesOnHost >= workspace_size(n), "too small a workspace")
+    device_view(bufferOnDevice, "B", (workspaceInBytesOnDevice,))[:] = runtime.UNWRITTEN
+    runtime.host_view(bufferOnHost, "B")[0] = runtime.UNWRITTEN
     a, values = matrix(A, dtype, n, n, lda, 1), real_vectors(W, dtype, 1, n)
     eigenpairs("syevd", jobz, uplo, a, values, integers(info, 1))
 
@@ -173,28 +192,4 @@ def gesvd(
         matrix(U, dtype, *u.shape, ldu)[...] = u
     if chr(jobvt) != "N":
         matrix(VT, dtype, n, n, ldvt)[...] = vh
-
-
-@bind("?gesvdjBatched_bufferSize")
-def gesvdj_size(
-    dtype, handle: pointer, jobz, m, n, A: pointer, lda, S: pointer, U: pointer, ldu, V: pointer,
-    ldv, params: pointer, batchSize,
-):
-    return workspace_size(m, n, jobz, batchSize)
-
-
-@bind("?gesvdjBatched")
-def gesvdj(
-    dtype, handle: pointer, jobz, m, n, A: pointer, lda, S: pointer, U: pointer, ldu, V: pointer,
-    ldv, work: pointer, lwork, info: pointer, params: pointer, batchSize,
-):
-    require(max(m, n) <= 32 and jobz in (0, 1), "gesvdjBatched takes sides up to 32")
-    require(params in runtime.parameters, "parameters that do not exist")
-    require_short(batchSize)
-    use_workspace(work, dtype, lwork, m, n, jobz, batchSize)
-    a = matrix(A, dtype, m, n, lda, batchSize, lda * n)
-    values = real_vectors(S, dtype, batchSize, min(m, n))
-    u, vh = singular_triplets("gesvdj", a, True, values, integers(info, batchSize))
-    matrix(U, dtype, m, m, ldu, batchSize, ldu * m)[...] = u if jobz else np.nan
-    matrix(V, dtype, n, n, ldv, batchSize, ldv * n)[...] = vh.conj().mT if jobz else np.nan
 # fmt: on

@@ -1,71 +1,103 @@
-"""Runs CUDA source on the host, one thread after another, through the C++ compiler."""
+"""Runs CUDA source on the host, through the C++ compiler and `cuda.hpp`."""
 
 import ctypes
 import functools
+import hashlib
+import itertools
 import os
+import re
 import shlex
 import subprocess
 import sysconfig
-import tempfile
 import threading
 from pathlib import Path
 
 import numpy as np
 
-from . import runtime
+from . import arrays, runtime
 
-CUDA_ON_THE_HOST = """
-#define __device__
-#define __global__
-#define isnan __builtin_isnan
-#define isinf __builtin_isinf
-#define isfinite __builtin_isfinite
-extern "C" {
-double fabs(double), log(double), sin(double), hypot(double, double), ldexp(double, int);
-int ilogb(double);
-}
-static thread_local struct { unsigned x; } gridDim, blockDim, blockIdx, threadIdx;
-template <class T> void atomicMax(T* at, T value) { if (value > *at) *at = value; }
-template <class To, class From> To bits(From x) { To y; __builtin_memcpy(&y, &x, 8); return y; }
-inline long long __double_as_longlong(double x) { return bits<long long>(x); }
-inline double __longlong_as_double(long long x) { return bits<double>(x); }
-"""
+HERE = Path(__file__).parent
+CACHE = HERE / "__pycache__"  # shared by the workers, and by later runs
 LAUNCHER = """
-extern "C" int task_bytes() { return sizeof(TASK); }
-extern "C" void launch(unsigned blocks, unsigned threads, const TASK* task, long long count) {
-    gridDim.x = blocks, blockDim.x = threads;
-    for (blockIdx.x = blocks; blockIdx.x--;)
-        for (threadIdx.x = threads; threadIdx.x--;) run(*task, count);
+Value shared_memory[1 << 16];
+static void** arguments;
+
+extern "C" [[gnu::visibility("default")]]
+int launch(unsigned* sizes, void** given, bool backwards) {
+    auto kernel = [] { run(%s); };
+    gridDim = {sizes[0], sizes[1]}, blockDim = {sizes[2]}, arguments = given;
+    bool is_serial = !COOPERATES || blockDim.x == 1;
+    host::of_block = {};
+    char* end = (char*)shared_memory + sizes[3];
+    for (blockIdx.y = gridDim.y; blockIdx.y--;) {
+        for (blockIdx.x = gridDim.x; blockIdx.x--;) {
+            memset((void*)shared_memory, 0xff, sizes[3] + GUARD);
+            if (is_serial) for (threadIdx.x = blockDim.x; threadIdx.x--;) kernel();
+            else if (!host::run_block(kernel, backwards)) return 1;
+            for (int i = 0; i < GUARD; ++i) if (end[i] != char(0xff)) return 2;
+        }
+    }
+    return 0;
 }
 """
-compiling = threading.Lock()
+FAULTS = [None, "a barrier that some threads never reach", "a write beyond shared memory"]
+running = threading.Lock()
+directions = itertools.cycle([False, True])
+
+
+def parameter_types(code):
+    return [x.rpartition(" ")[0] for x in re.search(r"\nrun\((.*)\)", code)[1].split(", ")]
 
 
 @functools.cache
 def compiled(code):
-    compiler = shlex.split(os.environ.get("CXX") or sysconfig.get_config_var("CXX"))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "kernel.so")
-        command = [*compiler, "-std=c++17", "-shared", "-fPIC", "-o", path, "-x", "c++", "-"]
-        subprocess.run(command, input=CUDA_ON_THE_HOST + code + LAUNCHER, text=True, check=True)
-        return ctypes.CDLL(str(path))
+    passed = (f"*({kind}*)arguments[{i}]" for i, kind in enumerate(parameter_types(code)))
+    source = (HERE / "cuda.hpp").read_text() + code.replace("extern __shared__", "extern")
+    source += f"#define GUARD {runtime.GUARD}\n#define COOPERATES {int('Teams{' in code)}\n"
+    source += LAUNCHER % ", ".join(passed)
+    path = CACHE / f"{hashlib.sha1(source.encode()).hexdigest()}.so"
+    if not path.exists():
+        CACHE.mkdir(exist_ok=True)
+        own = path.with_suffix(f".{os.getpid()}")
+        compiler = shlex.split(os.environ.get("CXX") or sysconfig.get_config_var("CXX"))
+        options = ["-std=c++20", "-shared", "-fPIC", "-fvisibility=hidden", "-o", own]
+        subprocess.run([*compiler, *options, "-x", "c++", "-"], input=source, text=True, check=True)
+        own.replace(path)
+    return ctypes.CDLL(str(path))
+
+
+def as_bytes(argument, kind):
+    """As CuPy passes it."""
+    if isinstance(argument, np.ndarray):
+        is_whole = kind == f"Words<{argument.nbytes // 8}>"
+        runtime.require(argument.size == 1 and is_whole, "a host array that is not one value")
+        return argument
+    runtime.require((kind == "Value") == (type(argument) is complex), "an argument of another type")
+    if isinstance(argument, arrays.ndarray):
+        return np.array(argument.data.ptr)
+    return np.array(0 if argument is None else argument)
 
 
 class RawKernel:
-    def __init__(self, code, name):
-        runtime.require(f'extern "C" __global__ void {name}(' in code, "no kernel of that name")
-        with compiling:
-            self.code, self._library = code, compiled(code)
+    max_dynamic_shared_size_bytes = 0
 
-    def __call__(self, grid, block, args):
-        (blocks,), (threads,), (task, count) = grid, block, args
-        runtime.require(0 < blocks < 2**31 and 0 < threads <= 1024, "an invalid configuration")
-        runtime.require(type(count) is np.int64, "a count of another width")
-        runtime.require(task.size == 1, "only an array of one element is passed by value")
-        runtime.require(task.nbytes == self._library.task_bytes(), "a task with other fields")
+    def __init__(self, code, name, options):
+        runtime.require(f"\n{name}(" in code, "no kernel of that name")
+        self.code, self._device = code, runtime.Device().id
+        self._types = parameter_types(code)
+
+    def __call__(self, grid, block, args, shared_mem):
+        (across, down), (threads,) = (*grid, 1)[:2], block
+        fits = 0 < across < 2**31 and 0 < down < 2**16 and 0 < threads <= 1024
+        runtime.require(fits and shared_mem <= self.max_dynamic_shared_size_bytes, "a bad launch")
+        runtime.require(self._device == runtime.Device().id, "a kernel of another device")
         runtime.log().kernels.append(self.code)
-        at = ctypes.c_void_p(runtime.address(task))
-        self._library.launch(blocks, threads, at, ctypes.c_longlong(count))
-        for word in task.view(np.int64).tolist():
-            if word > 2**16 and runtime.find(word):
-                runtime.check_guards(word)
+        values = list(itertools.starmap(as_bytes, zip(args, self._types, strict=True)))
+        places = (ctypes.c_void_p * len(values))(*map(runtime.address, values))
+        sizes = (ctypes.c_uint * 4)(across, down, threads, shared_mem)
+        with running:
+            fault = compiled(self.code).launch(sizes, places, next(directions))
+        runtime.require(not fault, FAULTS[fault])
+        for array in args:
+            if isinstance(array, arrays.ndarray) and array.size:
+                runtime.check_guards(array.data.ptr)

@@ -14,6 +14,8 @@ import numpy as np
 
 GUARD = 256  # bytes around each allocation, which is aligned to as many
 UNWRITTEN = 0xFF  # NaN in every floating type
+SHARED_BYTES, PROCESSORS = 97, 16  # the numbers of those attributes
+ATTRIBUTES = {SHARED_BYTES: 48 * 1024, PROCESSORS: 2}
 TYPES = {"s": "f", "d": "d", "c": "F", "z": "D"}
 
 
@@ -32,6 +34,7 @@ class Log:
     functions: list = field(default_factory=list)  # (NumPy's function, positionals, keywords)
     kernels: list = field(default_factory=list)  # their sources
     allocations: list = field(default_factory=list)  # in bytes
+    synchronised: list = field(default_factory=list)  # streams
     waits: int = 0
 
     @property
@@ -45,7 +48,7 @@ class State(threading.local):
 
 
 state = State()
-handles, allocations, parameters = {}, {}, set()
+handles, allocations, parameters, pinned = {}, {}, set(), weakref.WeakSet()
 numbers = itertools.count(1)
 
 
@@ -79,7 +82,7 @@ def handle_of(library, device):
 
 
 def assert_clean():
-    assert not parameters, "Jacobi parameters were not destroyed"
+    assert not parameters, "parameters were not destroyed"
     assert not any(h.pointer_mode or h.math_mode for h in handles.values()), "a mode was left set"
     assert state.devices == [0], "the current device was not restored"
 
@@ -112,6 +115,25 @@ class Stream:
 
     def synchronize(self):
         log().waits += 1
+        log().synchronised.append(self.ptr)
+        for memory in pinned:
+            memory.publish()
+
+
+class PinnedMemory(bytearray):
+    """Host memory in which what a kernel writes shows only after a wait."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+    def __init__(self, size):
+        super().__init__(size)
+        self._pending = np.zeros(size, np.uint8)
+        self.ptr = address(self._pending)
+        pinned.add(self)
+
+    def publish(self):
+        if self._pending.any():
+            self[:], self._pending[:] = self._pending.tobytes(), 0
 
 
 def current_stream():
@@ -233,7 +255,7 @@ class Library(SimpleNamespace):
             p.annotation if p.annotation is not p.empty else C_INT
             for p in signature.parameters.values()
         ]
-        is_setting = "Mode" in name or "Stream" in name or "Info" in name
+        is_setting = "Mode" in name or "Stream" in name or "Info" in name or "Params" in name
 
         def call(*arguments):
             named = dict(zip(signature.parameters, arguments, strict=True))

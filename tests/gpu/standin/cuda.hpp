@@ -1,0 +1,100 @@
+// Enough of CUDA for the package's kernels to run on the host.
+//
+// A block's threads are fibres. Each runs until it must wait, so one that reads what another has
+// not been told to finish gets a wrong value, as it might on a device.
+
+#include <math.h>
+#include <string.h>
+#include <ucontext.h>
+
+#define __device__
+#define __global__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
+#define __shared__ static
+
+static struct { unsigned x, y; } gridDim, blockDim, blockIdx, threadIdx;
+
+namespace host {
+
+constexpr int MOST_THREADS = 1024, STACK_BYTES = 1 << 17, WARP = 32;
+
+struct Barrier {
+    unsigned arrived, passed;
+};
+
+static ucontext_t scheduler, fibres[MOST_THREADS];
+static Barrier of_block, of_group[MOST_THREADS][WARP + 1];  // by first thread, and count
+static bool is_stuck;
+
+inline void wait(Barrier& barrier, unsigned count) {
+    unsigned passed = barrier.passed;
+    is_stuck = false;
+    if (++barrier.arrived == count) barrier.arrived = 0, ++barrier.passed;
+    while (barrier.passed == passed) swapcontext(&fibres[threadIdx.x], &scheduler);
+}
+
+template <class To, class From> To bits(From x) {
+    To y;
+    memcpy(&y, &x, sizeof y);
+    return y;
+}
+
+// Returns false if some threads wait for others that will never come.
+inline bool run_block(void (*kernel)(), bool backwards) {
+    static char stacks[MOST_THREADS][STACK_BYTES];
+    static bool has_ended[MOST_THREADS];
+    static void (*body)();
+    body = kernel, of_block = {};
+    for (unsigned i = 0; i < blockDim.x; ++i) {
+        getcontext(&fibres[i]);
+        fibres[i].uc_stack.ss_sp = stacks[i], fibres[i].uc_stack.ss_size = STACK_BYTES;
+        fibres[i].uc_link = &scheduler;
+        makecontext(&fibres[i], [] { body(), has_ended[threadIdx.x] = true, is_stuck = false; }, 0);
+        has_ended[i] = false, memset(of_group[i], 0, sizeof of_group[i]);
+    }
+    for (bool is_running = true; is_running;) {
+        is_running = false, is_stuck = true;
+        for (unsigned i = 0; i < blockDim.x; ++i) {
+            threadIdx.x = backwards ? blockDim.x - 1 - i : i;
+            if (!has_ended[threadIdx.x]) swapcontext(&scheduler, &fibres[threadIdx.x]);
+            is_running |= !has_ended[threadIdx.x];
+        }
+        if (is_running && is_stuck) return false;
+    }
+    return true;
+}
+
+}  // namespace host
+
+inline void __syncthreads() { host::wait(host::of_block, blockDim.x); }
+
+inline void __syncwarp(unsigned mask) {
+    int first = threadIdx.x / host::WARP * host::WARP + __builtin_ctz(mask);
+    unsigned count = __builtin_popcount(mask);
+    host::wait(count == blockDim.x ? host::of_block : host::of_group[first][count], count);
+}
+
+inline bool __syncthreads_or(bool holds) {
+    static bool votes[host::MOST_THREADS];
+    votes[threadIdx.x] = holds;
+    __syncthreads();
+    holds = memchr(votes, true, blockDim.x);
+    __syncthreads();
+    return holds;
+}
+
+template <class T> T __shfl_xor_sync(unsigned mask, T x, int distance) {
+    static T offers[host::MOST_THREADS];
+    offers[threadIdx.x] = x;
+    __syncwarp(mask);
+    x = offers[threadIdx.x ^ distance];
+    __syncwarp(mask);
+    return x;
+}
+
+template <class T> void atomicMax(T* at, T value) { *at = value > *at ? value : *at; }
+inline long long __double_as_longlong(double x) { return host::bits<long long>(x); }
+inline double __longlong_as_double(long long x) { return host::bits<double>(x); }
+inline unsigned __float_as_uint(float x) { return host::bits<unsigned>(x); }
+inline float __uint_as_float(unsigned x) { return host::bits<float>(x); }
