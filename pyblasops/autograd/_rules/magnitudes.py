@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-import pyblasops
 from pyblasops.autograd._engine import short_axes
-from pyblasops.autograd._engine.backend import in_double, namespace
+from pyblasops.autograd._engine.backend import in_double, linalg, namespace
 from pyblasops.autograd._engine.replay import Replay, unchanged
 from pyblasops.autograd._engine.tape import (
     Backward,
@@ -25,7 +24,7 @@ from pyblasops.autograd._engine.unused_nan import finite
 from .docstrings import document_ufunc
 from .elementwise import div_no_nan, where
 from .rearranging import concatenate
-from .reductions import Axes, keep_axes, sum
+from .reductions import Axes, keep_axes
 
 # A power of two up to this one is a double, and so is its reciprocal.
 _LARGEST_EXPONENT = 1022
@@ -75,24 +74,6 @@ abs = primitive("abs", np.abs, _abs_rule)
 document_ufunc(abs, "The gradient is `x / abs(x)`, and 0 at 0.", "-3.0", "-1.0")
 
 
-def _compute_length(x: Any, axis: Any, keepdims: bool) -> Any:
-    if type(x) is np.ndarray:
-        return pyblasops.vector_norm(x, axis=axis, keepdims=keepdims)
-    xp = namespace(x)
-    sizes = np.abs(x)
-    limits = np.finfo(sizes.dtype)
-    with np.errstate(over="ignore", under="ignore"):
-        total = sum(sizes * sizes, axis, keepdims=keepdims)
-        # From here up, the squares that underflowed are below the sum's rounding error.
-        is_safe = (total >= limits.tiny / limits.eps) & (total <= limits.max)
-        if is_safe.all() or not x.size:
-            return np.sqrt(total)
-        scale = sizes.max(axis, keepdims=True)
-        scale = xp.where((scale > 0) & xp.isfinite(scale), scale, 1)
-        root = np.sqrt(sum(in_double(sizes / scale) ** 2, axis, keepdims=True))
-    return (root * scale).astype(sizes.dtype).reshape(total.shape)[()]
-
-
 def _length_rule(sources: Sources, result: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     def direction() -> Any:
         return div_no_nan(finite(x), keep_axes(finite(result), x.shape, axis))
@@ -100,7 +81,7 @@ def _length_rule(sources: Sources, result: Any, x: Any, axis: Axes, keepdims: bo
     return _magnitude_rule("norm", x, result, axis, direction)
 
 
-length = primitive("norm", _compute_length, _length_rule)
+length = primitive("norm", linalg("vector_norm"), _length_rule)
 
 
 def _times_power_of_two(x: Any, exponent: Any) -> Any:
