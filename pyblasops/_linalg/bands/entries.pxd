@@ -12,16 +12,17 @@ cdef enum:
     BATCH = 4 * WIDEST  # shifts that are probed together
     LARGEST_LEAF = 12
 
-# A tridiagonal matrix, and what its factorisations at some shifts tell. The last three arrays are
+# A band, and what its factorisations at some shifts tell. The last three arrays are
 # padded to whole batches.
 cdef struct Probes:
     Index n
-    double* diagonal
-    double* squares  # of the coupling before each element; none but the first is zero
+    bint is_bidiagonal
+    double* diagonal  # squared, if it is bidiagonal
+    double* squares  # of the coupling before each element, and never zero
     double floor  # about the least magnitude that is told from zero
     double* shifts
-    double* counts  # of the eigenvalues below each
-    double* reaches  # no eigenvalue is nearer; the sign says where the nearest seems to be
+    double* counts  # of the values below each
+    double* reaches  # no value is nearer; the sign says where the nearest seems to be
 
 # Some rows of a band. The columns of a bidiagonal one may go on for one more.
 cdef struct Node:

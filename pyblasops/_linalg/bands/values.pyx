@@ -3,9 +3,6 @@
 All the values are sought at once, in rounds. A round probes some shifts in each bracket that
 still has values, and cuts it at them. Most shifts are aimed by Laguerre's step, but only Sturm's
 counts are trusted: a value is finished when its bracket is a few roundings wide.
-
-The singular values of a bidiagonal matrix are the positive eigenvalues of a tridiagonal one that
-has a zero diagonal, and all its elements by turns as couplings (Golub and Kahan, 1965).
 """
 
 from libc.float cimport DBL_EPSILON, DBL_MIN
@@ -28,6 +25,7 @@ cdef enum:
     # a pivot leaves the range, down to values of 2 to the second power.
     NORM_EXPONENT = 256
     FLOOR_EXPONENT = -500
+    SINGULAR_FLOOR_EXPONENT = -400  # singular values are squared, so their norm is scaled to 1
     UNDERFLOWING_SPAN = 340  # LAPACK's eigenvalues come from squares, which underflow beyond it
     STEEP_SPAN = 2  # per row
     CLIFF = 1024  # a ratio of neighbours
@@ -203,22 +201,22 @@ cdef void probe_range(void* probes, Index start, Index stop, Scratch* scratch) n
     kernels().probe(<const Probes*>probes, start, stop)
 
 
-cdef void search_between(Work work, Search* search, Probe low, Probe high) noexcept nogil:
-    cdef Index wanted = high.count - low.count, room = 2 * wanted + 2 * BATCH, round = 0, count, i
+cdef void search_between(Work work, Search* search, double low, double high) noexcept nogil:
+    cdef Index n = search.probes.n, room = 2 * n + 2 * BATCH, round = 0, count, i
     cdef Probes* probes = &search.probes
     cdef int threads
     probes.shifts = <double*>take(work.scratch, 3 * room, sizeof(double))
     probes.counts, probes.reaches = probes.shifts + room, probes.shifts + 2 * room
-    search.brackets = <Bracket*>take(work.scratch, 2 * wanted, sizeof(Bracket))
+    search.brackets = <Bracket*>take(work.scratch, 2 * n, sizeof(Bracket))
     if work.scratch.failed:
         return
-    search.next_brackets = search.brackets + wanted
-    search.brackets[0], search.count = Bracket(low, high, 0, 1, 0), 1
+    search.next_brackets = search.brackets + n
+    search.brackets[0], search.count = Bracket(Probe(low, 0, 0), Probe(high, 0, n), 0, 1, 0), 1
     while search.count and round < MAX_ROUNDS:
         count = place_shifts(search, round)
         for i in range(count, count + (-count & BATCH - 1)):
-            probes.shifts[i] = high.shift
-        threads = worthwhile(work.threads, <double>count * probes.n / PIVOTS_PER_NS)
+            probes.shifts[i] = high
+        threads = worthwhile(work.threads, <double>count * n / PIVOTS_PER_NS)
         share_range(
             probe_range, probes, count, ceiling_divide(count, threads * BATCH) * BATCH,
             work.scratch, threads,
@@ -232,61 +230,57 @@ cdef inline bint is_coupled(const double* d, const double* e, Index i) noexcept 
     return fabs(e[i]) > DBL_EPSILON / 2 * sqrt(fabs(d[i])) * sqrt(fabs(d[i + 1]))
 
 
-cdef Index gather_blocks(
-    double* d, double* e, Index* n, bint is_bidiagonal, double* values, Index* wanted
+cdef Index gather_coupled(
+    View bands, bint is_bidiagonal, double* diagonal, double* couplings, double* values
 ) noexcept nogil:
-    """Take out the blocks whose values are plain to see, and return how many values they gave.
-
-    The other blocks move to the front. They have `wanted` values, which are their highest.
-    """
-    cdef Index length = n[0], found = 0, start = 0, stop, i
-    n[0] = wanted[0] = 0
-    while start < length:
-        stop = start + 1
-        while stop < length and (e[stop - 1] != 0 if is_bidiagonal else is_coupled(d, e, stop - 1)):
-            stop += 1
-        e[stop - 1] = 0
-        if stop - start > 1 + is_bidiagonal:
-            wanted[0] += (stop - start) // (1 + is_bidiagonal)
-            for i in range(start, stop):
-                d[n[0]], e[n[0]] = d[i], e[i]
-                n[0] += 1
-        elif stop - start == 1 + is_bidiagonal:
-            values[found] = fabs(e[start]) if is_bidiagonal else d[start]
-            found += 1
-        start = stop
-    return found
+    """Copy the rows that are coupled to others, and count them. The rest give the last values."""
+    cdef const double* d = doubles_of(bands, 0)
+    cdef const double* e = doubles_of(bands, 1)
+    cdef Index n = bands.rows, count = 0, i
+    cdef double before = 0, after
+    for i in range(n):
+        after = fabs(e[i]) if i + 1 < n and (is_bidiagonal or is_coupled(d, e, i)) else 0
+        if before or after:
+            diagonal[count], couplings[count] = d[i], after
+            count += 1
+        else:
+            values[n - 1 - (i - count)] = fabs(d[i]) if is_bidiagonal else d[i]
+        before = after
+    return count
 
 
-cdef bint search_blocks(
-    Work work, double* d, double* e, Index n, Index wanted, double* values
+cdef bint search_values(
+    Work work, bint is_bidiagonal, double* d, double* e, Index n, double* values
 ) noexcept nogil:
-    """The highest values. False if one was not found, as a singular value below the floor is."""
+    """False if one was not found, as a singular value near the floor is."""
     cdef double largest = DBL_MIN, least = INFINITY, low = INFINITY, high = -INFINITY
     cdef double before = 0, after
     cdef Search search
     cdef Index i
     for i in range(n):
-        largest = max(largest, fabs(d[i]), fabs(e[i]))
-    cdef int exponent = min(NORM_EXPONENT - ilogb(largest), -ilogb(DBL_MIN))
-    cdef double factor = ldexp(1, exponent), floor = ldexp(1, FLOOR_EXPONENT)
-    for i in range(n):
-        d[i], after = d[i] * factor, fabs(e[i]) * factor
+        largest = max(largest, fabs(d[i]), e[i])
+    cdef int exponent = (0 if is_bidiagonal else NORM_EXPONENT) - ilogb(largest)
+    cdef double factor = ldexp(1, min(exponent, -ilogb(DBL_MIN)))
+    for i in range(n):  # by Gershgorin's circles
+        d[i], after = (fabs(d[i]) if is_bidiagonal else d[i]) * factor, e[i] * factor
         low, high = min(low, d[i] - before - after), max(high, d[i] + before + after)
         least = min(least, fabs(d[i]))
         e[i], before = max(before * before, DBL_MIN), after
-    # A rounding of the diagonal moves every value by more than one of its least element.
-    search.probes.floor = max(least / 2, floor)
-    search.probes.n, search.probes.diagonal, search.probes.squares = n, d, e
-    search.values = values - (n - wanted)
+        if is_bidiagonal:
+            d[i] *= d[i]
+    search.probes.n, search.probes.is_bidiagonal = n, is_bidiagonal
+    search.probes.diagonal, search.probes.squares, search.values = d, e, values
+    if is_bidiagonal:
+        search.probes.floor = ldexp(1, SINGULAR_FLOOR_EXPONENT)
+    else:  # roundings of the diagonal move every eigenvalue by one of its least element
+        search.probes.floor = max(least / 2, ldexp(1, FLOOR_EXPONENT))
     cdef double slack = FINISHED_MARGINS * margin_at(&search, max(-low, high))
-    search_between(
-        work, &search, Probe(0 if wanted < n else low - slack, 0, n - wanted),
-        Probe(high + slack, 0, n),
-    )
-    if work.scratch.failed or search.count or wanted < n and values[0] * DBL_EPSILON < floor:
+    search_between(work, &search, max(low - slack, 0 if is_bidiagonal else -INFINITY), high + slack)
+    if work.scratch.failed or search.count:
         return False
-    for i in range(wanted):
+    if is_bidiagonal and values[0] * DBL_EPSILON < search.probes.floor:
+        return False
+    for i in range(n):
         values[i] /= factor
     return True
 
@@ -294,20 +288,13 @@ cdef bint search_blocks(
 cdef Status values_by_counts(
     Work work, View bands, bint is_bidiagonal, double* values
 ) noexcept nogil:
-    cdef Index n = bands.rows, length = 2 * n if is_bidiagonal else n, wanted, i
-    cdef double* d = <double*>take(work.scratch, 2 * length, sizeof(double))
-    cdef double* e = d + length
+    cdef double* d = <double*>take(work.scratch, 2 * bands.rows, sizeof(double))
+    cdef double* e = d + bands.rows
     if work.scratch.failed:
         return NO_MEMORY
-    for i in range(length):
-        d[i] = 0 if is_bidiagonal else doubles_of(bands, 0)[i]
-    for i in range(length - 1):
-        e[i] = doubles_of(bands, i % 2)[i // 2] if is_bidiagonal else doubles_of(bands, 1)[i]
-    cdef Index found = gather_blocks(d, e, &length, is_bidiagonal, values, &wanted)
-    if wanted and not search_blocks(work, d, e, length, wanted, values + found):
+    cdef Index count = gather_coupled(bands, is_bidiagonal, d, e, values)
+    if count and not search_values(work, is_bidiagonal, d, e, count, values):
         return NO_MEMORY if work.scratch.failed else NO_CONVERGENCE
-    for i in range(found + wanted, n):
-        values[i] = 0
     return OK
 
 

@@ -81,7 +81,7 @@ cdef inline void update_group(
     cdef Num[Floating] z_weights[<int>GROUP]
     cdef Num[Floating] value, u_rows, z_rows, x_rows
     cdef Index height = job.height, i, j
-    for j in range(columns_together(x)):
+    for j in range(columns_together(x, True)):
         columns[j] = column_of(job.a, left + j, <Floating*>NULL)
         u_weights[j] = element(<Num[Floating]*>job.y, left + j).conj()
         z_weights[j] = element(<Num[Floating]*>job.v, left + j).conj()
@@ -90,7 +90,7 @@ cdef inline void update_group(
         u_rows = u[i]
         z_rows = z[i]
         x_rows = x[i]
-        for j in range(columns_together(x)):
+        for j in range(columns_together(x, True)):
             value = columns[j][i]
             value.subtract_product(u_rows, u_weights[j])
             value.subtract_product(z_rows, z_weights[j])
@@ -106,12 +106,12 @@ cdef inline void add_group(
     cdef Num[Floating] scalars[<int>GROUP]
     cdef Num[Floating] value
     cdef Index height = job.height, distance = ahead * job.a.column_stride, i, j
-    for j in range(columns_together(sums)):
+    for j in range(columns_together(sums, True)):
         columns[j] = column_of(job.a, left + j, <Floating*>NULL)
         scalars[j] = element(weights, <size_t>(left + j) % sums.width)
     for i in range(<size_t>job.step // sums.width, height):
         value = sums[i]
-        for j in range(columns_together(sums)):
+        for j in range(columns_together(sums, True)):
             value.add_product(columns[j][i], scalars[j])
             if ahead:
                 prefetch(<char*>&columns[j][i] + distance)
@@ -124,7 +124,7 @@ cdef inline void pass_over_columns(GeneralPass* job, int thread, Floating* tag) 
     cdef Num[Floating]* sums = <Num[Floating]*>job.sums + share * job.pitch
     cdef Num[Floating] dots[<int>GROUP]
     cdef Num[Floating] tau = (<Num[Floating]*>job.tau)[0], t, row, weights
-    cdef Index width = sums.width, group = columns_together(sums), k = job.step, i, j, c
+    cdef Index width = sums.width, group = columns_together(sums, True), k = job.step, i, j, c
     cdef Index panel, left
     cdef Real[Floating] lanes = lane_numbers(tag), scale
     cdef Panels panels = panels_of(
@@ -168,7 +168,7 @@ cdef inline void fetch_row(GeneralPass* job, Floating* tag) noexcept nogil:
 cdef inline void multiply_again(const GeneralPass* job, Num[Floating]* reflector) noexcept nogil:
     """The sums become A times the right reflector."""
     cdef Num[Floating]* sums = <Num[Floating]*>job.sums
-    cdef Index group = columns_together(sums), left = (job.step + 1) // group * group
+    cdef Index group = columns_together(sums, True), left = (job.step + 1) // group * group
     clear(sums, job.step // sums.width, job.height)
     while left < job.a.columns:
         add_group(job, left, reflector + left // sums.width, sums, 0)

@@ -14,10 +14,10 @@ cdef inline Num[Floating]* column_of(View a, Index j, Floating* tag) noexcept no
     return <Num[Floating]*>at(a, 0, j)
 
 
-cdef inline Index columns_together(Num[Floating]* type) noexcept nogil:
-    """In a pass over the matrix."""
+cdef inline Index columns_together(Num[Floating]* type, bint is_light) noexcept nogil:
+    """In a pass over the matrix. A light one keeps fewer numbers for each, and can take more."""
     cdef Index most = REGISTERS // (2 if type.is_complex else 1) // REGISTERS_PER_COLUMN
-    return min(most, <Index>GROUP, type.width)
+    return min(2 * most if is_light else most, <Index>GROUP, type.width)
 
 
 cdef inline void split_parts(Num[Floating]* x, Index start, Index stop) noexcept nogil:

@@ -57,11 +57,6 @@ cdef struct HermitianPass:
     Shares shares
 
 
-cdef inline Index group_for(Index updates, Num[Floating]* type) noexcept nogil:
-    """A pass that only reads has registers for more columns, and needs more sums under way."""
-    return min(columns_together(type) * (1 if updates else 2), <Index>GROUP, type.width)
-
-
 cdef inline void update_rows(
     Num[Floating]* values, Num[Floating]** columns, Index i, Num[Floating]* pairs, Index pitch,
     Num[Floating]* weights, Index updates,
@@ -69,16 +64,16 @@ cdef inline void update_rows(
     """Vector i of each column of a group, which is also left in `values`."""
     cdef Num[Floating] rows
     cdef Index j, p
-    for j in range(group_for(updates, values)):
+    for j in range(columns_together(values, not updates)):
         values[j] = columns[j][i]
         if not updates:
             values[j].keep_in_register()
     for p in range(2 * updates):
         rows = pairs[p * pitch + i]
-        for j in range(group_for(updates, values)):
+        for j in range(columns_together(values, not updates)):
             values[j].subtract_product(rows, weights[p * GROUP + j])
     if updates:
-        for j in range(group_for(updates, values)):
+        for j in range(columns_together(values, not updates)):
             columns[j][i] = values[j]
 
 
@@ -96,14 +91,14 @@ cdef inline void pass_over_group(
     cdef Num[Floating] x_rows, y_rows
     cdef Index top = <size_t>left // y.width, height = job.height, pitch = job.pitch, i, j, p
     cdef Real[Floating] below = lane_numbers(<Floating*>NULL) - <double>(left - top * y.width)
-    for j in range(group_for(updates, y)):
+    for j in range(columns_together(y, not updates)):
         columns[j] = column_of(job.a, left + j, <Floating*>NULL)
         x_weights[j] = element(x, left + j)
         for p in range(2 * updates):
             weights[p * GROUP + j] = element(pairs + (p ^ 1) * pitch, left + j).conj()
     update_rows(&values[0], &columns[0], top, pairs, pitch, &weights[0], updates)
     y_rows = y[top]
-    for j in range(group_for(updates, y)):
+    for j in range(columns_together(y, not updates)):
         y_rows.add_product((below < <double>j).select(0.0, values[j]), x_weights[j])
         sums[j] = (below > <double>j).select(values[j].conj(), 0.0) * x[top]
     y[top] = y_rows
@@ -111,11 +106,11 @@ cdef inline void pass_over_group(
         update_rows(&values[0], &columns[0], i, pairs, pitch, &weights[0], updates)
         x_rows = x[i]
         y_rows = y[i]
-        for j in range(group_for(updates, y)):
+        for j in range(columns_together(y, not updates)):
             y_rows.add_product(values[j], x_weights[j])
             sums[j].add_product(values[j].conj(), x_rows)
         y[i] = y_rows
-    for j in range(group_for(updates, y)):
+    for j in range(columns_together(y, not updates)):
         dots[j] = sums[j]
 
 
@@ -125,7 +120,8 @@ cdef inline void pass_over_panels(
     """A panel has as many columns as a vector has lanes."""
     cdef Num[Floating]* y = <Num[Floating]*>job.y + share * job.pitch
     cdef Num[Floating] dots[<int>MOST_LANES]
-    cdef Index start = job.first // y.width, group = group_for(updates, y), panel, left, i
+    cdef Index start = job.first // y.width, group = columns_together(y, not updates)
+    cdef Index panel, left, i
     cdef Panels panels = panels_of(&job.shares, share, start, job.height)
     clear(y, start, job.height)
     for i in range(panels.count):
