@@ -25,6 +25,7 @@ from pyblasops._linalg.reduction.columns cimport (
     store_column,
     swap_vectors,
     totals,
+    work_for,
 )
 from pyblasops._linalg.reduction.entries cimport GROUP, Reduction
 from pyblasops._linalg.reduction.pivots cimport choose_pivot, swap_elements, swap_in_block
@@ -287,7 +288,7 @@ cdef inline void bidiagonalise(
         if is_pending or not is_zero(tau):
             run_step(
                 <Pass>pass_over_columns[Floating], &job, &job.shares,
-                (r.a.rows - k) * (n - k) * tau.itemsize, threads,
+                work_for((r.a.rows - k) * (n - k), x), threads,
             )
         else:
             fetch_row(&job, tag)

@@ -20,6 +20,11 @@ cdef inline Index columns_together(Num[Floating]* type, bint is_light) noexcept 
     return min(2 * most if is_light else most, <Index>GROUP, type.width)
 
 
+cdef inline Index work_for(Index elements, Num[Floating]* type) noexcept nogil:
+    """In real vectors. A complex product takes four real ones."""
+    return elements * (4 if type.is_complex else 1) // type.width
+
+
 cdef inline void split_parts(Num[Floating]* x, Index start, Index stop) noexcept nogil:
     """From the order in which numbers are stored to that of vectors."""
     cdef Num[Floating] value

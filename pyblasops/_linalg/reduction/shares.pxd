@@ -13,7 +13,7 @@ from pyblasops._platform.pool cimport MAX_THREADS, parallel
 from pyblasops._tuning.settings cimport tuning
 
 cdef enum:
-    LEAST_SHARE = 160 << 10  # bytes; a smaller one is done before another thread has heard of it
+    LEAST_SHARE = 2560  # real vectors; fewer are done before another thread has heard of them
     CLAIM_STRIDE = ALIGNMENT // 8  # each claim has a cache line
     SEPARATION = 4  # vectors between the sums of two shares, so that they have no line in common
 
@@ -46,10 +46,12 @@ cdef inline void run_share(void* context, Index tile, int thread) noexcept nogil
 
 
 cdef inline void run_step(
-    Pass function, void* job, Shares* shares, Index size, int threads
+    Pass function, void* job, Shares* shares, Index vectors, int threads
 ) noexcept nogil:
-    """Call `function` once for each share of so many bytes."""
-    shares.count = <int>max(min(size // LEAST_SHARE, threads), 1) if tuning.parallel_ns else threads
+    """Call `function` once for each share of so many real vectors' worth of arithmetic."""
+    if tuning.parallel_ns:
+        threads = <int>max(min(vectors // LEAST_SHARE, threads), 1)
+    shares.count = threads
     shares.step += 1
     if shares.count == 1:
         function(job, 0, NULL)

@@ -19,6 +19,7 @@ from pyblasops._linalg.reduction.columns cimport (
     split_parts,
     store_column,
     totals,
+    work_for,
 )
 from pyblasops._linalg.reduction.entries cimport GROUP, Reduction
 from pyblasops._linalg.reduction.pivots cimport (
@@ -195,13 +196,15 @@ cdef inline Index multiply_by_x(
     cdef Num[Floating]* x = <Num[Floating]*>job.x
     cdef Num[Floating]* y = <Num[Floating]*>job.y
     cdef Index start = job.first // x.width, rest = job.a.rows - job.first, i, p
-    cdef Index size = rest * rest // 2 * x.itemsize
-    cdef bint is_cached = rest <= 2 * tuning.block if tuning.block else size <= CACHED_BYTES
+    cdef Index elements = rest * rest // 2
+    cdef bint is_cached = (
+        rest <= 2 * tuning.block if tuning.block else elements * x.itemsize <= CACHED_BYTES
+    )
     cdef int share
     job.updates = waiting if waiting == MOST_WAITING or waiting == 1 and is_cached else 0
     for p in range(2 * waiting):  # so that an update leaves alone the finished columns of a group
         clear_before(pairs + p * job.pitch, job.first)
-    run_step(<Pass>pass_over_triangle[Floating], job, &job.shares, size, threads)
+    run_step(<Pass>pass_over_triangle[Floating], job, &job.shares, work_for(elements, x), threads)
     waiting -= job.updates
     for share in range(1, job.shares.count):
         for i in range(start, job.height):
