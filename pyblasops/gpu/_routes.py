@@ -16,7 +16,7 @@ SIDES = {
     "lu": (64, 64),
     "triangular": (48, 48),
     "cholesky": (64, 64),
-    "qr": (64, 700),
+    "qr": (64, 500),
     "eigh": (64, 64),
     "svd": (64, 400),
     "eig": (64, 500),
@@ -26,6 +26,8 @@ SIDES = {
 PRODUCT_SIDE = 8
 # So many matrices keep every processor busy.
 _FULL_STACK = 128
+# A thinner matrix leaves threads of its block idle, and so takes no less time per element.
+_BUSY_COLUMNS = 32
 _INT_LIMIT = 2**31
 
 
@@ -36,7 +38,7 @@ def suits_teams(family: str, shape: Sizes, columns: int = 0) -> bool:
     """
     single, most = SIDES[family]
     m, n = shape[-2:]
-    work = max(m, n) * min(m, n) * max(min(m, n), columns)
+    work = max(m, n) * min(m, n) * max(min(m, n), columns, _BUSY_COLUMNS)
     if work <= single**3 or 0 in shape:
         return True
     return bool(work <= min(single * math.sqrt(min(math.prod(shape[:-2]), _FULL_STACK)), most) ** 3)

@@ -61,6 +61,7 @@ def on_the_device(device, monkeypatch):
     for module in MODULES.values():
         for name in replacements.keys() & vars(module):
             monkeypatch.setattr(module, name, replacements[name])
+    monkeypatch.setattr(_routes, "_BUSY_COLUMNS", 1)
     for family, sides in _routes.SIDES.items():
         monkeypatch.setitem(_routes.SIDES, family, [max(side, KERNEL_SIDE) for side in sides])
 

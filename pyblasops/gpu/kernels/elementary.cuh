@@ -5,12 +5,12 @@
 // The distance, in roundings of a matrix's norm, within which an eigenvalue may be zero.
 constexpr int NOISE = 16;
 
-INLINE Real exponential(Real x) { return exp(x); }
-
-INLINE Complex<Real> exponential(Complex<Real> x) {
-    if (x.im == 0) return exp(x.re);
-    Real root = exp(x.re / 2);  // the whole might overflow where its product with a sine does not
-    return {root * cos(x.im) * root, root * sin(x.im) * root};
+// In double, so that a float result may be subnormal.
+INLINE Element exponential(Element given) {
+    Value x = convert<Value>(given);
+    if (x.im == 0) return convert<Element>(exp(x.re));
+    double root = exp(x.re / 2);  // the whole might overflow where its product with a sine does not
+    return convert<Element>(Value(root * cos(x.im) * root, root * sin(x.im) * root));
 }
 
 // On the negative axis, these two take the value from above, whatever the sign of the zero.

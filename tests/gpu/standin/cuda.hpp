@@ -12,6 +12,8 @@
 #define __launch_bounds__(...)
 #define __forceinline__ inline
 #define __shared__ static
+#define __CUDA_ARCH__
+#define asm(...) result = host::convert_exactly<To>(x)  // the kernels' only use of it
 
 static struct { unsigned x, y; } gridDim, blockDim, blockIdx, threadIdx;
 
@@ -38,6 +40,25 @@ template <class To, class From> To bits(From x) {
     To y;
     memcpy(&y, &x, sizeof y);
     return y;
+}
+
+// While it lives, subnormal numbers are taken for zero, or not. CuPy's kernels do so for float.
+struct Flushing {
+#ifdef __SSE__
+    static constexpr unsigned FLAGS = 0x8040;
+    unsigned before = __builtin_ia32_stmxcsr();
+    Flushing(bool is_on) { __builtin_ia32_ldmxcsr(is_on ? before | FLAGS : before & ~FLAGS); }
+    ~Flushing() { __builtin_ia32_ldmxcsr(before); }
+#else
+    Flushing(bool) {}
+#endif
+};
+
+template <class To, class From> [[gnu::noinline]] To convert_exactly(From x) {
+    Flushing off(false);
+    volatile From given = x;
+    volatile To result = given;
+    return result;
 }
 
 // Returns false if some threads wait for others that will never come.

@@ -27,6 +27,7 @@ int launch(unsigned* sizes, void** given, bool backwards) {
     auto kernel = [] { run(%s); };
     gridDim = {sizes[0], sizes[1]}, blockDim = {sizes[2]}, arguments = given;
     bool is_serial = !COOPERATES || blockDim.x == 1;
+    host::Flushing flushing(IS_SINGLE);
     host::of_block = {};
     char* end = (char*)shared_memory + sizes[3];
     for (blockIdx.y = gridDim.y; blockIdx.y--;) {
@@ -55,13 +56,14 @@ def compiled(code):
     source = (HERE / "cuda.hpp").read_text() + code.replace("extern __shared__", "extern")
     source += f"#define GUARD {runtime.GUARD}\n#define COOPERATES {int('Teams{' in code)}\n"
     source += LAUNCHER % ", ".join(passed)
-    path = CACHE / f"{hashlib.sha1(source.encode()).hexdigest()}.so"
+    compiler = os.environ.get("CXX") or sysconfig.get_config_var("CXX")
+    path = CACHE / f"{hashlib.sha1((compiler + source).encode()).hexdigest()}.so"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
         own = path.with_suffix(f".{os.getpid()}")
-        compiler = shlex.split(os.environ.get("CXX") or sysconfig.get_config_var("CXX"))
         options = ["-std=c++20", "-shared", "-fPIC", "-fvisibility=hidden", "-o", own]
-        subprocess.run([*compiler, *options, "-x", "c++", "-"], input=source, text=True, check=True)
+        command = [*shlex.split(compiler), *options, "-x", "c++", "-"]
+        subprocess.run(command, input=source, text=True, check=True)
         own.replace(path)
     return ctypes.CDLL(str(path))
 
