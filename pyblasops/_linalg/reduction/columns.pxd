@@ -21,8 +21,8 @@ cdef inline Index columns_together(Num[Floating]* type, bint is_light) noexcept 
 
 
 cdef inline Index work_for(Index elements, Num[Floating]* type) noexcept nogil:
-    """In real vectors. A complex product takes four real ones."""
-    return elements * (4 if type.is_complex else 1) // type.width
+    """In real vectors."""
+    return elements * (2 if type.is_complex else 1) // type.width
 
 
 cdef inline void split_parts(Num[Floating]* x, Index start, Index stop) noexcept nogil:

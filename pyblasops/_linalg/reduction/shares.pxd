@@ -48,7 +48,7 @@ cdef inline void run_share(void* context, Index tile, int thread) noexcept nogil
 cdef inline void run_step(
     Pass function, void* job, Shares* shares, Index vectors, int threads
 ) noexcept nogil:
-    """Call `function` once for each share of so many real vectors' worth of arithmetic."""
+    """Call `function` once for each share of so many real vectors."""
     if tuning.parallel_ns:
         threads = <int>max(min(vectors // LEAST_SHARE, threads), 1)
     shares.count = threads
