@@ -13,6 +13,7 @@ cdef enum:
     # For one value. 2 or 3 are usual, but sweeps without a shift may need a few per row.
     MAX_SWEEPS = 40
     MAX_SWEEPS_PER_ROW = 4
+    SHIFT_STEPS = 3  # that refine the first shift of a 3x3 matrix, and so spare most other sweeps
     SHIFTED_CONDITION = 100  # per row, as in LAPACK
 
 
@@ -66,8 +67,17 @@ cdef inline Index find_blocks(
     return i
 
 
+cdef inline Real[L] nearer_to_eigenvalue(Real[L]* d, Real[L]* e, Real[L] shift) noexcept nogil:
+    """Halley's step on the determinant of a 3x3 matrix, which takes far less time than a sweep."""
+    cdef Real[L] a = d[0] - shift, b = d[1] - shift, c = d[2] - shift
+    cdef Real[L] minor = b * c - e[1].abs2(), value = a * minor - e[0].abs2() * c
+    cdef Real[L] slope = a * (b + c) + (minor - e[0].abs2())
+    cdef Real[L] step = value * slope / (slope.abs2() - value * (a + b + c))
+    return (step.abs1() < e[0].abs1()).select(shift + step, shift)
+
+
 cdef inline void tridiagonal_sweep(
-    Real[L]* d, Real[L]* e, Index first, Index last, Real[L] start,
+    Real[L]* d, Real[L]* e, Index first, Index last, Real[L] start, bint refines_shift,
     Real[L]* vectors, Index length,
 ) noexcept nogil:
     cdef Real[L] half = (d[last - 1] - d[last]) * 0.5
@@ -75,7 +85,10 @@ cdef inline void tridiagonal_sweep(
     cdef Real[L] shift = d[last] - e[last - 1].abs2() / (half + radius)  # Wilkinson's
     cdef Real[L] c, s, f, bulge, coupling, r, upper, lower = d[first], major, minor
     cdef Mask[L] begins, exchanges
-    cdef Index i
+    cdef Index i, _
+    if refines_shift:
+        for _ in range(SHIFT_STEPS):
+            shift = nearer_to_eigenvalue(d, e, shift)
     c = 1.0
     s = 0.0
     f = 0.0
@@ -198,7 +211,7 @@ cdef inline Mask[L] diagonalise(
     """
     cdef Real[L] start
     cdef Mask[L] active, pairs, converged = d[0] == d[0]
-    cdef Index last, first, i, j, _
+    cdef Index last, first, i, j, sweep
     for i in range(length):
         for j in range(length):
             left[i * length + j] = 1.0 if i == j else 0.0
@@ -206,7 +219,7 @@ cdef inline Mask[L] diagonalise(
                 right[i * length + j] = 1.0 if i == j else 0.0
     for last in range(n - 1, 0, -1):
         active = converged & couples(d, e, last - 1, symmetric)
-        for _ in range(MAX_SWEEPS + MAX_SWEEPS_PER_ROW * last):
+        for sweep in range(MAX_SWEEPS + MAX_SWEEPS_PER_ROW * last):
             if not active.any():
                 break
             first = find_blocks(d, e, last, active, symmetric, &start)
@@ -216,7 +229,9 @@ cdef inline Mask[L] diagonalise(
                     split_pair(pairs, d, e, last - 1, left, length)
                     start = pairs.select(<double>last, start)
                 if first < last - 1:
-                    tridiagonal_sweep(d, e, first, last, start, left, length)
+                    tridiagonal_sweep(
+                        d, e, first, last, start, n == 3 and sweep == 0, left, length
+                    )
             else:
                 bidiagonal_sweep(d, e, first, last, start, left, right, length)
             active = active & couples(d, e, last - 1, symmetric)
