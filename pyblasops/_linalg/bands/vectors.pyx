@@ -38,8 +38,11 @@ from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    ITERATED_SIDE = 16  # up to here, LAPACK's QR iteration takes the whole band
-    STEEP_ITERATED_SIDE = 64  # and up to here, one that is graded too steeply for the merges
+    # Up to the first side, LAPACK's QR iteration takes a tridiagonal band whole. On a bidiagonal
+    # one it drops couplings of fifty roundings. Up to the second, it takes any band that is graded
+    # too steeply for the merges.
+    ITERATED_SIDE = 16
+    STEEP_ITERATED_SIDE = 64
     # A merge may round by the size of its largest value. If the values span more than this factor,
     # they are found again by Sturm's counts, which keep the digits of the small ones.
     WIDE_SPAN = 1 << 20
@@ -244,8 +247,8 @@ cdef Status band_vectors(
     basis.right = take_matrix(work.scratch, n, n, FLOAT64)
     basis.left = take_matrix(work.scratch, n, n, FLOAT64) if is_bidiagonal else absent()
     cdef Mark mark = work.scratch.used
-    cdef bint iterates = n <= ITERATED_SIDE or (
-        is_graded and n <= STEEP_ITERATED_SIDE and span_of(bands) > GRADED_RANGE
+    cdef bint iterates = n <= ITERATED_SIDE and not is_bidiagonal or (
+        is_graded and LARGEST_LEAF < n <= STEEP_ITERATED_SIDE and span_of(bands) > GRADED_RANGE
     )
     if work.scratch.failed:
         return NO_MEMORY
