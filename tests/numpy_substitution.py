@@ -46,7 +46,7 @@ SELECTED = {
         "TestUfunc::test_*vecmat*",
     ],
 }
-# By the row of "Differences from NumPy" in docs/api.md that causes them.
+# By the row of "Differences from NumPy" in docs/switching.md that causes them.
 EXCLUDED = {
     "Ufuncs": ["test_matmul_axes", "TestUfunc::test_matvec"],
     "`out`": ["*::test_dot_out_mem_overlap", "TestMatmul::test_out_arg"],
@@ -108,9 +108,9 @@ def substitute(module, name):
 
 
 def pytest_configure(config):
-    manual = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[1] / "docs" / "switching.md").read_text(encoding="utf-8")
     if missing := [difference for difference in EXCLUDED if f"\n| {difference} |" not in manual]:
-        raise pytest.UsageError(f"docs/api.md lists no such difference: {missing}")
+        raise pytest.UsageError(f"docs/switching.md lists no such difference: {missing}")
     config.addinivalue_line("filterwarnings", "ignore::scipy.linalg.LinAlgWarning")
     for name in PRODUCTS:
         substitute(np, name)

@@ -1,4 +1,4 @@
-"""Results as lines for the terminal, JSON, Markdown and a plot."""
+"""Results and their targets as lines for the terminal, JSON and Markdown."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import pyblasops
 
 from .case import BEST, EXPERTS, OURS, Result, Target
 
-LIBRARIES = ("pyblasops", "numpy", "scipy", "torch", "jax", "cupy")
+LIBRARIES = ("pyblasops", "numpy", "scipy", "torch", "jax", "numba", "cupy")
 
 
 def processor() -> str:
@@ -145,38 +145,7 @@ def as_json(results: list[Result], setting: dict[str, str]) -> str:
     return json.dumps({"setting": setting, "cases": cases}, indent=1) + "\n"
 
 
-def plot(results: list[Result], title: str, path: Path) -> None:
-    """A row per case, on a logarithmic axis of ratios."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 1.5 + 0.19 * len(results)), layout="constrained")
-    axes = figure.subplots()
-    rows = range(len(results))
-    named = [result.ratio(main_target(result).over) or float("nan") for result in results]
-    best = [result.ratio(BEST) or float("nan") for result in results]
-    peers = " or ".join(sorted({main_target(result).over for result in results}))
-    axes.barh(rows, [ratio - 1 for ratio in named], left=1, color="#8ab8e0", label=f"over {peers}")
-    axes.plot(best, rows, "o", color="#c55a11", markersize=4, label="over the best peer")
-    targets = [main_target(result).ratio for result in results]
-    axes.plot(targets, rows, "|", color="black", label=f"target over {peers}")
-    axes.axvline(1, color="grey", linewidth=1)
-    axes.set(xscale="log", xlabel="the peer's time over ours", ylim=(len(results) - 0.4, -0.6))
-    ticks = [m * 10.0**e for e in range(-3, 4) for m in (1, 2, 5)]
-    values = [value for value in (1, *named, *best, *targets) if value > 0]
-    axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
-    axes.set_xlim(min(values) / 1.3, max(values) * 1.3)
-    axes.set_yticks(rows, [result.case.name for result in results], fontsize=8)
-    axes.set_title(title)
-    axes.grid(axis="x", alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(path, dpi=110)
-
-
 def write(results: list[Result], setting: dict[str, str], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "results.json").write_text(as_json(results, setting), encoding="utf-8")
     (folder / "results.md").write_text(markdown(results, setting), encoding="utf-8")
-    for suite, group in by_suite(results).items():
-        plot(group, f"{suite.capitalize()}: {setting['Processor']}", folder / f"{suite}.png")
-    if headline := [r for r in results if not r.case.tier and main_target(r).over == "NumPy"]:
-        plot(headline, f"{OURS}: {setting['Processor']}", folder / "headline.png")

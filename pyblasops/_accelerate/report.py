@@ -17,7 +17,21 @@ _MILLISECONDS = 1e3
 
 
 class Entry(NamedTuple):
-    """The calls of one function that had one outcome."""
+    """The calls of one function that had one outcome.
+
+    Parameters
+    ----------
+    function : str
+        Its full name, such as "numpy.linalg.inv".
+    taken : bool
+        Whether pyblasops took the calls, or passed them on.
+    outcome : str
+        How it took them, or why it did not.
+    calls : int
+        Their number.
+    seconds : float
+        Their time, without that of other listed calls within them.
+    """
 
     function: str
     taken: bool
@@ -53,7 +67,7 @@ class Report:
 
     @property
     def entries(self) -> list[Entry]:
-        """The longest in time first."""
+        """A row for each function and outcome, the longest in time first."""
         self._update()
         entries = []
         for (function, outcome), (calls, nanoseconds) in self._last.items():

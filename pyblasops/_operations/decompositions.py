@@ -114,8 +114,8 @@ def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     Returns
     -------
     eigenvalues : (..., N) ndarray
-        Always complex, and descending in magnitude. Of a conjugate pair, the one with a positive
-        imaginary part is first.
+        Always complex, and descending in magnitude. Those of a real matrix are exactly real or in
+        exactly conjugate pairs, with the positive imaginary part first.
     eigenvectors : (..., N, N) ndarray
         Complex columns of unit length. In each, the first component whose magnitude is within
         0.1% of the largest is real and positive.
@@ -167,7 +167,8 @@ def svd(
     Returns
     -------
     U : (..., M, M) or (..., M, P) ndarray
-        The left singular vectors, as columns.
+        The left singular vectors, as columns. In each, the first component whose magnitude is
+        within 0.1% of the largest is real and positive.
     S : (..., P) ndarray
         The singular values: real, and descending.
     Vh : (..., N, N) or (..., P, N) ndarray
@@ -255,7 +256,7 @@ def lstsq(
     Returns
     -------
     x : (..., N, K) or (..., N) ndarray
-        The solutions of least norm.
+        The solutions of least norm. A column of `b` that is not finite gives NaN in that column.
     residuals : (..., K) ndarray
         The squared norm of each column of `b - a @ x`. Unless `a` is tall and of full rank, they
         are empty for a single problem, and NaN in a stack.

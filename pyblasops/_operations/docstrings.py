@@ -24,7 +24,8 @@ _SHARED_PARAMETERS = {
     Whether float32 and complex64 are computed in double precision, or as they are. The
     results' types are the same.""",
     "dtype": """dtype, optional
-    The result's type. By default it is the factors' common type, or int32 if they are int8.""",
+    The result's type, and sums are at least that wide. By default it is the factors' common type,
+    or int32 if they are int8.""",
     "transpose_a": """bool, optional
     Swap the last two axes of `a`, without conjugating.""",
     "transpose_b": """bool, optional

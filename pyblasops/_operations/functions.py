@@ -16,6 +16,7 @@ def expm(a: Any, *, out: Any = None, errors: str = "raise", precision: str = "in
     Returns
     -------
     exponential : (..., N, N) ndarray
+        Each matrix gets its own scaling, so a large one costs the others no accuracy.
 
     Examples
     --------
@@ -32,7 +33,7 @@ def sqrtm(
 ) -> str:
     """The principal square root of each square matrix.
 
-    Eigenvalues that are negative only by rounding count as zero.
+    Eigenvalues that are negative only by rounding, within 16 eps of the norm, count as zero.
 
     Returns
     -------

@@ -62,7 +62,7 @@ def det(a: Any, *, precision: str = "double") -> str:
     Returns
     -------
     determinant : (...) ndarray
-        It overflows or underflows only if the true value does.
+        It overflows or underflows only if the true value does, and is 0 for a singular matrix.
 
     Examples
     --------
@@ -109,7 +109,7 @@ def cholesky(
     Parameters
     ----------
     upper : bool, optional
-        Read the upper triangle and give the upper factor, in place of the lower ones.
+        Read only the upper triangle and give the upper factor, in place of the lower ones.
 
     Returns
     -------
@@ -134,7 +134,7 @@ def lu_factor(a: Any, *, precision: str = "input") -> str:
     lu : (..., M, N) ndarray
         U, and below the diagonal L, whose own diagonal is 1.
     piv : (..., min(M, N)) ndarray
-        Of int32. Row `i` was swapped with row `piv[i]`.
+        Of int32, counting from 0. Row `i` was swapped with row `piv[i]`.
 
     Examples
     --------

@@ -17,7 +17,10 @@ _MOST_AXES = 64  # as in NumPy
 
 @dataclass(frozen=True, slots=True)
 class Dim:
-    """A size known only to lie between `min` and `max`, both included; `None` is no limit."""
+    """A size known only to lie between `min` and `max`, both included; `None` is no limit.
+
+    `size in dim` says whether a size lies within the bounds.
+    """
 
     min: int = 0
     max: int | None = None
@@ -70,14 +73,17 @@ class Spec(ArrayMethods):
 
     @property
     def ndim(self) -> int:
+        """The number of axes, which is always known."""
         return len(self.shape)
 
     @property
     def size(self) -> Size:
+        """The number of elements: a `Dim` unless every size is known."""
         return product(self.shape)
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one element."""
         return self.dtype.itemsize
 
     @property

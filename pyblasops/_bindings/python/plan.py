@@ -37,14 +37,31 @@ def _stand_in(out: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 
 @dataclass(frozen=True)
 class Plan:
-    """How a call would run."""
+    """How a call would run, as `explain` finds it.
+
+    Parameters
+    ----------
+    operation : str
+        The function's name.
+    route : str
+        How it is computed, such as "lanes" or "gemm".
+    transposed : tuple of bool
+        Whether the BLAS reads each factor as column-major. Empty if it makes no product.
+    copies : dict of str
+        For each operand, or "out", that is copied, packed or widened, the reason. What a kernel or
+        gemm rearranges in its own buffer is not listed, nor is a factorisation's working copy.
+    threads : int
+        How many threads work on it.
+    count : int
+        How many problems remain after folding: a stack times one matrix is one.
+    """
 
     operation: str
     route: str
-    transposed: tuple[bool, ...]  # whether BLAS reads each factor as column-major
-    copies: dict[str, str]  # why each operand that is copied or packed needs it
+    transposed: tuple[bool, ...]
+    copies: dict[str, str]
     threads: int
-    count: int  # of problems, after folding
+    count: int
 
     def _of_call(
         self, function: Callable[..., Any], args: Any, kwargs: Any, nanoseconds: float
@@ -60,6 +77,10 @@ class Plan:
 
         The values decide some routes, so no formula would be true. The first reading makes the
         call once, and leaves `out` alone. None if another module or NumPy would compute it.
+
+        It counts scratch memory, converted operands and temporaries, but neither the BLAS's own
+        buffers nor about 10 KiB for each thread. It varies with the threads that take part, and
+        includes the scratch of other threads' calls meanwhile.
         """
         if self.route in _ELSEWHERE:
             return None
