@@ -5,12 +5,16 @@ import gc
 import os
 import platform
 import re
+import shutil
+import sys
 from pathlib import Path
 
 import numpy
 import scipy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext, new_compiler
+from setuptools.errors import PlatformError
 
 BUILD = Path("build")
 HEADERS = "pyblasops/include"
@@ -26,8 +30,9 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 LINK_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
-FLAGS = ["-std=c++17", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno"]
+FLAGS = ["-std=c++17", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno", "-fwrapv"]
 FLAGS += ["-Wall", "-Wno-unused-function", "-Wno-maybe-uninitialized"]
+FLAGS += ["-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"]  # GCC's, in Clang
 FLAGS += [f"-DNPY_{name}=NPY_2_0_API_VERSION" for name in ("NO_DEPRECATED_API", "TARGET_VERSION")]
 # SciPy 1.18 names the integer of its BLAS, which a source build can make 64 bits wide.
 SCIPY_BLAS = Path(scipy.__file__).with_name("linalg").joinpath("cython_blas.pxd").read_text()
@@ -50,8 +55,11 @@ MODULE_FLAGS |= {
 # These mostly call Python, and compile in half the time.
 MODULE_FLAGS |= {"reductions": ["-O1"], "tensors": ["-O1"]}
 
+MACHINE = os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).lower()
+if sys.platform == "darwin":  # a universal Python would give the flags of x86 to ARM too
+    MACHINE = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 ISA_FLAGS = {"baseline": UNROLLING}
-if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"):
+if MACHINE.endswith(("x86_64", "amd64")):
     ISA_FLAGS = {
         "baseline": [],  # for CPUs of before 2013, so not worth unrolling
         "avx2": [*UNROLLING, "-mavx2", "-mfma"],
@@ -60,13 +68,41 @@ if os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).endswith("x86_64"
 # PYBLASOPS_BUILD_ISAS=avx2 builds only those named, which is quicker. avx512 needs avx2.
 ISAS = os.environ.get("PYBLASOPS_BUILD_ISAS", ",".join(ISA_FLAGS)).split(",")
 
+NEEDS_CLANG = """pyblasops needs clang-cl, because MSVC has no vector extensions.
+In the installer of Visual Studio or its Build Tools, choose "Desktop development with C++",
+and in it "C++ Clang tools for Windows"."""
+
+
+def find_clang_cl() -> str:
+    """On the path, or where Visual Studio or LLVM puts it. It needs MSVC's headers and linker."""
+    msvc = new_compiler()
+    try:
+        msvc.initialize()
+    except PlatformError:
+        sys.exit(NEEDS_CLANG)
+    folders = [os.environ["PATH"], os.path.expandvars("%ProgramFiles%/LLVM/bin")]
+    folders += [str(folder / "Llvm/x64/bin") for folder in Path(msvc.cc).parents]
+    return shutil.which("clang-cl", path=os.pathsep.join(folders)) or sys.exit(NEEDS_CLANG)
+
+
+class BuildWithClangCl(build_ext):
+    def build_extensions(self) -> None:
+        self.compiler.initialize()
+        self.compiler.cc = find_clang_cl()
+        # Without the macro, std::mutex crashes if a package has loaded an older msvcp140.dll.
+        self.compiler.define_macro("_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR")
+        for extension in self.extensions:
+            flags = extension.extra_compile_args
+            extension.extra_compile_args = [f"/clang:{flag}" for flag in flags]
+        super().build_extensions()
+
 
 def module(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         language="c++",
-        include_dirs=[HEADERS, numpy.get_include()],
+        include_dirs=[".", HEADERS, numpy.get_include()],
         extra_compile_args=FLAGS + MODULE_FLAGS.get(source.stem, []),
         extra_link_args=LINK_FLAGS,
     )
@@ -106,6 +142,8 @@ def extensions() -> list[Extension]:
 
 
 if __name__ == "__main__":
+    if sys.platform == "win32":
+        find_clang_cl()  # to fail before the minutes of translation
     setup(
         packages=find_packages(include=["pyblasops*"]),
         package_data={
@@ -114,5 +152,6 @@ if __name__ == "__main__":
         },
         include_package_data=False,
         ext_modules=extensions(),
+        cmdclass={"build_ext": BuildWithClangCl} if sys.platform == "win32" else {},
         options={"build_ext": {"parallel": os.cpu_count()}},
     )

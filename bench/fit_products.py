@@ -20,7 +20,7 @@ from scipy.optimize import nnls
 from pyblasops._products.costs import estimate_candidate
 from pyblasops._tuning.profiles import PROFILES
 from pyblasops._tuning.settings import use_isa
-from pyblasops._tuning.weights import load_weights
+from pyblasops._tuning.weights import active_profile, load_weights
 
 HELD_OUT = 3  # one case in so many
 STEPS = 3  # a few weights multiply others, so the linear fit is repeated
@@ -138,7 +138,7 @@ def main():
     options = parser.parse_args()
     saved = pickle.loads(options.file.read_bytes())
     use_isa(saved["isa"])
-    profile = PROFILES.get(saved["isa"], PROFILES["avx2"])
+    profile = PROFILES[active_profile()]
     present = np.array([weight for group in profile.values() for weight in group.values()], float)
     cases = saved["timings"]
     training = Timings([case for n, case in enumerate(cases) if n % HELD_OUT], profile)

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SHIPPED = ["capi.pxd", "capi.pyi", "py.typed", "include/pyblasops/pyblasops.h", "gpu/kernels.cu"]
+SHIPPED = ["capi.pxd", "capi.pyi", "py.typed", "include/pyblasops/pyblasops.h", "gpu/kernels/lu.cu"]
 
 
 def main(folder):

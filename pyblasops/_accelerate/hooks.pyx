@@ -27,7 +27,7 @@ from pyblasops._accelerate.inspection cimport (
     screen_product,
 )
 from pyblasops._accelerate.internals cimport Entry, entry_of, set_entry
-from pyblasops._platform.system cimport now_ns
+from pyblasops._platform.clock cimport now_ns
 
 
 cdef extern from "Python.h":

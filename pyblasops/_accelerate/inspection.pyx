@@ -21,7 +21,7 @@ from pyblasops._core.view cimport (
     tiny,
     transposed,
 )
-from pyblasops._platform.system cimport (
+from pyblasops._platform.floating_point cimport (
     FE_INVALID,
     FE_OVERFLOW,
     FE_UNDERFLOW,

@@ -6,18 +6,7 @@ from libc.stdlib cimport free, malloc
 
 from pyblasops._core.ledger cimport note_bytes
 from pyblasops._platform.atomics cimport atomic_add, atomic_get, atomic_replace
-
-
-cdef extern from * nogil:
-    """
-    #include <sys/mman.h>
-    static void prefer_huge_pages(void* start, size_t bytes) {
-    #ifdef MADV_HUGEPAGE
-        madvise((void*)((size_t)start & ~(size_t)4095), bytes, MADV_HUGEPAGE);
-    #endif
-    }
-    """
-    void prefer_huge_pages(void* start, size_t bytes)
+from pyblasops._platform.operating_system cimport prefer_huge_pages
 
 cdef Index HUGE_BYTES = 4 << 20  # from here, faults on small pages cost as much as a copy
 cdef int64_t requested = 0

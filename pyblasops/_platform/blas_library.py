@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import sys
 import warnings
 from abc import ABCMeta
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import scipy.linalg.cython_blas
@@ -25,9 +27,11 @@ class Vendor(NamedTuple):
     variable: str  # of the environment, which limits its threads
     for_process: Setting = Setting()
     for_thread: Setting = Setting()
+    model: Setting = Setting()  # says only whether a thread's calls may use more threads
 
 
-# By threadpoolctl's `internal_api`. It knows no BLAS of Apple's, which therefore is "unknown".
+# By threadpoolctl's `internal_api`. It does not know Accelerate, whose functions came with
+# macOS 15. An older Accelerate is "unknown".
 VENDORS = {
     "openblas": Vendor(
         "OPENBLAS_NUM_THREADS", Setting("openblas_get_num_threads", "openblas_set_num_threads")
@@ -41,13 +45,16 @@ VENDORS = {
     "mkl": Vendor(
         "MKL_NUM_THREADS", for_thread=Setting("MKL_Get_Max_Threads", "MKL_Set_Num_Threads_Local")
     ),
+    "accelerate": Vendor(
+        "VECLIB_MAXIMUM_THREADS", model=Setting("BLASGetThreading", "BLASSetThreading")
+    ),
     "unknown": Vendor("VECLIB_MAXIMUM_THREADS"),
 }
 OPENMP = Setting("omp_get_max_threads", "omp_set_num_threads")
 
 
 def address(library: ctypes.CDLL, symbol: str) -> int:
-    """In the library or one that it depends on; 0 if there is no such symbol."""
+    """In the library or, except on Windows, one that it depends on; 0 if there is none."""
     try:
         return ctypes.cast(library[symbol], ctypes.c_void_p).value or 0
     except AttributeError:
@@ -68,24 +75,39 @@ def backend_name(library: LibController) -> str:
     return str(getattr(library, "current_backend", None) or library.internal_api).lower()
 
 
-def find_libraries() -> list[LibController]:
-    """SciPy's BLAS, which need not be NumPy's; after FlexiBLAS, the backend that it has loaded."""
-    scipy_module = ctypes.CDLL(scipy.linalg.cython_blas.__file__)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # about other packages' OpenMP runtimes
-        loaded = threadpoolctl.ThreadpoolController().select(internal_api=[*VENDORS])
-
-    def is_linked(library: LibController) -> bool:
-        return any(
-            0 != address(scipy_module, symbol) == address(library.dynlib, symbol)
+def linked_by_symbol(module: ctypes.CDLL, loaded: list[LibController]) -> list[LibController]:
+    return [
+        library
+        for library in loaded
+        if any(
+            0 != address(module, symbol) == address(library.dynlib, symbol)
             for symbol in library.check_symbols
         )
+    ]
 
-    linked = list(filter(is_linked, loaded.lib_controllers))[:1]
+
+def linked_by_folder(loaded: list[LibController]) -> list[LibController]:
+    """SciPy's own copy, or else one that is no wheel's: each keeps its own in `<name>.libs`."""
+    folders = [(library, Path(library.filepath).parent) for library in loaded]
+    own = [library for library, folder in folders if folder.name == "scipy.libs"]
+    return own or [library for library, folder in folders if folder.suffix != ".libs"]
+
+
+def find_libraries(scipy_module: ctypes.CDLL) -> list[LibController]:
+    """SciPy's BLAS, which need not be NumPy's; after FlexiBLAS, the backend that it has loaded."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # about other packages' OpenMP runtimes
+        loaded = (
+            threadpoolctl.ThreadpoolController().select(internal_api=[*VENDORS]).lib_controllers
+        )
+    if sys.platform == "win32":
+        linked = linked_by_folder(loaded)[:1]
+    else:
+        linked = linked_by_symbol(scipy_module, loaded)[:1]
     if linked and linked[0].internal_api == "flexiblas":
         linked += [
             library
-            for library in loaded.lib_controllers
+            for library in loaded
             if library.internal_api in backend_name(linked[0])
             and library.prefix not in ("libflexiblas", "libscipy_openblas")  # a wheel's own copy
         ][:1]
@@ -96,12 +118,16 @@ class Blas:
     """SciPy's BLAS. An address of 0 means that it has no such function."""
 
     def __init__(self) -> None:
-        self.libraries = find_libraries()
+        self.scipy_module = ctypes.CDLL(scipy.linalg.cython_blas.__file__)
+        self.libraries = find_libraries(self.scipy_module)
         self.name = self.libraries[-1].internal_api if self.libraries else "unknown"
+        if self.name == "unknown" and self.address(VENDORS["accelerate"].model.getter):
+            self.name = "accelerate"
         vendor = VENDORS[self.name]
         self.variables = (vendor.variable, "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
         self.process_functions = self.addresses(vendor.for_process)
         self.thread_functions = self.addresses(vendor.for_thread)
+        self.model_functions = self.addresses(vendor.model)
         self.process_flag = 0  # if there is one, the process's count applies only while it is set
         if self.name == "openblas" and self.libraries[-1].threading_layer == "openmp":
             # It obeys OpenMP's count. From 0.3.34, though, anyone's first call of its own setter
@@ -111,11 +137,16 @@ class Blas:
             if not self.process_flag:
                 self.process_functions = (0, 0)
         # With these, a count of one thread says nothing about what the user wants.
-        self.starts_serial = not self.libraries or any(
-            name in backend_name(self.libraries[0]) for name in ("blis", "netlib")
+        functions = self.process_functions + self.thread_functions + self.model_functions
+        self.starts_serial = not any(functions) or any(
+            name in backend_name(library)
+            for library in self.libraries[:1]
+            for name in ("blis", "netlib")
         )
 
     def address(self, symbol: str) -> int:
+        if not self.libraries:
+            return address(self.scipy_module, symbol)
         library = self.libraries[-1]
         return address(library.dynlib, spelling(library, symbol))
 

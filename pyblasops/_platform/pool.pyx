@@ -6,43 +6,27 @@ wake. So a call costs about its serial time even while another library's threads
 
 from libc.stdint cimport int64_t
 
-from pyblasops._platform.atomics cimport (
-    atomic_add,
-    atomic_get,
-    atomic_replace,
-    atomic_set,
-    spin_pause,
-)
-from pyblasops._platform.system cimport (
+from pyblasops._platform.atomics cimport atomic_add, atomic_get, atomic_replace, atomic_set
+from pyblasops._platform.clock cimport now_ns
+from pyblasops._platform.floating_point cimport (
     FE_INVALID,
     FE_OVERFLOW,
     FE_UNDERFLOW,
-    SIG_SETMASK,
-    current_core,
     fegetenv,
     fenv_t,
     feraiseexcept,
     fesetenv,
     fetestexcept,
-    keep_off_core,
-    now_ns,
-    pthread_atfork,
-    pthread_cond_broadcast,
-    pthread_cond_init,
-    pthread_cond_t,
-    pthread_cond_wait,
-    pthread_create,
-    pthread_detach,
-    pthread_mutex_init,
-    pthread_mutex_lock,
-    pthread_mutex_t,
-    pthread_mutex_unlock,
-    pthread_sigmask,
-    pthread_t,
-    sched_yield,
-    sigfillset,
-    sigset_t,
 )
+from pyblasops._platform.monitor cimport Monitor
+from pyblasops._platform.operating_system cimport (
+    Thread,
+    call_at_fork,
+    current_core,
+    keep_off_core,
+    start_thread,
+)
+from pyblasops._platform.spinning cimport spin_pause, yield_core
 
 cdef enum:
     SPIN_NS = 100000
@@ -63,10 +47,9 @@ cdef fenv_t job_mode  # the caller's rounding, and whether it flushes subnormal 
 cdef int raised_flags[<int>MAX_THREADS]  # the floating-point exceptions of each worker in this job
 cdef void (*prepare_worker)() noexcept nogil
 cdef int workers
-cdef pthread_t handles[<int>MAX_THREADS]
+cdef Thread handles[<int>MAX_THREADS]
 cdef int avoided_cores[<int>MAX_THREADS]
-cdef pthread_mutex_t sleep_lock
-cdef pthread_cond_t job_posted
+cdef Monitor* job_posted
 
 
 cdef inline bint has_tile(int64_t word, int thread) noexcept nogil:
@@ -105,12 +88,11 @@ cdef bint run_one_tile(int thread, int64_t* last_job) noexcept nogil:
     return True
 
 
-cdef void* work(void* number) noexcept nogil:
+cdef void work(int thread) noexcept nogil:
     """Spins only while jobs follow each other closely, since NumPy's pool may need the core.
 
     Yielding instead would make the scheduler put this thread last when its next job comes.
     """
-    cdef int thread = <int><size_t>number
     cdef int64_t idle_since = 0, last_job = 0, spin_until
     cdef bint expects_more
     while True:
@@ -122,28 +104,20 @@ cdef void* work(void* number) noexcept nogil:
         while not has_tile(atomic_get(&unclaimed), thread) and now_ns() < spin_until:
             spin_pause()
         if not has_tile(atomic_get(&unclaimed), thread):
-            pthread_mutex_lock(&sleep_lock)
+            job_posted.lock()
             atomic_add(&sleepers, 1)
             if not has_tile(atomic_get(&unclaimed), thread):
-                pthread_cond_wait(&job_posted, &sleep_lock)
+                job_posted.wait()
             atomic_add(&sleepers, -1)
-            pthread_mutex_unlock(&sleep_lock)
+            job_posted.unlock()
 
 
 cdef void start_workers(int wanted) noexcept nogil:
-    """They block all signals. If the system refuses some, the others do their share."""
+    """If the system refuses some, the others do their share."""
     global workers
-    cdef pthread_t thread
-    cdef sigset_t every, before
-    sigfillset(&every)
-    pthread_sigmask(SIG_SETMASK, &every, &before)
-    while workers < wanted and not pthread_create(
-        &thread, NULL, work, <void*><size_t>(workers + 1)
-    ):
-        pthread_detach(thread)
-        handles[workers], avoided_cores[workers] = thread, -1
+    while workers < wanted and start_thread(&handles[workers], work, workers + 1):
+        avoided_cores[workers] = -1
         workers += 1
-    pthread_sigmask(SIG_SETMASK, &before, NULL)
 
 
 cdef void keep_workers_off_this_core(int count) noexcept nogil:
@@ -193,9 +167,9 @@ cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) 
     atomic_set(&posted_at, now_ns())
     atomic_set(&unclaimed, <int64_t>threads << THREADS_SHIFT | <int64_t>tiles << BACK_SHIFT)
     if atomic_get(&sleepers):
-        pthread_mutex_lock(&sleep_lock)
-        pthread_mutex_unlock(&sleep_lock)
-        pthread_cond_broadcast(&job_posted)
+        job_posted.lock()
+        job_posted.unlock()
+        job_posted.notify_all()
     while run_one_tile(0, NULL):
         pass
     spin_until = now_ns() + SPIN_NS
@@ -203,18 +177,17 @@ cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) 
         if now_ns() < spin_until:
             spin_pause()
         else:
-            sched_yield()
+            yield_core()
     raise_flags_of_workers(threads)
     atomic_set(&ended_at, now_ns())
     atomic_set(&busy, 0)
 
 
 cdef void reset() noexcept nogil:
-    global unclaimed, busy, sleepers, workers
+    global unclaimed, busy, sleepers, workers, job_posted
     unclaimed = busy = sleepers = workers = 0
-    pthread_mutex_init(&sleep_lock, NULL)
-    pthread_cond_init(&job_posted, NULL)
+    job_posted = new Monitor()
 
 
 reset()
-pthread_atfork(NULL, NULL, reset)
+call_at_fork(NULL, NULL, reset)

@@ -8,20 +8,10 @@ from cpython.pylifecycle cimport Py_AtExit
 from libc.stdint cimport int64_t
 
 from pyblasops._platform.atomics cimport atomic_get, atomic_set
+from pyblasops._platform.clock cimport now_ns
+from pyblasops._platform.monitor cimport Monitor
+from pyblasops._platform.operating_system cimport call_at_fork, usable_cores
 from pyblasops._platform.pool cimport MAX_THREADS, prepare_workers_with
-from pyblasops._platform.system cimport (
-    now_ns,
-    pthread_atfork,
-    pthread_cond_broadcast,
-    pthread_cond_init,
-    pthread_cond_t,
-    pthread_cond_wait,
-    pthread_mutex_init,
-    pthread_mutex_lock,
-    pthread_mutex_t,
-    pthread_mutex_unlock,
-    usable_cores,
-)
 
 
 cdef extern from *:
@@ -33,9 +23,15 @@ cdef extern from *:
 
 ctypedef int (*GetThreads)() noexcept nogil
 ctypedef int (*SetThreads)(int64_t) noexcept nogil  # BLIS takes 64 bits; only MKL returns a value
+ctypedef int (*SetModel)(unsigned) noexcept nogil
 
 cdef enum:
     AFFINITY_LIFETIME_NS = 10000000  # reading the affinity is a system call
+
+# Apple's Accelerate has no count, but one of these models for each thread.
+cdef enum:
+    MULTI_THREADED = 0
+    SINGLE_THREADED = 1
 
 # A BLAS has a thread count for the process, or one for each calling thread, or both, or neither.
 cdef object blas = blas_library.Blas()
@@ -43,6 +39,8 @@ cdef GetThreads get_for_process = <GetThreads><size_t>blas.process_functions[0]
 cdef SetThreads set_for_process = <SetThreads><size_t>blas.process_functions[1]
 cdef GetThreads get_for_thread = <GetThreads><size_t>blas.thread_functions[0]
 cdef SetThreads set_for_thread = <SetThreads><size_t>blas.thread_functions[1]
+cdef GetThreads get_model = <GetThreads><size_t>blas.model_functions[0]
+cdef SetModel set_model = <SetModel><size_t>blas.model_functions[1]
 cdef const int* process_flag = <const int*><size_t>blas.process_flag
 cdef bint starts_serial = blas.starts_serial
 cdef bint is_mkl = blas.name == "mkl"
@@ -54,11 +52,22 @@ cdef int64_t pool_limit = MAX_THREADS  # from threadpoolctl, where it lists our 
 cdef int64_t cores, cores_expire
 cdef bint is_forked
 
-cdef pthread_mutex_t lock
-cdef pthread_cond_t changed
+cdef Monitor* monitor
 cdef int holders, forks
 cdef int users_count  # the process's count before the hold
 cdef int64_t our_count  # and during it; 0 while it is not held
+
+
+cdef int get_count_of_model() noexcept nogil:
+    return 1 if get_model() == SINGLE_THREADED else <int>MAX_THREADS
+
+
+cdef int set_model_for_count(int64_t count) noexcept nogil:
+    return set_model(SINGLE_THREADED if count == 1 else MULTI_THREADED)
+
+
+if get_model:
+    get_for_thread, set_for_thread = get_count_of_model, set_model_for_count
 
 
 cdef inline bint has_process_count() noexcept nogil:
@@ -72,9 +81,9 @@ cdef int users_process_count() noexcept nogil:
 
 
 cdef int get_users_count() noexcept nogil:
-    pthread_mutex_lock(&lock)
+    monitor.lock()
     cdef int count = users_process_count()
-    pthread_mutex_unlock(&lock)
+    monitor.unlock()
     return count
 
 
@@ -122,15 +131,15 @@ cdef void hold_blas(int threads) noexcept nogil:
         setting_here = get_for_thread()
         # GNU OpenMP hangs in a forked child whose parent had started a team of threads.
         threads = 1 if is_forked else min(threads, setting_here)
-    pthread_mutex_lock(&lock)
+    monitor.lock()
     while forks:
-        pthread_cond_wait(&changed, &lock)
+        monitor.wait()
     if holders or not (get_for_process or get_for_thread):
         threads = 1
     if has_process_count():
         threads = hold_process_count(threads)
     holders += 1
-    pthread_mutex_unlock(&lock)
+    monitor.unlock()
     granted_here = threads
     if is_mkl:  # it returns the thread's own count, or 0 for one that follows the process's
         setting_here = set_for_thread(threads)
@@ -147,15 +156,15 @@ cdef void release_blas() noexcept nogil:
     global holders
     if set_for_thread:
         set_for_thread(setting_here)
-    pthread_mutex_lock(&lock)
+    monitor.lock()
     holders -= 1
     if not holders:
         if our_count and our_count != users_count and get_for_process() == our_count:
             set_for_process(users_count)
         atomic_set(&our_count, 0)
         if forks:
-            pthread_cond_broadcast(&changed)
-    pthread_mutex_unlock(&lock)
+            monitor.notify_all()
+    monitor.unlock()
 
 
 cdef void keep_blas_serial() noexcept nogil:
@@ -167,7 +176,7 @@ cdef void keep_blas_serial() noexcept nogil:
 cdef void set_users_count(int count) noexcept:
     """During a hold, a lower count applies at once and a higher one at the release."""
     global users_count
-    pthread_mutex_lock(&lock)
+    monitor.lock()
     if our_count and count > 0:
         users_count = count
         if count < our_count:
@@ -175,36 +184,35 @@ cdef void set_users_count(int count) noexcept:
             set_for_process(count)
     else:
         set_for_process(count)
-    pthread_mutex_unlock(&lock)
+    monitor.unlock()
 
 
 cdef void before_fork() noexcept nogil:
     """Wait until no call of ours is in the BLAS, whose locks a child would inherit held."""
     global forks
-    pthread_mutex_lock(&lock)
+    monitor.lock()
     forks += 1
     while holders:
-        pthread_cond_wait(&changed, &lock)
+        monitor.wait()
 
 
 cdef void before_exit() noexcept nogil:
     """Keep daemon threads out of the BLAS for good: its shutdown would hang on a call of theirs."""
     before_fork()
-    pthread_mutex_unlock(&lock)
+    monitor.unlock()
 
 
 cdef void after_fork() noexcept nogil:
     global forks
     forks -= 1
-    pthread_cond_broadcast(&changed)
-    pthread_mutex_unlock(&lock)
+    monitor.notify_all()
+    monitor.unlock()
 
 
 cdef void reset() noexcept nogil:
-    global forks, cores_expire
+    global forks, cores_expire, monitor
     forks = cores_expire = 0
-    pthread_mutex_init(&lock, NULL)
-    pthread_cond_init(&changed, NULL)
+    monitor = new Monitor()
 
 
 cdef void in_child() noexcept nogil:
@@ -214,11 +222,11 @@ cdef void in_child() noexcept nogil:
 
 
 reset()
-pthread_atfork(before_fork, after_fork, in_child)
+call_at_fork(before_fork, after_fork, in_child)
 Py_AtExit(before_exit)
 prepare_workers_with(keep_blas_serial)
 blas.redirect_threadpoolctl(get_users_count, set_users_count)
-if starts_serial:  # then the BLAS's own count cannot carry a limit of one thread to us
+if starts_serial or not blas.libraries:  # then threadpoolctl cannot limit us through the BLAS
     blas_library.register_pool(default_count, set_pool_limit)
 
 

@@ -4,26 +4,7 @@ import importlib
 import os
 from pathlib import Path
 
-
-cdef extern from *:
-    """
-    #if defined(__x86_64__)
-    #define cpu_has(feature) __builtin_cpu_supports(feature)
-    #define is_amd() __builtin_cpu_is("amd")
-    #else
-    #define cpu_has(feature) 0
-    #define is_amd() 0
-    #endif
-    static int widest_isa(void) {
-        if (!(cpu_has("avx2") && cpu_has("fma"))) return 0;
-        return 1 + (cpu_has("avx512f") && cpu_has("avx512dq") && cpu_has("avx512bw")
-                    && cpu_has("avx512vl"));
-    }
-    #define has_vnni() cpu_has("avx512vnni")
-    """
-    int widest_isa()
-    bint has_vnni()
-    bint is_amd()
+from pyblasops._platform.cpu cimport has_avx2, has_avx512, has_vnni, is_amd
 
 ISAS = ("baseline", "avx2", "avx512")
 PACKAGE = Path(__file__).parents[1]
@@ -32,11 +13,11 @@ SUFFIX = Path(__file__).name.removeprefix("table")
 
 def find_kernels():
     """The names of the modules that were built for each instruction set that the CPU can run."""
-    found = {}
+    found, runnable = {}, ISAS[: 1 + has_avx2() + has_avx512()]
     for path in PACKAGE.glob(f"_*/**/*{SUFFIX}"):
         stem = path.name.removesuffix(SUFFIX)
         isa = stem.rpartition("_")[2]
-        if isa in ISAS[: widest_isa() + 1]:
+        if isa in runnable:
             folders = path.parent.relative_to(PACKAGE.parent).parts
             found.setdefault(isa, []).append(".".join([*folders, stem]))
     return found

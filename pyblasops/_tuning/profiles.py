@@ -100,14 +100,21 @@ AVX512: Weights = {
     },
 }
 
-# Fitted on the same Zen 5, running the AVX2 kernels. Narrower registers use it too, unfitted.
+# Fitted on the same Zen 5, running the AVX2 kernels. The x86 baseline uses it too, unfitted.
 AVX2: Weights = AVX512 | {
     "arithmetic": AVX512["arithmetic"] | {"int64": 3.5},
     "tiles": AVX512["tiles"] | {"term_complex_vector": 0.077},
     "blas": AVX512["blas"] | {"term": 0.092},
 }
 
-PROFILES = {"avx2": AVX2, "avx512": AVX512}
+# Not fitted, but derived from the instruction set. With 32 registers, complex tiles spill no more
+# than AVX-512's. A register holds two int64, which are multiplied one at a time outside it.
+NEON: Weights = AVX2 | {
+    "arithmetic": AVX2["arithmetic"] | {"int64": 4},
+    "tiles": AVX512["tiles"],
+}
+
+PROFILES = {"avx2": AVX2, "avx512": AVX512, "neon": NEON}
 
 # The factorisations have one table for every CPU. It was chosen from benchmarks, not fitted.
 SIDES: dict[str, Any] = {

@@ -1,6 +1,7 @@
 # The weights in the estimates of `_products/costs.pyx`. Each is in nanoseconds for one of the
 # things that it is named after, unless its comment says otherwise. `profiles.py` has the values.
 
+from pyblasops._platform.cpu cimport IS_ARM
 from pyblasops._simd.table cimport active
 
 # How many instructions a multiply-add of vectors is worth, against 1 for real numbers.
@@ -113,8 +114,10 @@ cdef struct Weights:
     GemvWeights gemv
     BlasWeights blas
 
-cdef Weights avx2_weights, avx512_weights
+cdef Weights avx2_weights, avx512_weights, neon_weights
 
 
 cdef inline const Weights* active_weights() noexcept nogil:
+    if IS_ARM:
+        return &neon_weights
     return &avx512_weights if active.bytes == 64 else &avx2_weights

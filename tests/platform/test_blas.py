@@ -9,6 +9,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import pyblasops
 from pyblasops import explain, get_num_threads, matmul
-from pyblasops._platform import limits
+from pyblasops._platform import blas_library, limits
 
 PRINT_COUNT = "import pyblasops; print(pyblasops.get_num_threads())"
 IS_OPENMP_OPENBLAS = (BLAS["name"], BLAS.get("threading_layer")) == ("openblas", "openmp")
@@ -59,7 +60,8 @@ for call in [
 
 
 def test_the_variable_of_this_blas_is_a_limit():
-    name = "VECLIB_MAXIMUM" if BLAS["name"] == "unknown" else f"{BLAS['name'].upper()}_NUM"
+    is_apples = BLAS["name"] in ("accelerate", "unknown")
+    name = "VECLIB_MAXIMUM" if is_apples else f"{BLAS['name'].upper()}_NUM"
     assert int(run_python("-c", PRINT_COUNT, **UNLIMITED | {f"{name}_THREADS": "1"})) == 1
 
 
@@ -145,9 +147,9 @@ def test_a_thread_still_follows_the_global_count_of_mkl_after_a_call():
     assert get_num_threads() == 1
 
 
-def link_scipy_to_stand_in(path):
-    """Code after which SciPy seems to be linked to flexiblas.c, compiled as `library`."""
-    source = Path(__file__).with_name("flexiblas.c")
+def link_scipy_to_stand_in(path, source="flexiblas.c"):
+    """Code after which SciPy seems to be linked to `source`, compiled as `library`."""
+    source = Path(__file__).with_name(source)
     subprocess.run(["cc", "-shared", "-fPIC", "-o", path, source], check=True)
     return f"""
 import ctypes, numpy, scipy.linalg.cython_blas, threadpoolctl
@@ -193,6 +195,42 @@ assert la.get_num_threads() == before
     run_python("-c", code, **UNLIMITED, BACKEND=backend)
 
 
+@linux_only
+@with_two_cores
+def test_a_stand_in_for_accelerate(tmp_path):
+    code = f"""{link_scipy_to_stand_in(tmp_path / "libBLAS.so", "accelerate.c")}
+import pyblasops as la
+MULTI_THREADED, SINGLE_THREADED = 0, 1
+assert la.show_config("dicts")["blas"]["name"] == "accelerate"
+before = la.get_num_threads()
+assert before > 1
+made_serial = ctypes.c_int.in_dll(library, "threads_made_serial")
+while made_serial.value < 2:  # the caller, and a worker once it has come in time for a tile
+    assert (la.inv(numpy.tile(numpy.eye(100), (50, 1, 1))) == numpy.eye(100)).all()
+    assert library.BLASGetThreading() == MULTI_THREADED
+with threadpoolctl.threadpool_limits(1):
+    assert la.get_num_threads() == 1
+assert la.get_num_threads() == before
+library.BLASSetThreading(SINGLE_THREADED)
+la.inv(numpy.eye(100))
+assert (la.get_num_threads(), library.BLASGetThreading()) == (1, SINGLE_THREADED)
+"""
+    run_python("-c", code, **UNLIMITED)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["site/numpy.libs/a.dll", "env/bin/b.dll", "site/scipy.libs/c.dll"], ["c.dll"]),
+        (["site/numpy.libs/a.dll", "env/bin/b.dll"], ["b.dll"]),
+        (["site/numpy.libs/a.dll"], []),
+    ],
+)
+def test_the_blas_that_is_taken_for_scipys_on_windows(files, expected):
+    found = blas_library.linked_by_folder([SimpleNamespace(filepath=file) for file in files])
+    assert [Path(library.filepath).name for library in found] == expected
+
+
 def version_1(folder, quota, period=100000):
     return {f"{folder}/cpu.cfs_quota_us": quota, f"{folder}/cpu.cfs_period_us": period}
 
@@ -229,7 +267,7 @@ from pathlib import Path
 from unittest import mock
 import scipy.linalg
 files = {{"/proc/self/cgroup": b"0::/", "/sys/fs/cgroup/cpu.max": b"100000 100000"}}
-with mock.patch.object(Path, "read_bytes", lambda path: files[str(path)]):
+with mock.patch.object(Path, "read_bytes", lambda path: files[path.as_posix()]):
     {PRINT_COUNT}
 """
     assert int(run_python("-c", code, **UNLIMITED | {"PYBLASOPS_NUM_THREADS": chosen})) == expected

@@ -10,6 +10,7 @@ from support import TESTS, each_float, tuned
 
 import pyblasops
 from pyblasops import addmm, batched_matmul, dot, matmul, vecdot
+from pyblasops._operations.routines import Flag
 from pyblasops._tuning import settings as tuning
 
 SIDES = [1, 2, 3, 4, 5, 6, 7, 9, 13, 17, 33, 41, 70]
@@ -180,5 +181,5 @@ def test_the_c_api(tmp_path, rng):
             a, out = x.conj().mT, np.empty((len(x), n, n), dtype)
             consumer.call("gemm", n, n, k, [a, x, out], count=count, threads=2)
             assert_hermitian(out, in_double(a) @ x)
-            consumer.call("dot", 1, k, 1, [x, x, out], flag=True, count=count)
+            consumer.call("dot", 1, k, 1, [x, x, out], flags=Flag.CONJUGATE, count=count)
             assert_hermitian(out[:, :1, :1], in_double(a[:, :1]) @ x[..., :1])

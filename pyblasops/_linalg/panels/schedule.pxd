@@ -9,8 +9,8 @@ from libc.stdint cimport int64_t
 
 from pyblasops._core.scratch cimport Mark, Scratch, take
 from pyblasops._core.view cimport Index, View, ceiling_divide
-from pyblasops._platform.atomics cimport atomic_get, atomic_replace, atomic_set, spin_pause
-from pyblasops._platform.system cimport sched_yield
+from pyblasops._platform.atomics cimport atomic_get, atomic_replace, atomic_set
+from pyblasops._platform.spinning cimport spin_pause, yield_core
 from pyblasops._tasks.ranges cimport share_range
 
 cdef enum:
@@ -94,7 +94,7 @@ cdef inline void take_part(void* context, Index thread, Index _, Scratch* scratc
             spin_pause()
             looks += 1
         else:
-            sched_yield()
+            yield_core()
 
 
 cdef inline bint is_all_claimed(Schedule* s) noexcept nogil:
