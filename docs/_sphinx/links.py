@@ -17,8 +17,17 @@ MODULES = {
     },
 }
 ALIASES = {"la": "pyblasops", "ag": "pyblasops.autograd"}
+PACKAGES = ("pyblasops", "torch")  # alone, these mean a folder, an extra or PyTorch
 NAME = re.compile(r"[\w.]+")
 UNLINKED = (nodes.reference, addnodes.pending_xref, addnodes.download_reference, nodes.title)
+
+
+def parameters_around(node: nodes.Node) -> set[str]:
+    """Those of the function whose docstring holds the node, such as `min` in that of `Dim`."""
+    while node is not None and not isinstance(node, addnodes.desc):
+        node = node.parent
+    found = node[0].findall(addnodes.desc_sig_name) if node is not None else []
+    return {name.astext() for name in found}
 
 
 def link_names(app: Sphinx, doctree: nodes.document) -> None:
@@ -27,6 +36,8 @@ def link_names(app: Sphinx, doctree: nodes.document) -> None:
     for literal in list(doctree.findall(nodes.literal)):
         name = literal.astext()
         if isinstance(literal.parent, UNLINKED) or not NAME.fullmatch(name):
+            continue
+        if name in PACKAGES or name in parameters_around(literal):
             continue
         first, dot, rest = name.partition(".")
         target = ALIASES.get(first, first) + dot + rest

@@ -167,11 +167,10 @@ def test_there_is_a_rule_for_every_operation_with_its_keywords():
     assert set(NAMES) == differentiable | RECORDS.keys()
     for name in differentiable:
         theirs = inspect.signature(getattr(autograd, name)).parameters
-        if "operands" not in theirs:
-            ours = inspect.signature(getattr(shapes, name)).parameters
-            assert [(p.name, p.kind, p.default) for p in ours.values()] == [
-                (p.name, p.kind, p.default) for p in theirs.values()
-            ]
+        ours = inspect.signature(getattr(shapes, name)).parameters
+        assert [(p.name, p.kind, p.default) for p in ours.values()] == [
+            (p.name, p.kind, p.default) for p in theirs.values() if p.kind != p.VAR_KEYWORD
+        ]
 
 
 @pytest.mark.parametrize("name", NAMES)

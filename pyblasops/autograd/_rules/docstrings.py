@@ -92,6 +92,9 @@ def document_ufunc(function: Callable[..., Any], gradient: str, point: str, outp
     name = function.__name__
     is_binary = getattr(np, name).nin == 2
     parameters = {x: _PARAMETERS[x] for x in (("x1", "x2") if is_binary else ("x",))}
+    operands = [inspect.Parameter(x, inspect.Parameter.POSITIONAL_ONLY) for x in parameters]
+    keywords = inspect.Parameter("keywords", inspect.Parameter.VAR_KEYWORD)
+    vars(function)["__signature__"] = inspect.Signature([*operands, keywords])
     parameters["**keywords"] = ("optional", f"Passed to `numpy.{name}`, for plain arrays only.")
     call = f"*ag.grad(ag.{name}, (0, 1))" if is_binary else f"ag.grad(ag.{name})"
     function.__doc__ = (
