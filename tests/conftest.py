@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import ISAS, ROUTES, tuned
 
+import pyblasops
+
 # For a longer search with fresh examples: pytest --hypothesis-profile=thorough
 settings.register_profile(
     "repeatable",
@@ -26,6 +28,14 @@ settings.load_profile("repeatable")
 def rng(request):
     """A generator seeded by the test's name, so that a test draws the same when run alone."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(params=[1, None], ids=["one-thread", "all-threads"])
+def thread_setting(request):
+    """Runs the test on one thread, and on the default number."""
+    pyblasops.set_num_threads(request.param)
+    yield
+    pyblasops.set_num_threads(None)
 
 
 @pytest.fixture(params=ISAS)

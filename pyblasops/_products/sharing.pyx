@@ -1,4 +1,4 @@
-"""Shares one large product among the pool's threads."""
+"""Cuts one large product into tiles of the result or slices of the sums, for the pool's threads."""
 
 from libc.math cimport sqrt
 
@@ -8,12 +8,13 @@ from pyblasops._core.view cimport (
     block,
     ceiling_divide,
     columns_of,
+    is_single,
     itemsize,
     rows_of,
     strided,
     transposed,
 )
-from pyblasops._products.blocks cimport multiply_part
+from pyblasops._products.blocks cimport blocks_per_sum, multiply_part
 from pyblasops._products.problem cimport transpose_product
 from pyblasops._products.symmetry cimport SYMMETRIC, mirror_lower
 from pyblasops._simd.dense cimport copy, fill
@@ -32,6 +33,8 @@ cdef enum:  # when the sums are cut into slices, and not the result into tiles
     SLICED_DEPTH_PER_SIDE = 8  # the sums are more than so many times as long as its sides
     GEMV_TERMS_PER_THREAD = 16
     DOTS_ROWS_PER_THREAD = 8  # with so many, the dots are shared by rows
+    LONG_SINGLE_SUM = 32768  # terms, from which single precision is sliced even on one thread
+    MOST_ACCURACY_SLICES = 256
 
 cdef struct Job:
     Product* product
@@ -104,14 +107,14 @@ cdef inline void share_tiles(Job* job, Index tiles, int threads) noexcept nogil:
     share_range(multiply_tile, job, tiles, 1, job.scratch, threads_for(threads, job.product.cost))
 
 
-cdef void multiply_in_slices(Job* job, int threads) noexcept nogil:
+cdef void multiply_in_slices(Job* job, Index slices, int threads) noexcept nogil:
     """Split the inner axis, and then add the partial sums in a fixed order."""
     cdef Product* p = job.product
     cdef Product row = p[0]
     cdef Mark mark = job.scratch.used
     cdef Index m = p.c.rows, n = p.c.columns, i
-    job.depth = ceiling_divide(p.a.columns, threads)
-    cdef Index slices = ceiling_divide(p.a.columns, job.depth)
+    job.depth = ceiling_divide(p.a.columns, slices)
+    slices = ceiling_divide(p.a.columns, job.depth)
     job.partial = take_panel(job.scratch, slices * m, n, p.dtype, True)
     row.a = take_panel(job.scratch, 1, slices, p.dtype, True)
     if job.scratch.failed:
@@ -168,16 +171,27 @@ cdef inline bint suits_slices(Route route, const Product* p, int threads) noexce
     return k > SLICED_DEPTH_PER_SIDE * max(m, n)
 
 
+cdef inline Index slices_for_accuracy(Route route, const Product* p) noexcept nogil:
+    """A sum's blocks are added one after another, so its error grows with their number. In slices
+    of the square root of that number, it grows only with the root.
+    """
+    if p.a.columns < LONG_SINGLE_SUM or not is_single(p.dtype):
+        return 1
+    cdef Index room = SLICED_ELEMENTS // max(p.c.rows * p.c.columns, 1)
+    return min(<Index>sqrt(blocks_per_sum(route, p)), room, <Index>MOST_ACCURACY_SLICES)
+
+
 cdef void multiply_on(Route route, Product* p, Scratch* scratch, int threads) noexcept nogil:
     cdef Job job = Job(p, route, scratch, 1, 1, 0, 0, absent())
-    cdef Index m = p.c.rows, n = p.c.columns, tiles
+    cdef Index m = p.c.rows, n = p.c.columns, slices = slices_for_accuracy(route, p), tiles
     if threads > 1 and tuning.parallel_ns:
         threads = <int>min(threads, 1 + p.cost / tuning.parallel_ns)
-    if threads <= 1:
+    if slices > 1:
+        multiply_in_slices(&job, ceiling_divide(slices, threads) * threads, threads)
+    elif threads <= 1:
         multiply_part(route, p, scratch)
-        return
-    if suits_slices(route, p, threads):
-        multiply_in_slices(&job, threads)
+    elif suits_slices(route, p, threads):
+        multiply_in_slices(&job, threads, threads)
     else:
         choose_tiles(&job, threads)
         tiles = ceiling_divide(m, job.rows)

@@ -80,7 +80,7 @@ LONG_SUMS = {
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("name", LONG_SUMS)
-def test_long_sums_in_single_precision(name, dtype):
+def test_long_sums_in_single_precision(name, dtype, thread_setting):
     x, b = np.zeros((ROWS, 3), dtype), np.full(3, 0.1, dtype)
     gradient = ag.grad(lambda b: LONG_SUMS[name](b, x).real)(b)
     assert_allclose(gradient, np.ones(3, dtype), rtol=2e-6, strict=True)

@@ -213,6 +213,16 @@ def test_a_long_float32_dot_keeps_six_digits():
     assert_allclose(dot(tenths[::-2], ones[::2]), 5e5, rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(("rows", "columns"), [(1, 3), (1, 8), (3, 3)])
+def test_long_single_sums_down_columns(rows, columns, dtype, thread_setting):
+    terms = 10**6
+    weights = np.broadcast_to(np.array(1e-5, dtype), (rows, terms))
+    table = np.full((terms, columns), 0.1, dtype)
+    assert_allclose(matmul(weights, table), 1, rtol=2e-6)
+    assert_allclose(addmm(table[:rows], weights, table, alpha=2, beta=10), 3, rtol=2e-6)
+
+
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("repeats", [1, 500])
 def test_only_vecdot_conjugates(dtype, repeats, everywhere):
