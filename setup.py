@@ -14,7 +14,6 @@ import scipy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext, new_compiler
-from setuptools.errors import PlatformError
 
 BUILD = Path("build")
 HEADERS = "pyblasops/include"
@@ -33,6 +32,7 @@ LINK_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 FLAGS = ["-std=c++17", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno", "-fwrapv"]
 FLAGS += ["-Wall", "-Wno-unused-function", "-Wno-maybe-uninitialized"]
 FLAGS += ["-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"]  # GCC's, in Clang
+FLAGS += ["-D_USE_MATH_DEFINES"]  # for M_PI on Windows
 FLAGS += [f"-DNPY_{name}=NPY_2_0_API_VERSION" for name in ("NO_DEPRECATED_API", "TARGET_VERSION")]
 # SciPy 1.18 names the integer of its BLAS, which a source build can make 64 bits wide.
 SCIPY_BLAS = Path(scipy.__file__).with_name("linalg").joinpath("cython_blas.pxd").read_text()
@@ -78,8 +78,8 @@ def find_clang_cl() -> str:
     msvc = new_compiler()
     try:
         msvc.initialize()
-    except PlatformError:
-        sys.exit(NEEDS_CLANG)
+    except Exception as error:  # its class depends on the version of setuptools
+        sys.exit(f"{error}\n\n{NEEDS_CLANG}")
     folders = [os.environ["PATH"], os.path.expandvars("%ProgramFiles%/LLVM/bin")]
     folders += [str(folder / "Llvm/x64/bin") for folder in Path(msvc.cc).parents]
     return shutil.which("clang-cl", path=os.pathsep.join(folders)) or sys.exit(NEEDS_CLANG)

@@ -37,6 +37,7 @@ UNLIMITED = dict.fromkeys(name for name in os.environ if name.endswith("_THREADS
 
 each_float = pytest.mark.parametrize("dtype", FLOATS)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+with_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 with_mallinfo = pytest.mark.skipif(
     sys.platform != "linux" or not hasattr(ctypes.CDLL(None), "mallinfo2"),
     reason="needs glibc 2.33",

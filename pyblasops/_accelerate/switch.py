@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import weakref
 from typing import Literal, get_args
 
+from .._platform.forking import hold_across_forks
 from . import guarded
 from .recognition import recognise
 from .report import Report
@@ -16,9 +16,7 @@ Signs = Literal["numpy", "canonical"]
 _lock = threading.RLock()
 _active: list[Acceleration] = []  # the last decides the signs
 
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+hold_across_forks(_lock)
 
 
 def _apply() -> None:

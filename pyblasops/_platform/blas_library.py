@@ -97,9 +97,8 @@ def find_libraries(scipy_module: ctypes.CDLL) -> list[LibController]:
     """SciPy's BLAS, which need not be NumPy's; after FlexiBLAS, the backend that it has loaded."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # about other packages' OpenMP runtimes
-        loaded = (
-            threadpoolctl.ThreadpoolController().select(internal_api=[*VENDORS]).lib_controllers
-        )
+        controller = threadpoolctl.ThreadpoolController()
+    loaded = controller.select(internal_api=[*VENDORS]).lib_controllers
     if sys.platform == "win32":
         linked = linked_by_folder(loaded)[:1]
     else:

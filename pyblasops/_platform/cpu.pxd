@@ -4,9 +4,9 @@ cdef extern from * nogil:
     """
     namespace cpu {
     #if defined(__aarch64__)
-    constexpr bool IS_ARM = true;
+    inline constexpr bool IS_ARM = true;
     #else
-    constexpr bool IS_ARM = false;
+    inline constexpr bool IS_ARM = false;
     #endif
     #if defined(__x86_64__)
     struct Leaf { unsigned eax, ebx, ecx, edx; };
@@ -35,7 +35,7 @@ cdef extern from * nogil:
     static inline bool is_amd() { return leaf(0).ebx == 0x68747541; }  // "Auth"enticAMD
     #else
     static inline bool has_avx2() { return false; }
-    constexpr auto has_avx512 = has_avx2, has_vnni = has_avx2, is_amd = has_avx2;
+    [[maybe_unused]] constexpr auto has_avx512 = has_avx2, has_vnni = has_avx2, is_amd = has_avx2;
     #endif
     }
     """

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipapp
 from importlib.util import find_spec
+from multiprocessing import get_all_start_methods
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_the_report_goes_to_stderr_even_after_a_failure(tmp_path):
     assert "pyblasops took 1 call " in errors and "numpy.matmul and @" in errors
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver", "joblib"])
+@pytest.mark.parametrize("method", [*get_all_start_methods(), "joblib"])
 def test_workers_are_accelerated_with_the_same_signs(tmp_path, method):
     if method == "joblib" and not find_spec("joblib"):
         pytest.skip("needs joblib")

@@ -391,7 +391,7 @@ def test_a_module_built_for_a_later_version_is_refused(tmp_path):
     header /= "pyblasops/pyblasops.h"
     header.write_text(header.read_text().replace("API_VERSION 2\n", "API_VERSION 99\n"))
     source = documented("c", tmp_path / "volumes.c")
-    source.write_text(f'#include "{header}"\n{source.read_text()}')
+    source.write_text(f'#include "later/pyblasops/pyblasops.h"\n{source.read_text()}')
     with pytest.raises(ImportError, match="needs version 99"):
         build(source, tmp_path)
 

@@ -1,7 +1,6 @@
 """Import, fork, spawn, Ctrl-C and exit."""
 
 import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -9,7 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import blas_threads, in_new_process, linux_only, meanwhile, run_python
+from support import blas_threads, in_new_process, linux_only, meanwhile, run_python, with_fork
 
 import pyblasops
 
@@ -37,8 +36,7 @@ def run_child(method, *arguments):
     assert status == 0
 
 
-@linux_only
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 @in_new_process
 def test_a_child_after_threaded_calls(method):
     pyblasops.set_num_threads(4)
@@ -47,7 +45,7 @@ def test_a_child_after_threaded_calls(method):
     threaded_work()
 
 
-@linux_only
+@with_fork
 @pytest.mark.parametrize("function", ["matmul", "inv", "svd"])
 @in_new_process
 def test_fork_while_another_thread_is_in_a_call(function):
@@ -65,7 +63,7 @@ def assert_ctrl_c_stops(function, *operands):
 
     def interrupt():
         sent.append(time.process_time())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     pyblasops.set_num_threads(2)
     threading.Timer(0.3, interrupt).start()
@@ -76,7 +74,6 @@ def assert_ctrl_c_stops(function, *operands):
     threaded_work_with(setting)
 
 
-@linux_only
 @pytest.mark.parametrize(
     ("function", "side", "count"),
     [("svdvals", 16, 10**7), ("svdvals", 200, 10**5), ("det", 40, 10**8), ("vecdot", 10**6, 10**6)],
@@ -92,7 +89,6 @@ def test_ctrl_c_stops_a_long_stack(function, side, count):
     assert_ctrl_c_stops(function, *operands)
 
 
-@linux_only
 @pytest.mark.parametrize(
     ("function", "shapes", "dtype"),
     [
@@ -114,7 +110,6 @@ def test_ctrl_c_stops_a_stack_that_is_folded_into_one_product(function, shapes, 
     assert_ctrl_c_stops(function, *(np.zeros(shape, dtype) for shape in shapes))
 
 
-@linux_only
 @in_new_process
 def test_ctrl_c_stops_a_stack_of_vectors_that_share_a_matrix():
     assert_ctrl_c_stops("solve", np.eye(2000), np.zeros((60000, 2000, 1)))

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import platform
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,7 @@ import threadpoolctl
 from layouts import BLAS_LAYOUTS
 from matrices import FLOATS, conditioned, general
 from operations import BY_NAME, PLAIN
-from support import UNLIMITED, blas_threads, each, in_new_process, linux_only, meanwhile, run_python
+from support import UNLIMITED, blas_threads, each, in_new_process, meanwhile, run_python
 
 import pyblasops
 
@@ -70,9 +71,12 @@ def test_the_default_count_follows_the_environment(variables, expected):
     assert int(run_python("-c", code, **UNLIMITED | variables)) == expected
 
 
-@linux_only
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no affinity")
 def test_the_default_count_follows_the_affinity():
-    code = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}]); "
+    if sys.platform == "win32":
+        code = "from ctypes import *; windll.kernel32.SetProcessAffinityMask(c_void_p(-1), 1); "
+    else:
+        code = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}]); "
     code += "import pyblasops; print(pyblasops.get_num_threads())"
     assert int(run_python("-c", code, **UNLIMITED)) == 1
 
@@ -161,12 +165,25 @@ def test_the_floating_point_mode_is_left_alone(operation, route, rng):
     assert (1 + ulp / 4, 1 - ulp / 8) == (1, 1), "rounding is not to nearest"
 
 
-@linux_only
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets the bits of x86's MXCSR")
-@pytest.mark.parametrize("bits", [0x8040, 0x4000], ids=["flush-to-zero", "round-upward"])
-@in_new_process
-def test_workers_take_the_callers_floating_point_mode(bits):
+def toggle_floating_point_mode(name):
+    flushes = name == "flush-to-zero"
+    if sys.platform == "win32":
+        control, bits = ctypes.CDLL("ucrtbase")._controlfp, 0x1000000 if flushes else 0x200
+        control(control(0, 0) ^ bits, bits)
+        return
     library, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    library.fegetenv(mode)
+    if platform.machine() == "aarch64":
+        mode[0] ^= 1 << 24 if flushes else 1 << 22  # FPCR is the first word of glibc's fenv_t
+    else:
+        mode[-1] ^= 0x8040 if flushes else 0x4000  # and MXCSR the last
+    library.fesetenv(mode)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="knows the bits for Linux and Windows")
+@pytest.mark.parametrize("mode", ["flush-to-zero", "round-upward"])
+@in_new_process
+def test_workers_take_the_callers_floating_point_mode(mode):
     a = 1e-155 * np.random.default_rng(0).standard_normal((60000, 4, 4))
     b = a[::-1].copy()
 
@@ -176,9 +193,7 @@ def test_workers_take_the_callers_floating_point_mode(bits):
 
     modes = [product_on(4)]  # which starts the workers
     for _ in range(2):
-        library.fegetenv(mode)
-        mode[-1] ^= bits  # MXCSR is the last word of glibc's fenv_t
-        library.fesetenv(mode)
+        toggle_floating_point_mode(mode)
         modes.append(product_on(1))
         assert all(product_on(4) == modes[-1] for _ in range(10))
     assert modes[0] == modes[2] != modes[1]

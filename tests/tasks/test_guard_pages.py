@@ -1,30 +1,22 @@
 """No operation touches memory beside its operands: the pages there are made unreadable."""
 
-import ctypes
 import itertools
-import mmap
 
 import numpy as np
+import pages
 import pytest
 from layouts import LAYOUTS
 from matrices import FLOATS
 from operations import OPERATIONS
-from support import ROUTES, code_to_import, in_new_process, linux_only, run_python, tuned
+from support import ROUTES, code_to_import, in_new_process, run_python, tuned
 
 import pyblasops
-
-pytestmark = linux_only
-NO_ACCESS = 0
 
 
 def between_guards(size):
     """Whole pages that hold `size` bytes, with a guard page on either side."""
-    length = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
-    memory = np.frombuffer(mmap.mmap(-1, length + 2 * mmap.PAGESIZE), np.uint8)
-    for offset in (0, mmap.PAGESIZE + length):
-        address = ctypes.c_void_p(memory.ctypes.data + offset)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), NO_ACCESS) == 0
-    return memory[mmap.PAGESIZE : -mmap.PAGESIZE]
+    length = -(-size // pages.SIZE) * pages.SIZE
+    return pages.allowed(pages.forbidden(length + 2 * pages.SIZE)[pages.SIZE : -pages.SIZE])
 
 
 def after_a_guard(size):
@@ -36,10 +28,10 @@ def before_a_guard(size):
 
 
 def test_the_guards_work():
-    code = code_to_import(__name__) + f"import ctypes; memory = {__name__}.before_a_guard(8); "
-    code += "ctypes.string_at(memory.ctypes.data, {})"
+    code = code_to_import(__name__) + f"import numpy; memory = {__name__}.before_a_guard(8); "
+    code += "numpy.lib.stride_tricks.as_strided(memory, [{}]).tolist()"
     run_python("-c", code.format(8))
-    with pytest.raises(AssertionError, match="Segmentation fault"):
+    with pytest.raises(AssertionError, match=r"Segmentation fault|Bus error|access violation"):
         run_python("-c", code.format(9))
 
 

@@ -2,11 +2,12 @@
 
 import contextlib
 import ctypes
-import mmap
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
+import pages
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from operations import BY_NAME, PLAIN, VIEWS, mapped, parts
@@ -22,18 +23,11 @@ from support import (
 
 import pyblasops
 
-pytestmark = linux_only
 BEYOND = 2**31 + 5
-NO_RESERVE = 0x4000
 
 
 def untouched(count, dtype):
-    """Zeros that take memory only where they are written."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE
-    memory = mmap.mmap(-1, count * np.dtype(dtype).itemsize, flags)
-    with contextlib.suppress(OSError):  # huge pages make reading them much faster
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(memory, dtype)
+    return pages.allowed(pages.forbidden(count, dtype))
 
 
 @contextlib.contextmanager
@@ -54,7 +48,7 @@ def address_space_for(extra):
 def test_vectors_longer_than_32_bits_can_count():
     x = untouched(BEYOND, "float32")
     x[[0, 2**31 - 1, -1]] = 1, 2, 3
-    with address_space_for(1 << 30):
+    with address_space_for(1 << 30) if sys.platform == "linux" else contextlib.nullcontext():
         assert pyblasops.dot(x, x) == 14
         assert pyblasops.matmul(np.broadcast_to(x, (2, BEYOND)), x).tolist() == [14, 14]
 
@@ -78,8 +72,9 @@ def test_strides_beyond_32_bits(axis):
         if array.ndim < max(-axis, 1):
             return array
         moved = np.moveaxis(array, axis, 0).copy()
-        memory = untouched(len(moved) * BEYOND, array.dtype)
-        memory.base.obj.madvise(mmap.MADV_NOHUGEPAGE)
+        memory = pages.forbidden(len(moved) * BEYOND, array.dtype)
+        for row in memory.reshape(-1, BEYOND):
+            pages.allowed(row[: moved[0].size])
         view = as_strided(memory, moved.shape, (BEYOND * array.itemsize, *moved.strides[1:]))
         view[...] = moved
         return np.moveaxis(view, 0, axis)
@@ -97,6 +92,7 @@ def test_strides_beyond_32_bits(axis):
             operation.check_residuals(result, operands)
 
 
+@linux_only
 @in_new_process
 def test_a_broadcast_result_that_memory_cannot_hold():
     rng = np.random.default_rng(0)
@@ -111,6 +107,7 @@ def test_a_broadcast_result_that_memory_cannot_hold():
         pyblasops.matmul(column, column[:, 0])
 
 
+@linux_only
 @pytest.mark.parametrize(
     ("name", "size"),
     [("svd", 26754), ("eigh", 32767), ("pinv", 30000), ("inv", 50000), ("qr", (BEYOND, 2, 1))],

@@ -53,8 +53,10 @@ static inline pyblasops_array pyblasops_filler(void) {
 }
 #define PYBLASOPS_APPLY_SEVEN(dtype, routine, flags, alpha, beta, stack, a, b, c, d, e, f, g, ...) \
     pyblasops_apply_to(dtype, routine, flags, alpha, beta, stack, a, b, c, d, e, f, g)
+/* Without the extra step, MSVC would pass __VA_ARGS__ on as one argument. */
+#define PYBLASOPS_EXPAND(call) call
 #define PYBLASOPS_APPLY(...) \
-    PYBLASOPS_APPLY_SEVEN(__VA_ARGS__, pyblasops_filler(), pyblasops_filler(), pyblasops_filler(), \
-                          pyblasops_filler(), pyblasops_filler(), 0)
+    PYBLASOPS_EXPAND(PYBLASOPS_APPLY_SEVEN(__VA_ARGS__, pyblasops_filler(), pyblasops_filler(), \
+        pyblasops_filler(), pyblasops_filler(), pyblasops_filler(), 0))
 
 #endif

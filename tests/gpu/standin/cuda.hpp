@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <ucontext.h>
 
 #define __device__
 #define __global__
@@ -19,13 +18,13 @@ static struct { unsigned x, y; } gridDim, blockDim, blockIdx, threadIdx;
 
 namespace host {
 
-constexpr int MOST_THREADS = 1024, STACK_BYTES = 1 << 17, WARP = 32;
+constexpr int MOST_THREADS = 1024, WARP = 32;
 
 struct Barrier {
     unsigned arrived, passed;
 };
 
-static ucontext_t scheduler, fibres[MOST_THREADS];
+static Fibre fibres[MOST_THREADS];
 static Barrier of_block, of_group[MOST_THREADS][WARP + 1];  // by first thread, and count
 static bool is_stuck;
 
@@ -33,7 +32,7 @@ inline void wait(Barrier& barrier, unsigned count) {
     unsigned passed = barrier.passed;
     is_stuck = false;
     if (++barrier.arrived == count) barrier.arrived = 0, ++barrier.passed;
-    while (barrier.passed == passed) swapcontext(&fibres[threadIdx.x], &scheduler);
+    while (barrier.passed == passed) fibres[threadIdx.x].suspend();
 }
 
 template <class To, class From> To bits(From x) {
@@ -61,24 +60,25 @@ template <class To, class From> [[gnu::noinline]] To convert_exactly(From x) {
     return result;
 }
 
+static void (*kernel)();
+static bool has_ended[MOST_THREADS];  // false too before a fibre has been started
+
+inline void run_thread_in_each_block() {
+    for (;; fibres[threadIdx.x].suspend()) kernel(), has_ended[threadIdx.x] = true, is_stuck = false;
+}
+
 // Returns false if some threads wait for others that will never come.
-inline bool run_block(void (*kernel)(), bool backwards) {
-    static char stacks[MOST_THREADS][STACK_BYTES];
-    static bool has_ended[MOST_THREADS];
-    static void (*body)();
-    body = kernel, of_block = {};
+inline bool run_block(void (*body)(), bool backwards) {
+    kernel = body, of_block = {};
     for (unsigned i = 0; i < blockDim.x; ++i) {
-        getcontext(&fibres[i]);
-        fibres[i].uc_stack.ss_sp = stacks[i], fibres[i].uc_stack.ss_size = STACK_BYTES;
-        fibres[i].uc_link = &scheduler;
-        makecontext(&fibres[i], [] { body(), has_ended[threadIdx.x] = true, is_stuck = false; }, 0);
+        if (!has_ended[i]) fibres[i].start(run_thread_in_each_block);
         has_ended[i] = false, memset(of_group[i], 0, sizeof of_group[i]);
     }
     for (bool is_running = true; is_running;) {
         is_running = false, is_stuck = true;
         for (unsigned i = 0; i < blockDim.x; ++i) {
             threadIdx.x = backwards ? blockDim.x - 1 - i : i;
-            if (!has_ended[threadIdx.x]) swapcontext(&scheduler, &fibres[threadIdx.x]);
+            if (!has_ended[threadIdx.x]) fibres[threadIdx.x].resume();
             is_running |= !has_ended[threadIdx.x];
         }
         if (is_running && is_stuck) return false;

@@ -1,5 +1,6 @@
 """Runs CUDA source on the host, through the C++ compiler and `cuda.hpp`."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -8,8 +9,11 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import sysconfig
+import tempfile
 import threading
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +22,24 @@ from . import arrays, runtime
 
 HERE = Path(__file__).parent
 CACHE = HERE / "__pycache__"  # shared by the workers, and by later runs
+OPTIONS = ["-std=c++20", "-shared"]
+OPTIONS += ["-D_USE_MATH_DEFINES"] if sys.platform == "win32" else ["-fPIC", "-fvisibility=hidden"]
 LAUNCHER = """
 Value shared_memory[1 << 16];
 static void** arguments;
 
+#ifdef _WIN32
+extern "C" __declspec(dllexport)
+#else
 extern "C" [[gnu::visibility("default")]]
+#endif
 int launch(unsigned* sizes, void** given, bool backwards) {
-    auto kernel = [] { run(%s); };
+    auto kernel = [] {
+        host::Flushing flushing(IS_SINGLE);
+        run(%s);
+    };
     gridDim = {sizes[0], sizes[1]}, blockDim = {sizes[2]}, arguments = given;
     bool is_serial = !COOPERATES || blockDim.x == 1;
-    host::Flushing flushing(IS_SINGLE);
     host::of_block = {};
     char* end = (char*)shared_memory + sizes[3];
     for (blockIdx.y = gridDim.y; blockIdx.y--;) {
@@ -53,18 +65,22 @@ def parameter_types(code):
 @functools.cache
 def compiled(code):
     passed = (f"*({kind}*)arguments[{i}]" for i, kind in enumerate(parameter_types(code)))
-    source = (HERE / "cuda.hpp").read_text() + code.replace("extern __shared__", "extern")
+    source = "".join((HERE / name).read_text("utf-8") for name in ("fibres.hpp", "cuda.hpp"))
+    source += code.replace("extern __shared__", "extern")
     source += f"#define GUARD {runtime.GUARD}\n#define COOPERATES {int('Teams{' in code)}\n"
     source += LAUNCHER % ", ".join(passed)
-    compiler = os.environ.get("CXX") or sysconfig.get_config_var("CXX")
-    path = CACHE / f"{hashlib.sha1((compiler + source).encode()).hexdigest()}.so"
+    compiler = os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "clang++"
+    path = (
+        CACHE / f"{hashlib.sha1((compiler + source).encode()).hexdigest()}{EXTENSION_SUFFIXES[-1]}"
+    )
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
-        own = path.with_suffix(f".{os.getpid()}")
-        options = ["-std=c++20", "-shared", "-fPIC", "-fvisibility=hidden", "-o", own]
-        command = [*shlex.split(compiler), *options, "-x", "c++", "-"]
-        subprocess.run(command, input=source, text=True, check=True)
-        own.replace(path)
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            text, library = Path(folder, "kernel.cpp"), Path(folder, path.name)
+            text.write_text(source, "utf-8")
+            subprocess.run([*shlex.split(compiler), *OPTIONS, "-o", library, text], check=True)
+            with contextlib.suppress(FileExistsError):  # another worker was quicker
+                os.link(library, path)
     return ctypes.CDLL(str(path))
 
 
