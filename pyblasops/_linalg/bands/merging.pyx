@@ -32,7 +32,21 @@ cdef enum:  # the halves in which a column is not zero
 cdef enum:
     PADDING = 2 * WIDEST
     CHUNK = 192  # secular vectors that are formed and used together
-    ARRAYS = 12  # of a merge
+
+cdef enum:  # the arrays in a merge's memory, each of eight-byte elements
+    Z
+    POLES
+    WEIGHTS
+    ORIGINS
+    OFFSETS
+    KEPT_Z
+    GROUPED_POLES
+    GROUPED_Z
+    ASCENDING
+    SPARE
+    HALVES
+    KEPT
+    ARRAYS
 
 # The kept vectors of one side, without their halves of zeros.
 cdef struct Halves:
@@ -61,8 +75,13 @@ cdef struct Merge:
 
 
 cdef inline Index in_vectors(Index count) noexcept nogil:
-    """Rounded up to whole ones."""
+    """Rounded up to whole vectors."""
     return ceiling_divide(count, WIDEST) * WIDEST
+
+
+cdef inline Index odd_pitch(Index rows) noexcept nogil:
+    """Columns that lie an odd number of vectors apart spread over the cache's sets."""
+    return in_vectors(rows) | WIDEST
 
 
 cdef inline void rotate(View basis, Index first, Index second, double c, double s) noexcept nogil:
@@ -73,7 +92,7 @@ cdef inline void rotate(View basis, Index first, Index second, double c, double 
         x[i], y[i] = c * x[i] + s * y[i], c * y[i] - s * x[i]
 
 
-cdef double pose(Merge* m, double diagonal, double coupling, bint is_wide) noexcept nogil:
+cdef double pose_equation(Merge* m, double diagonal, double coupling, bint is_wide) noexcept nogil:
     """Make z, and scale the node to a norm near 1. Returns the power that it was divided by."""
     cdef View vectors = m.right.target
     cdef double norm = max(fabs(coupling), fabs(diagonal), DBL_MIN), last, radius
@@ -201,7 +220,7 @@ cdef void gather_halves(
     const Merge* m, Halves* side, const Index* columns, Index upper, Index lower, Scratch* scratch
 ) noexcept nogil:
     cdef Index rest = side.target.rows - m.cut, j
-    cdef Index upper_pitch = in_vectors(m.cut) | WIDEST, lower_pitch = in_vectors(rest) | WIDEST
+    cdef Index upper_pitch = odd_pitch(m.cut), lower_pitch = odd_pitch(rest)
     cdef double* memory = <double*>take(
         scratch, upper_pitch * upper + lower_pitch * lower, sizeof(double)
     )
@@ -258,7 +277,7 @@ cdef inline void multiply_halves(
 
 cdef void update_vectors(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
     cdef const Merge* m = <const Merge*>context
-    cdef Index count = m.equation.count, pitch = in_vectors(count) | WIDEST, width = stop - start
+    cdef Index count = m.equation.count, pitch = odd_pitch(count), width = stop - start
     cdef Index columns = (1 + m.is_bidiagonal) * width
     cdef void* memory = take(scratch, pitch * columns, sizeof(double))
     cdef View both = column_major(memory, pitch, columns, FLOAT64)
@@ -302,8 +321,8 @@ cdef bint merge(const Tree* tree, Node node, Scratch* scratch, int threads) noex
     cdef Index pitch = in_vectors(size) + PADDING
     cdef double* memory = <double*>take(scratch, ARRAYS * pitch, sizeof(double))
     cdef Index* order = tree.order + start
-    cdef Index* ascending = <Index*>(memory + 8 * pitch)
-    cdef Index* spare = ascending + pitch
+    cdef Index* ascending = <Index*>(memory + ASCENDING * pitch)
+    cdef Index* spare = <Index*>(memory + SPARE * pitch)
     cdef double diagonal = 0
     cdef Merge m
     if scratch.failed:
@@ -312,11 +331,11 @@ cdef bint merge(const Tree* tree, Node node, Scratch* scratch, int threads) noex
     m.is_bidiagonal, m.is_graded = tree.basis.left.data != NULL, tree.is_graded
     m.right.target = block(tree.basis.right, start, start, size + node.is_wide, size + node.is_wide)
     m.left.target = block(tree.basis.left, start, start, size, size)
-    m.values, m.z = doubles_of(tree.bands, 0) + start, memory
-    m.halves, m.kept = spare + pitch, spare + 2 * pitch
+    m.values, m.z = doubles_of(tree.bands, 0) + start, memory + Z * pitch
+    m.halves, m.kept = <Index*>(memory + HALVES * pitch), <Index*>(memory + KEPT * pitch)
     m.equation = Secular(
-        0, m.is_bidiagonal, memory + pitch, memory + 2 * pitch, 0, memory + 3 * pitch,
-        memory + 4 * pitch, memory + 5 * pitch,
+        0, m.is_bidiagonal, memory + POLES * pitch, memory + WEIGHTS * pitch, 0,
+        memory + ORIGINS * pitch, memory + OFFSETS * pitch, memory + KEPT_Z * pitch,
     )
     for j in range(size):
         spare[j] = order[j] - start
@@ -326,10 +345,10 @@ cdef bint merge(const Tree* tree, Node node, Scratch* scratch, int threads) noex
         for j in range(m.cut):
             spare[j] = order[j - 1] - start if j else m.cut - 1
     merge_columns(ascending, spare, m.cut, size, m.values)
-    cdef double power = pose(&m, diagonal, doubles_of(tree.bands, 1)[middle], node.is_wide)
+    cdef double power = pose_equation(&m, diagonal, doubles_of(tree.bands, 1)[middle], node.is_wide)
     m.equation.count = deflate(&m, ascending, spare)
     m.grouped = m.equation
-    m.grouped.poles, m.grouped.z = memory + 6 * pitch, memory + 7 * pitch
+    m.grouped.poles, m.grouped.z = memory + GROUPED_POLES * pitch, memory + GROUPED_Z * pitch
     if m.equation.count:
         replace_kept(&m, spare, scratch, threads)
     merge_columns(order, m.kept, m.equation.count, size, m.values)

@@ -321,10 +321,12 @@ cdef bint suits_lapack(View bands, bint is_bidiagonal) noexcept nogil:
         return False
     if n <= LAPACK_SIDE or tuning.kernels == NEVER:
         return True
-    for i in range(2 * n - 2 if is_bidiagonal else 0):
+    if not is_bidiagonal:
+        return False
+    for i in range(2 * n - 2):
         before, after = magnitude_at(bands, i), magnitude_at(bands, i + 1)
         cliffs += min(before, after) * CLIFF <= max(before, after)
-    return is_bidiagonal and (span > STEEP_SPAN * n or 2 * cliffs > n)
+    return span > STEEP_SPAN * n or 2 * cliffs > n
 
 
 cdef Status values_in_lapack(

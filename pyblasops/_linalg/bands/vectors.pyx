@@ -38,16 +38,16 @@ from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
-    # Up to the first side, LAPACK's QR iteration takes a tridiagonal band whole. On a bidiagonal
-    # one it drops couplings of fifty roundings. Up to the second, it takes any band that is graded
-    # too steeply for the merges.
+    # Up to this side, LAPACK's QR iteration takes a tridiagonal band whole. It is not given a
+    # bidiagonal one, of which it would drop couplings as large as fifty roundings.
     ITERATED_SIDE = 16
+    # Up to this side, it takes any band that is graded too steeply for the merges.
     STEEP_ITERATED_SIDE = 64
     # A merge may round by the size of its largest value. If the values span more than this factor,
     # they are found again by Sturm's counts, which keep the digits of the small ones.
     WIDE_SPAN = 1 << 20
 
-cdef struct Conquest:
+cdef struct Job:
     Tree tree
     Node* parts  # the nodes that are conquered by one thread
     Index part_count
@@ -98,8 +98,8 @@ cdef inline void clear_columns(View vectors, Index start, Index stop) noexcept n
 
 
 cdef void conquer_parts(void* context, Index start, Index stop, Scratch* scratch) noexcept nogil:
-    """Those whose middle is among these rows."""
-    cdef Conquest* job = <Conquest*>context
+    """Conquer the parts whose middle row lies from `start` to `stop`."""
+    cdef Job* job = <Job*>context
     cdef const Tree* tree = &job.tree
     cdef Node* first = job.parts
     cdef Node* end = job.parts + job.part_count
@@ -184,7 +184,7 @@ cdef Status divide_and_conquer(
     bands = take_copy(work.scratch, bands, FLOAT64)
     cdef Index* order = <Index*>take(work.scratch, 2 * n, sizeof(Index))
     cdef Node* blocks = <Node*>take(work.scratch, 2 * n, sizeof(Node))
-    cdef Conquest job = Conquest(Tree(bands, basis, order, is_graded), blocks + n, 0, False)
+    cdef Job job = Job(Tree(bands, basis, order, is_graded), blocks + n, 0, False)
     cdef Node* end = job.parts
     if work.scratch.failed:
         return NO_MEMORY
