@@ -25,7 +25,7 @@ from pyblasops._linalg.lu.condition cimport doubtful_pivot
 from pyblasops._linalg.lu.singularity cimport EXACT_SIDE
 from pyblasops._linalg.lu.verdict cimport judge
 from pyblasops._linalg.panels.padded cimport clear_padding, in_vectors, take_padded
-from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels
+from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels, usual_panel
 from pyblasops._linalg.triangular.blocked cimport deepest_update, run_update
 from pyblasops._linalg.triangular.operands cimport Update
 from pyblasops._linalg.work cimport Work, work_of
@@ -47,6 +47,9 @@ from pyblasops._tuning.settings cimport block_size
 
 cdef enum:
     BAND = 32  # rows that are transposed at a time: whole vectors of any type
+    THIN_PANEL = 16  # rows, so that a small matrix has enough panels to share
+    THIN_PANEL_BELOW = 256  # the matrix's side
+    MIDDLE_PANEL_FROM = 600
 
 cdef struct Triangles:  # lower ones, which may be the same
     View given
@@ -111,12 +114,11 @@ cdef void update_rows(
 
 
 cdef inline Index panel_height(Index side, Work work) noexcept nogil:
-    """Taller panels make better products, but leave the other threads waiting for longer."""
     if work.threads == 1 and side <= deepest_update(work.dtype):
         return side
-    if work.threads > 1 and side < 256:
-        return block_size(16)
-    return block_size(32 if side < 600 else 64 if side < 1500 else 96)
+    if work.threads > 1 and side < THIN_PANEL_BELOW:
+        return block_size(THIN_PANEL)
+    return block_size(usual_panel(side, MIDDLE_PANEL_FROM))
 
 
 cdef bint factor_through(Work work, View upper, View a, View factor) noexcept nogil:

@@ -10,7 +10,7 @@ from pyblasops._linalg.panels.padded cimport (
     run_narrow,
     take_measured,
 )
-from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels
+from pyblasops._linalg.panels.schedule cimport Panels, factor_in_panels, usual_panel
 from pyblasops._linalg.triangular.blocked cimport eliminate
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport block_size, tuning
@@ -18,6 +18,7 @@ from pyblasops._tuning.settings cimport block_size, tuning
 cdef enum:
     SHARED_PANELS = 5  # with fewer, the threads would mostly wait for each other
     UNBLOCKED_SIDE = 256  # up to it, one thread takes the whole matrix as a panel
+    MIDDLE_PANEL_FROM = 400  # the matrix's side
 
 cdef struct Finishing:
     Panels* job
@@ -25,9 +26,8 @@ cdef struct Finishing:
 
 
 cdef inline Index panel_width(View a, DType dtype) noexcept nogil:
-    """Wider panels make better products, but leave the other threads waiting for longer."""
     cdef Index side = min(a.rows, a.columns)
-    return in_vectors(block_size(32 if side < 400 else 64 if side < 1500 else 96), dtype)
+    return in_vectors(block_size(usual_panel(side, MIDDLE_PANEL_FROM)), dtype)
 
 
 cdef inline bint is_shared(View a, DType dtype, int threads) noexcept nogil:

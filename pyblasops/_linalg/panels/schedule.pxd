@@ -18,6 +18,12 @@ cdef enum:
     CLAIMED = 1 << 30  # in place of a block's progress
     PATIENCE = 2000  # looks for work, after which a thread lets others have its core
 
+cdef enum:  # the widths of the panels of LU and Cholesky
+    NARROW_PANEL = 32
+    MIDDLE_PANEL = 64
+    WIDE_PANEL = 96
+    WIDE_PANEL_FROM = 1500  # the matrix's side
+
 cdef struct Panels:
     View a
     void* extra  # pivots, or block reflectors
@@ -39,6 +45,13 @@ cdef struct Schedule:
     int64_t* progress  # the panels that each block has been updated by
     int64_t factored
     int64_t stopped
+
+
+cdef inline Index usual_panel(Index side, Index middle_from) noexcept nogil:
+    """Wider panels make better products, but leave the other threads waiting for longer."""
+    if side < middle_from:
+        return NARROW_PANEL
+    return MIDDLE_PANEL if side < WIDE_PANEL_FROM else WIDE_PANEL
 
 
 cdef inline Index edge(const Schedule* s, Index block) noexcept nogil:

@@ -60,6 +60,16 @@ from pyblasops._tuning.settings cimport block_size
 cdef enum:
     NOISE_ROUNDINGS = 100  # an element of Q so near to 0 or 1 may be exactly that in LAPACK
 
+cdef enum:  # widths in columns, and the sizes of the matrix at which they change
+    NARROW_PANEL = 16
+    MIDDLE_PANEL = 32
+    WIDE_PANEL = 64
+    NARROW_PANEL_UP_TO = 200  # reflectors
+    WIDE_PANEL_FROM = 1000
+    NARROW_STRIP = 64
+    WIDE_STRIP = 128
+    WIDE_STRIP_FROM = 512  # rows
+
 cdef struct Reflectors:
     View vectors  # below the diagonal blocks; R lies above them
     View factors  # of each panel's block reflector, one below the other
@@ -209,13 +219,15 @@ cdef bint has_negative_zero(View column) noexcept nogil:
 
 
 cdef Index panel_width(Index steps, DType dtype) noexcept nogil:
-    cdef Index width = block_size(16 if steps <= 200 else 32 if steps < 1000 else 64)
-    return min(in_vectors(width, dtype), steps)
+    cdef Index width = MIDDLE_PANEL if steps < WIDE_PANEL_FROM else WIDE_PANEL
+    if steps <= NARROW_PANEL_UP_TO:
+        width = NARROW_PANEL
+    return min(in_vectors(block_size(width), dtype), steps)
 
 
 cdef inline Index strip_columns(Index rows) noexcept nogil:
     """Of the columns to which one thread applies all the reflectors."""
-    return 64 if rows < 512 else 128
+    return NARROW_STRIP if rows < WIDE_STRIP_FROM else WIDE_STRIP
 
 
 cdef void form_q(Work work, Reflectors* h) noexcept nogil:

@@ -69,6 +69,8 @@ cdef enum:
     WHOLE_SIDE = 200  # up to it, a whole inverse stays in cache beside its factors
     PERMUTED_ROWS = 8
     SHARED_SIDE = 200  # below it, moving an inverse to another core costs more than its swaps
+    SIDE_PER_STRIP = 200  # a tile of an inverse gains one strip for each so much of its side
+    MOST_STRIPS = 8
 
 # The factors of the matrix, which stay in scratch memory while the next problem has the same one.
 cdef struct Factors:
@@ -163,7 +165,8 @@ cdef Status invert_blocked(Problem* p) noexcept nogil:
             gather_columns(x, whole, f.places)
         return f.status
     # Narrow tiles balance the threads, and wide ones use each block of the factors more often.
-    cdef Index width = block_size(strip_width(p.dtype) * min(1 + n // 200, 8))
+    cdef Index strips = min(1 + n // SIDE_PER_STRIP, <Index>MOST_STRIPS)
+    cdef Index width = block_size(strip_width(p.dtype) * strips)
     share_range(invert_columns, &f, n, width, p.scratch, p.threads)
     share_range(undo_pivoting, &f, n, width, p.scratch, p.threads if n >= SHARED_SIDE else 1)
     return f.status
