@@ -53,6 +53,7 @@ cdef Magnitudes fetch_measured(View target, View source, Scratch* scratch) noexc
 
 
 cdef inline Magnitudes side_by_side(Magnitudes left, Magnitudes right) noexcept nogil:
+    """These norms are of rows, so they add. In `combined` they are of columns."""
     return Magnitudes(left.norm + right.norm, max(left.largest, right.largest))
 
 

@@ -34,7 +34,7 @@ cdef inline const Entries* kernels(DType dtype) noexcept nogil:
     return &entries[active - &tables[0]][<int>dtype]
 
 
-cdef View take_padded(Scratch* scratch, Index rows, Index columns, DType dtype) noexcept nogil:
+cdef View take_columns(Scratch* scratch, Index rows, Index columns, DType dtype) noexcept nogil:
     """Each column has an odd number of the widest vectors, so that they spread over the cache."""
     cdef Index unit = ALIGNMENT * (2 if is_complex(dtype) else 1), size = itemsize(dtype)
     cdef Index pitch = (ceiling_divide(rows * size, unit) | 1) * unit
@@ -88,7 +88,7 @@ cdef Status take_operand(Work work, View source, bint hermitian, Reduction* r) n
     cdef View taus = take_matrix(work.scratch, n, 2, work.dtype)
     cdef double* sizes = <double*>take(work.scratch, m + 3 * n, sizeof(double))
     r.bands = take_matrix(work.scratch, n, 2, FLOAT64)
-    r.a = take_padded(work.scratch, m, n, work.dtype)
+    r.a = take_columns(work.scratch, m, n, work.dtype)
     if work.scratch.failed:
         return NO_MEMORY
     cdef View vectors = block(r.a, 1, 0, n - 1, n - 1) if hermitian else r.a
@@ -119,7 +119,7 @@ cdef void tridiagonalise(Work work, Reduction* r) noexcept nogil:
 cdef void bidiagonalise(Work work, Reduction* r, bint keeps_right) noexcept nogil:
     cdef Index n = r.a.columns
     if keeps_right:  # its columns are stored as whole vectors, from the row before their first
-        r.right.vectors = rows_of(take_padded(work.scratch, n, n - 1, work.dtype), 1, n)
+        r.right.vectors = rows_of(take_columns(work.scratch, n, n - 1, work.dtype), 1, n)
     cdef Mark mark = work.scratch.used
     kernels(work.dtype).bidiagonalise(r, work.scratch, work.threads, NULL)
     work.scratch.used = mark

@@ -75,7 +75,9 @@ cdef inline void swap_in_block(View vectors, Index i, Index j, Floating* tag) no
     """Before reflector i is made, swap rows i and j of those that will be applied with it."""
     cdef Num[Floating] upper, lower
     cdef Index column
-    for column in range(i - i % GROUP, i if vectors.data else 0):
+    if not vectors.data:
+        return
+    for column in range(i - i % GROUP, i):
         upper.broadcast(at(vectors, i, column))
         lower.broadcast(at(vectors, j, column))
         upper.store_lane(0, at(vectors, j, column))

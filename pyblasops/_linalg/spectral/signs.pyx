@@ -50,12 +50,12 @@ cdef void turn_band(void* context, Index top, Index bottom, Scratch* scratch) no
     active.scale_columns[<int>band.dtype](&band, job.numbers, NULL)
 
 
-cdef inline int threads_for(View vectors, int threads) noexcept nogil:
+cdef inline int useful_threads(View vectors, int threads) noexcept nogil:
     return threads if vectors.rows * vectors.columns >= SHARED_FROM else 1
 
 
 cdef void turn(View vectors, Scalar* factors, Scratch* scratch, int threads) noexcept nogil:
-    cdef int sharers = threads_for(vectors, threads)
+    cdef int sharers = useful_threads(vectors, threads)
     cdef Job job = Job(vectors, ceiling_divide(vectors.rows, sharers), factors)
     share_range(turn_band, &job, vectors.rows, job.height, scratch, sharers)
 
@@ -104,7 +104,7 @@ cdef void fix_signs(
     cdef double real, imag, size
     if scratch.failed:
         return
-    share_range(measure_band, &job, vectors.rows, height, scratch, threads_for(vectors, threads))
+    share_range(measure_band, &job, vectors.rows, height, scratch, useful_threads(vectors, threads))
     for j in range(count):
         leaders[j] = find_leader(&job, bands, j)
         real, imag = real_at(vectors, leaders[j], j), imag_at(vectors, leaders[j], j)
