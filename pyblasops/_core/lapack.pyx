@@ -26,6 +26,9 @@ from pyblasops._core.view cimport (
     real_type,
 )
 
+cdef enum:
+    QR_BLOCK = 64  # geqrf gets the workspace for panels of so many columns
+
 # A routine is called twice: with size -1 it writes the size that it wants to `answer`.
 cdef struct Workspace:
     void* data
@@ -59,7 +62,7 @@ cdef inline void* take_reals(Scratch* scratch, Index count, DType dtype) noexcep
 
 cdef void geqrf(View a, View taus, Scratch* scratch) noexcept nogil:
     """R replaces the upper triangle, and the reflectors the rest."""
-    cdef Index size = min(64 * a.columns, <Index>BLAS_LIMIT)
+    cdef Index size = min(QR_BLOCK * a.columns, <Index>BLAS_LIMIT)
     cdef void* work = take(scratch, size, itemsize(a.dtype))
     cdef blas_int info
     if not scratch.failed:

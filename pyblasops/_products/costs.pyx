@@ -50,7 +50,6 @@ from pyblasops._tuning.weights cimport (
 )
 
 cdef enum:
-    FIRST_CACHE_BYTES = 32 << 10
     CACHED_NUMBERS = 256  # stay in the first-level cache, however far apart they lie
     FAR_COLUMN_BYTES = 256  # columns of a that lie further apart defeat the prefetcher
     FEW_COLUMNS = 32  # unless there are only so many

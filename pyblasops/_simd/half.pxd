@@ -1,4 +1,7 @@
 # Conversions of float16, in integer and float32 operations that compilers vectorise.
+#
+# A float16 has 13 bits less of mantissa than a float32, and the biases of their exponents differ by
+# 112. Its infinity is 0x7c00, and its least normal number 0x400 (as a float32, 113 << 23).
 
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcpy

@@ -4,7 +4,9 @@ import contextlib
 
 from pyblasops._simd.table import use_isa  # no-cython-lint
 
-tuning = Tuning(WHERE_FASTER, WHERE_FASTER, 12000, 0, 0)
+tuning = Tuning(
+    kernels=WHERE_FASTER, own_gemm=WHERE_FASTER, parallel_ns=12000, candidate=0, block=0
+)
 
 
 @contextlib.contextmanager

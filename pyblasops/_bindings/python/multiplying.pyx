@@ -36,6 +36,9 @@ from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
+cdef enum:
+    INT8_TERM_BITS = 15  # with its sign: a product of two int8 is at most 2^14
+
 cdef Descr INT32_DESCR = np.dtype(np.int32)
 cdef Descr INT64_DESCR = np.dtype(np.int64)
 
@@ -152,9 +155,9 @@ cdef object multiply(
                 dtype=descr,
             )
         return call.result(target)
-    # A product of two int8 is at most 2^14, so only sums as long as this can overflow.
+    # Only sums as long as this can overflow.
     if task.dtype == INT32 and are_int8(a, b) and (
-        task.views[A].columns >= 2.0 ** (8 * descr.itemsize - 15)
+        task.views[A].columns >= 2.0 ** (8 * descr.itemsize - INT8_TERM_BITS)
     ):
         wide = begin(&wide_task, call.name, call.operand_names)
         wide.copies = call.copies

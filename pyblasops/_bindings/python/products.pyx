@@ -39,6 +39,9 @@ from pyblasops._tasks.task cimport Task
 
 cnp.import_array()
 
+cdef enum:
+    AXES_OF_BOTH = 128  # twice NumPy's limit for one array
+
 
 cdef inline Core core_of(ndarray array, bint transposes, Core vector) noexcept:
     return TRANSPOSED if transposes else vector if cnp.PyArray_NDIM(array) == 1 else MATRIX
@@ -80,7 +83,7 @@ def batched_matmul(
 
 cdef ndarray with_unit_axes(ndarray array, int count):
     """A view with so many axes of length 1 before the last."""
-    cdef cnp.npy_intp shape[128]
+    cdef cnp.npy_intp shape[<int>AXES_OF_BOTH]
     cdef cnp.PyArray_Dims dims
     cdef int i
     dims.ptr, dims.len = &shape[0], array.ndim + count

@@ -46,7 +46,7 @@ from pyblasops._products.contraction.stages cimport (
     set_stack,
     stack_of,
 )
-from pyblasops._products.costs cimport lane_moving_ns, streaming_ns
+from pyblasops._products.costs cimport FIRST_CACHE_BYTES, lane_moving_ns, streaming_ns
 from pyblasops._simd.table cimport MAX_RUN
 from pyblasops._tasks.stack cimport LONG_RUN
 from pyblasops._tasks.task cimport lane_count
@@ -55,7 +55,6 @@ from pyblasops._tuning.weights cimport LanesWeights, active_weights
 
 cdef enum:
     LARGEST_WORK_BYTES = 256 << 10  # for one group, to stay in the second-level cache
-    FIRST_CACHE_BYTES = 32 << 10
     RUN_NS = 40  # to walk to a run and start the kernel
     LINE_NS = 5  # to start moving a line, for each block
     LINK_NS = 6  # to start a step, for each block
@@ -92,11 +91,11 @@ cdef inline double step_ns(const Network* network, Step step, Labels core) noexc
     cdef Labels kept = network.tensors[step.result].labels & core
     cdef double results = count_of(network.lengths, kept)
     cdef double depth = count_of(network.lengths, labels_in(network, step) & core & ~kept)
-    cdef double term = active_weights().lanes.term, tiled_share = 0.6
+    cdef double term = active_weights().lanes.term, complex_factor = 2.5, tiled_share = 0.6
     if depth > LONGEST_SUM:
         return INFINITY
     if is_complex(network.dtype):
-        term *= 2.5
+        term *= complex_factor
     elif kept & ~network.tensors[step.left].labels and kept & ~network.tensors[step.right].labels:
         term *= tiled_share
     return results * (depth + 2) * term

@@ -14,6 +14,8 @@ cdef enum:
     MANY_SUMS = 32  # enough to fill a vector
     FIRST_BITS = 16  # the terms of each sum that the first pass takes
     BITS_GROWTH = 8  # each pass takes so many times more
+    WORD_BITS = 64
+    VECTOR_TERMS = 16  # contiguous ones that are tested together
 
 # Where the terms of many sums lie in one factor.
 cdef struct Terms:
@@ -43,10 +45,10 @@ cdef inline bint has_term(
     char* x, Index x_stride, char* y, Index y_stride, Index length
 ) noexcept nogil:
     """A few terms at a time, since a branch on each could not be predicted."""
-    while x_stride == y_stride == 1 and length >= 16:
-        if any_term(x, 1, y, 1, 16):
+    while x_stride == y_stride == 1 and length >= VECTOR_TERMS:
+        if any_term(x, 1, y, 1, VECTOR_TERMS):
             return True
-        x, y, length = x + 16, y + 16, length - 16
+        x, y, length = x + VECTOR_TERMS, y + VECTOR_TERMS, length - VECTOR_TERMS
     while length >= 4:
         if x[0] | x[x_stride] | x[2 * x_stride] | x[3 * x_stride] and any_term(
             x, x_stride, y, y_stride, 4
@@ -60,17 +62,17 @@ cdef void pack_rows(uint64_t* words, View a, Index terms) noexcept nogil:
     """The first `terms` of each row as bits: word 0 of every row, then word 1, and so on."""
     cdef Index i, word, bit
     cdef uint64_t bits
-    for word in range(ceiling_divide(terms, 64)):
+    for word in range(ceiling_divide(terms, WORD_BITS)):
         for i in range(a.rows):
             bits = 0
-            for bit in range(min(terms - 64 * word, 64)):
-                bits = 2 * bits + (at(a, i, 64 * word + bit)[0] != 0)
+            for bit in range(min(terms - WORD_BITS * word, <Index>WORD_BITS)):
+                bits = 2 * bits + (at(a, i, WORD_BITS * word + bit)[0] != 0)
             words[word * a.rows + i] = bits
 
 
 cdef inline Index multiply_bits(View a, View b, View c, Index terms, uint64_t* rows) noexcept nogil:
     """With the first `terms` of each sum. Returns how many are false."""
-    cdef Index words = ceiling_divide(terms, 64), i, j, word, false_sums, all_false = 0
+    cdef Index words = ceiling_divide(terms, WORD_BITS), i, j, word, false_sums, all_false = 0
     cdef uint64_t* columns = rows + c.rows * words
     cdef uint64_t* sums = columns + c.columns * words
     cdef uint64_t row
@@ -109,7 +111,9 @@ cdef void multiply_in_bits(Run* run) noexcept nogil:
     """More and more terms, until so few sums are false that they can be finished one by one."""
     cdef View a = run.views[A], b = run.views[B], c = run.views[RESULT]
     cdef Index terms, false_sums, _, k = a.columns, lines = c.rows + c.columns
-    cdef uint64_t* bits = <uint64_t*>take(run.scratch, lines * (k // 64 + 2), 8)
+    cdef uint64_t* bits = <uint64_t*>take(
+        run.scratch, lines * (k // WORD_BITS + 2), sizeof(uint64_t)
+    )
     if run.scratch.failed:
         return
     for _ in range(run.count):

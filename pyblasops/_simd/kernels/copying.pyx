@@ -59,6 +59,10 @@ ctypedef fused Target:
 
 cdef enum:
     SHORT_LINE = 4  # for one so short, a loop would be mostly set-up
+    # The block in which a matrix is converted before it is transposed:
+    BETWEEN_COLUMNS = 16
+    BETWEEN_COLUMN_BYTES = 512
+    BETWEEN_DOUBLES = BETWEEN_COLUMNS * BETWEEN_COLUMN_BYTES // 8
 
 
 cdef inline void convert(Target* target, Source value) noexcept nogil:
@@ -217,21 +221,22 @@ cdef bint transposes_in_vectors(View to, View source) noexcept nogil:
 
 cdef void convert_and_transpose(View to, View source) noexcept nogil:
     """In two steps that each use vectors, a block at a time."""
-    cdef double numbers[1024]
-    cdef Index top = 0, left, height = 512 // itemsize(to.dtype)
+    cdef double numbers[<int>BETWEEN_DOUBLES]
+    cdef Index top = 0, left, height = BETWEEN_COLUMN_BYTES // itemsize(to.dtype)
     cdef View between
     while top < to.rows:
         left = 0
         while left < to.columns:
             between = column_major(
-                numbers, min(height, to.rows - top), min(16, to.columns - left), to.dtype
+                numbers, min(height, to.rows - top), min(<Index>BETWEEN_COLUMNS, to.columns - left),
+                to.dtype,
             )
             convert_numbers(
                 transposed(between),
                 transposed(block(source, top, left, between.rows, between.columns)),
             )
             copy_matrix(block(to, top, left, between.rows, between.columns), between)
-            left += 16
+            left += BETWEEN_COLUMNS
         top += height
 
 
@@ -248,7 +253,7 @@ cdef void copy_matrix(View to, View source) noexcept nogil:
     ):
         if to.dtype == source.dtype and transposes_in_vectors(to, source):
             return
-        if to.dtype != source.dtype and min(to.rows, to.columns) >= 16:
+        if to.dtype != source.dtype and min(to.rows, to.columns) >= BETWEEN_COLUMNS:
             convert_and_transpose(to, source)
             return
     if to.columns <= SHORT_LINE and to.rows > 2 * to.columns:
