@@ -28,7 +28,7 @@ def judge_lu(stack: Stack, a: Array, pivots: Array, solved: Array) -> None:
     is_inverse = solved.shape[-1] == n
     bound = limit / n**2 if is_inverse else _PASSING_GROWTH[lu.dtype.char.lower()] / n**1.5
     statuses, _ = stack.judge(Status.SINGULAR, largest(solved), bound)
-    if not stack.outcome.is_alarmed():
+    if not stack.outcome.may_have_failed():
         return
     scaled = cupy.ndarray(lu.shape, lu.dtype)
     transfer(a, scaled, stack.sizes, None, None, scale=stack.scale(1), is_result=False)

@@ -141,13 +141,13 @@ def solver_parameters(kind: str) -> Iterator[int]:
         getattr(library, f"destroy{kind}")(parameters)
 
 
-def alarm() -> tuple[int, Any]:
+def failure_flag() -> tuple[int, Any]:
     """A byte of host memory that kernels can write, as an address and an array. One per thread."""
     local = _libraries().local
-    if not hasattr(local, "alarm"):
+    if not hasattr(local, "failure_flag"):
         memory = cupy.cuda.alloc_pinned_memory(1)
-        local.alarm = memory.ptr, np.frombuffer(memory, np.uint8, 1)
-    found: tuple[int, Any] = local.alarm
+        local.failure_flag = memory.ptr, np.frombuffer(memory, np.uint8, 1)
+    found: tuple[int, Any] = local.failure_flag
     return found
 
 

@@ -90,7 +90,7 @@ def _solve(call: Call, a: Array, piv: Array, b: Array, how: Reading) -> Array:
     may_refuse = outcome.raises and how.form is not Form.TRIANGULAR
     result = new(call.specs) if may_refuse else call.target()
     substitute(outcome, a, piv, b, result, call.working(result.dtype), how)
-    if may_refuse and outcome.is_alarmed():
+    if may_refuse and outcome.may_have_failed():
         codes, upper = outcome.fetch(), None if how.refuses_both else not how.is_lower
         causes = {
             Fault.PIVOT_OUT_OF_RANGE: "piv is out of range: "

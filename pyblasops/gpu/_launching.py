@@ -267,6 +267,6 @@ def task(plan: Callable[..., Job]) -> Callable[..., Launch]:
     return launch
 
 
-def outcome(statuses: Operand, alarm: Operand, batch: Sizes) -> Struct:
+def outcome(statuses: Operand, failure_flag: Operand, batch: Sizes) -> Struct:
     """The kernels' Outcome, from the two arguments that `Outcome.slots` gives."""
-    return Struct(statuses=statuses.element.view(batch), alarm=alarm.name)
+    return Struct(statuses=statuses.element.view(batch), failure_flag=failure_flag.name)

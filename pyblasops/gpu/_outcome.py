@@ -9,7 +9,7 @@ import numpy as np
 
 from pyblasops._operations import failures
 
-from ._device import Array, alarm, cupy, wait
+from ._device import Array, cupy, failure_flag, wait
 from ._strides import Sizes
 
 # From `failures.report` up to the user's call: `Outcome.report` and the public function.
@@ -35,20 +35,20 @@ class Outcome:
         self._steps: list[Array] = []
 
     def slots(self, batch: Sizes) -> tuple[Array, Any]:
-        """The statuses and the alarm that a step's kernel takes, if anything is to be raised."""
+        """The statuses and the failure flag for a step's kernel, if anything is to be raised."""
         if not self.raises:
             return None, None
-        address, flag = alarm()
+        address, flag = failure_flag()
         if not self._steps:
             flag[0] = 0
         self._steps.append(cupy.ndarray(batch, np.int32))
         return self._steps[-1], address
 
-    def is_alarmed(self) -> bool:
+    def may_have_failed(self) -> bool:
         """Wait for the device. Whether some matrix may have a status other than OK."""
         if self._steps:
             wait()
-        return bool(self._steps and alarm()[1][0])
+        return bool(self._steps and failure_flag()[1][0])
 
     def fetch(self) -> Any:
         codes = np.zeros(self.batch, np.uint8)
@@ -58,6 +58,6 @@ class Outcome:
 
     def report(self) -> None:
         """Wait for the device, and raise or warn as the host does."""
-        if self.is_alarmed():
+        if self.may_have_failed():
             codes = self.fetch()
             failures.report(self.operation, codes.tobytes(), codes.shape, True, _STACK_LEVEL)

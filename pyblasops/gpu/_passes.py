@@ -172,7 +172,7 @@ def judge(
     info: Operand,
     growths: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     scale: Scale,
     cause: Status,
@@ -186,7 +186,7 @@ def judge(
         growths=growths.element.view(batch),
         cause=cause,
         bound=bound,
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return items(math.prod(batch), work)
 

@@ -1,6 +1,6 @@
 """The plans of the tasks that teams run: each takes a stack from its operands to its results.
 
-`working` is the type in which a task computes. `statuses` and `alarm` are `Outcome.slots`.
+`working` is the type in which a task computes. `statuses` and `failure_flag` are `Outcome.slots`.
 """
 
 from __future__ import annotations
@@ -87,7 +87,7 @@ def _systems(b: Operand, x: Operand, working: Any) -> tuple[Struct, dict[str, An
 
 @task
 def solve(
-    a: Operand, b: Operand, x: Operand, statuses: Operand, alarm: Operand, *, working: Any
+    a: Operand, b: Operand, x: Operand, statuses: Operand, failure_flag: Operand, *, working: Any
 ) -> Job:
     """Without `b`, the inverse."""
     b, x = _folded(a.shape[:-2], b, x)
@@ -96,7 +96,7 @@ def solve(
         "Solve",
         factors=_factors(a, batch, working),
         systems=systems,
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     shape["lines"] = max(shape["lines"], a.shape[-1])
     return teams("lu.cu", work, working, batch, **shape)
@@ -133,7 +133,7 @@ def substitute(
     b: Operand,
     x: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
     form: Form,
@@ -156,14 +156,20 @@ def substitute(
         factors=Area(working, n, n),
         pivots=_optional(piv, np.int32, n, 1),
         systems=systems,
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("given_factors.cu", work, working, batch, **shape)
 
 
 @task
 def cholesky(
-    a: Operand, factor: Operand, statuses: Operand, alarm: Operand, *, working: Any, upper: bool
+    a: Operand,
+    factor: Operand,
+    statuses: Operand,
+    failure_flag: Operand,
+    *,
+    working: Any,
+    upper: bool,
 ) -> Job:
     if upper:  # the factor of the transpose is the transposed factor
         a, factor = a.mT, factor.mT
@@ -174,7 +180,7 @@ def cholesky(
         result=factor.view(batch),
         factor=Area(working, n, n),
         residues=_residues(n),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("cholesky.cu", work, working, batch, (n,), length=n, lines=n)
 
@@ -204,7 +210,7 @@ def eigh(
     sizes: Operand,
     only_nan: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
     lower: bool,
@@ -225,7 +231,7 @@ def eigh(
         cosines=Area(real, pairs),
         sorted=Area(real, n),
         order=Area(np.int32, n),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams(
         "eigh.cu", work, working, batch, (n,), length=2 * n, lines=pairs, only_nan=only_nan
@@ -240,7 +246,7 @@ def svd(
     vh: Operand,
     sizes: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
     hermitian: bool,
@@ -267,7 +273,7 @@ def svd(
         row_pivots=Area(np.int32, n),
         column_pivots=Area(np.int32, n),
         order=Area(np.int32, n),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("svd.cu", work, working, batch, (m, n), length=m + n, lines=(n + 1) // 2)
 
@@ -295,7 +301,7 @@ def map_eigenvalues(
     exponents: Operand,
     values: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
     function: Function,
@@ -312,7 +318,7 @@ def map_eigenvalues(
         input_epsilon=epsilon,
         values=Area(values.dtype, n),
         residues=_residues(n),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("hermitian_functions.cu", work, working, batch, (n,), length=1, lines=n)
 
@@ -326,7 +332,7 @@ def series_of(working: Any) -> tuple[int, float]:
 
 @task
 def exponential(
-    a: Operand, result: Operand, statuses: Operand, alarm: Operand, *, working: Any
+    a: Operand, result: Operand, statuses: Operand, failure_flag: Operand, *, working: Any
 ) -> Job:
     batch, n, (degree, reach) = a.shape[:-2], a.shape[-1], series_of(working)
     matrices = "first", "second", "third", "fourth", "total", "spare"
@@ -338,7 +344,7 @@ def exponential(
         result=result.view(batch),
         **{name: Area(working, n, n) for name in matrices},
         **{name: Area(working, n) for name in ("diagonal", "excess", "given")},
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("exponential.cu", work, working, batch, (n,), length=2 * n, lines=n)
 
@@ -373,7 +379,7 @@ def eig(
     values: Operand,
     vectors: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
 ) -> Job:
@@ -382,7 +388,7 @@ def eig(
         "Eig",
         schur=_schur(a, bool(vectors), working),
         pairs=_eigenpairs(values, vectors, a.dtype.kind != "c", working),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("eig.cu", work, working, batch, (n,), length=1, lines=n)
 
@@ -401,7 +407,7 @@ def schur_function(
     result: Operand,
     is_complex: Operand,
     statuses: Operand,
-    alarm: Operand,
+    failure_flag: Operand,
     *,
     working: Any,
     function: Function,
@@ -420,6 +426,6 @@ def schur_function(
         spare=Area(working, n, n),
         residues=_residues(n),
         squared_residues=_residues(0 if is_logarithm else n),
-        outcome=outcome(statuses, alarm, batch),
+        outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("schur_functions.cu", work, working, batch, (n,), length=1, lines=n)

@@ -97,15 +97,15 @@ enum Status {
     IN_BOTH_TRIANGLES,
 };
 
-// The status of each matrix. The alarm is in host memory, so that a good call fetches nothing.
+// The status of each matrix. The flag is in host memory, so that a good call fetches nothing.
 struct Outcome {
     View statuses;
-    char* alarm;
+    char* failure_flag;
 
     INLINE void record(Index matrix, int status) const {
         if (!statuses) return;
         statuses[matrix].write(status);
-        if (status != OK) *alarm = 1;
+        if (status != OK) *failure_flag = 1;
     }
 };
 
