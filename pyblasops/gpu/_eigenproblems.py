@@ -10,7 +10,7 @@ from pyblasops._operations import decompositions
 from pyblasops._operations.failures import Status
 from pyblasops._operations.namesakes import EighResult, EigResult
 
-from . import _routines, _tasks
+from . import _routines, _spectral_tasks
 from ._device import OP_C, OP_N, Array, cupy
 from ._factorisations import find_cholesky
 from ._given_factors import Reading, substitute
@@ -41,18 +41,18 @@ def find_eigenpairs(
     if suits_teams("eigh", a.shape):
         sizes = cupy.ndarray(batch, np.float64) if keeps_scale else None
         slots = outcome.slots(batch)
-        _tasks.eigh(a, values, vectors, sizes, None, *slots, working=working, lower=lower)
+        _spectral_tasks.eigh(a, values, vectors, sizes, None, *slots, working=working, lower=lower)
         return sizes
     stack = Stack(outcome, a, working, Allowed.FINITE, Part.hermitian(lower), squares=True)
     found = _routines.syev(stack.matrices, vectors is not None, stack.info)
     stack.store(found, values, 0 if keeps_scale else 1)
     if vectors is not None:
-        _tasks.orient(stack.matrices.mT, None, None)
+        _spectral_tasks.orient(stack.matrices.mT, None, None)
         stack.store(stack.matrices, vectors, 0)
     slots, sizes = stack.judge(Status.NO_CONVERGENCE), stack.sizes if keeps_scale else None
     if stack.info.size > 1:  # a team does again those on which cuSOLVER's Jacobi iteration failed
         lost = values[..., 0].copy()
-        _tasks.eigh(a, values, vectors, sizes, lost, *slots, working=working, lower=lower)
+        _spectral_tasks.eigh(a, values, vectors, sizes, lost, *slots, working=working, lower=lower)
     return sizes
 
 
@@ -78,7 +78,7 @@ def _find_pencil_pairs(
     find_eigenpairs(outcome, standard, values, own, working)
     if vectors is not None:
         own = product(name, factor, own) if problem == 3 else solved(own, OP_C)
-        _tasks.orient(own.mT, None, None)
+        _spectral_tasks.orient(own.mT, None, None)
         transfer(own, vectors, None, None, None)
 
 
@@ -109,14 +109,14 @@ def _general(call: Call, a: Array, values: Array, vectors: Array) -> None:
     outcome = call.outcome
     if suits_teams("eig", a.shape):
         slots = outcome.slots(a.shape[:-2])
-        _tasks.eig(a, values, vectors, *slots, working=call.working(values.dtype))
+        _spectral_tasks.eig(a, values, vectors, *slots, working=call.working(values.dtype))
         return
     stack = Stack(outcome, a, call.working(a.dtype), Allowed.FINITE, squares=True)
     if vectors is None:
         found = cupy.linalg.eigvals(stack.matrices), None
     else:
         found = cupy.linalg.eig(stack.matrices)
-    _tasks.arrange_eigenpairs(*found, is_real=a.dtype.kind != "c")
+    _spectral_tasks.arrange_eigenpairs(*found, is_real=a.dtype.kind != "c")
     stack.store(found[0], values, 1)
     if vectors is not None:
         stack.store(found[1], vectors, 0)

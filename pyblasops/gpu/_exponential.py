@@ -10,7 +10,7 @@ import numpy as np
 from pyblasops._operations import functions
 from pyblasops._operations.failures import Status
 
-from . import _passes, _tasks
+from . import _passes, _spectral_tasks
 from ._device import Array, cupy
 from ._multiply import multiply, product
 from ._passes import Allowed, Part, Rule, Scale, largest, transfer
@@ -45,7 +45,7 @@ def _series(powers: list[Array], scales: Array, degree: int) -> Array:
 
 def _exponentiate(a: Array, given_diagonal: Array, halvings: Array) -> Array:
     """Of `a` times 2^halvings. It waits for the device, to learn how often to square."""
-    degree, reach = _tasks.series_of(a.dtype)
+    degree, reach = _spectral_tasks.series_of(a.dtype)
     sides = (largest(a, Part.triangle(lower, Rule.ZERO)) for lower in (False, True))
     is_triangular = (cupy.minimum(*sides) == 0)[..., None]
     square = product("expm", a, a)
@@ -107,7 +107,7 @@ def _by_library(call: Call, a: Array, result: Array, working: Any) -> None:
 def expm(call: Call, a: Array) -> Array:
     result, working = call.target(), call.working(a.dtype)
     if suits_teams("expm", a.shape):
-        _tasks.exponential(a, result, *call.outcome.slots(a.shape[:-2]), working=working)
+        _spectral_tasks.exponential(a, result, *call.outcome.slots(a.shape[:-2]), working=working)
     else:
         _by_library(call, a, result, working)
     return result

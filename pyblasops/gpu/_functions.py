@@ -9,15 +9,15 @@ import numpy as np
 from pyblasops._operations import functions
 from pyblasops._operations.dtypes import real_type
 
-from . import _tasks
+from . import _spectral_tasks
 from ._device import Array, cupy
 from ._eigenproblems import find_eigenpairs
 from ._multiply import product
 from ._passes import Part, converted
 from ._records import Call, implements, new
 from ._solvers import find_determinants
+from ._spectral_tasks import Function
 from ._svd import Triplets
-from ._tasks import Function
 
 _HERMITIAN = Part.hermitian(lower=True)
 
@@ -36,7 +36,9 @@ def _of_hermitian(call: Call, a: Array, function: Function, exponents: Array = N
     if shape != a.shape:
         values = cupy.broadcast_to(values, shape[:-1]).copy()
     settings = {"working": working, "function": function, "epsilon": float(np.finfo(a.dtype).eps)}
-    _tasks.map_eigenvalues(a, sizes, exponents, values, *outcome.slots(shape[:-2]), **settings)
+    _spectral_tasks.map_eigenvalues(
+        a, sizes, exponents, values, *outcome.slots(shape[:-2]), **settings
+    )
     return converted(_rebuilt(outcome.operation, vectors, values), a.dtype, _HERMITIAN)
 
 
@@ -47,11 +49,11 @@ def _of_general(call: Call, a: Array, function: Function) -> Array:
     settings = {"working": call.working(complex_type), "function": function}
     if a.dtype.kind != "c":
         result, is_complex = new(call.specs), cupy.zeros((), np.int32)
-        _tasks.schur_function(a, result, is_complex, *slots, **settings)
+        _spectral_tasks.schur_function(a, result, is_complex, *slots, **settings)
         if not is_complex.item():
             return result
     result = cupy.ndarray(a.shape, complex_type)
-    _tasks.schur_function(a, result, None, *slots, **settings)
+    _spectral_tasks.schur_function(a, result, None, *slots, **settings)
     return result
 
 

@@ -11,7 +11,7 @@ from pyblasops._operations.dtypes import real_type
 from pyblasops._operations.failures import Status
 from pyblasops._operations.namesakes import SVDResult
 
-from . import _routines, _tasks
+from . import _routines, _spectral_tasks
 from ._device import Array, cupy
 from ._outcome import Outcome
 from ._passes import WHOLE, Allowed, Part, Scale, transfer
@@ -34,7 +34,7 @@ def find_triplets(
     if suits_teams("svd", a.shape, width):
         sizes = cupy.ndarray(batch, np.float64) if keeps_scale else None
         slots = outcome.slots(batch)
-        _tasks.svd(a, u, values, vh, sizes, *slots, working=working, hermitian=hermitian)
+        _spectral_tasks.svd(a, u, values, vh, sizes, *slots, working=working, hermitian=hermitian)
         return sizes
     is_wide, part = a.shape[-2] < a.shape[-1], Part.hermitian(True) if hermitian else WHOLE
     stack = Stack(outcome, a.mT if is_wide else a, working, Allowed.FINITE, part, squares=True)
@@ -43,8 +43,8 @@ def find_triplets(
     if u is not None:
         count = found.shape[-1]
         left, right = (right, left.mT) if is_wide else (left.mT, right)  # each vector is a row
-        _tasks.orient(left[..., :count, :], right[..., :count, :], found)
-        _tasks.orient((right if is_wide else left)[..., count:, :], None, None)
+        _spectral_tasks.orient(left[..., :count, :], right[..., :count, :], found)
+        _spectral_tasks.orient((right if is_wide else left)[..., count:, :], None, None)
         stack.store(left.mT, u, 0)
         stack.store(right, vh, 0)
     stack.judge(Status.NO_CONVERGENCE)

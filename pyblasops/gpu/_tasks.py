@@ -1,4 +1,4 @@
-"""The plans of the tasks that teams run: each takes a stack from its operands to its results.
+"""The plans of LU, Cholesky, QR and the solvers. Each takes a stack from operands to results.
 
 `working` is the type in which a task computes. `statuses` and `failure_flag` are `Outcome.slots`.
 """
@@ -11,18 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from pyblasops._operations.dtypes import real_type
-
 from ._launching import Job, Operand, Setting, Struct, outcome, task
 from ._strides import Sizes, merge_axes
-from ._teams import LONE_SIDE, Area, teams
+from ._teams import LONE_SIDE, Area, optional_area, residues_area, teams
 
-# Up to this side, as on the host, singularity is decided exactly.
-EXACT_SIDE = 48
 # A team solves for this many right-hand sides at a time, or more if they have fewer elements.
 _CHUNK_COLUMNS, _CHUNK_ELEMENTS = 64, 2048
-# The first term that the exponential's series leaves out is so many times below a rounding.
-_TRUNCATION_MARGIN = 8
 
 
 class Form(enum.IntEnum):
@@ -31,21 +25,6 @@ class Form(enum.IntEnum):
     TRIANGULAR = 0
     CHOLESKY = 1
     LU = 2
-
-
-class Function(enum.IntEnum):
-    SQUARE_ROOT = 0
-    LOGARITHM = 1
-    POWER = 2
-
-
-def _residues(n: int) -> Area:
-    side = n if n <= EXACT_SIDE else 0
-    return Area(np.uint32, side, side)
-
-
-def _optional(operand: Operand, dtype: Any, rows: int, columns: int) -> Area:
-    return Area(dtype, rows, columns) if operand else Area(dtype, 0, 0)
 
 
 def _factors(a: Operand, batch: Sizes, working: Any) -> Struct:
@@ -57,7 +36,7 @@ def _factors(a: Operand, batch: Sizes, working: Any) -> Struct:
         pivots=Area(np.int32, n),
         row_shifts=Area(np.int32, n),
         column_shifts=Area(np.int32, n),
-        residues=_residues(n),
+        residues=residues_area(n),
     )
 
 
@@ -121,7 +100,7 @@ def packed_lu(a: Operand, lu: Operand, piv: Operand, only_nan: Operand, *, worki
         lu=Area(working, m, n),
         probe=Area(working, n),
         pivots=Area(np.int32, min(m, n)),
-        residues=_residues(n if m == n else 0),
+        residues=residues_area(n if m == n else 0),
     )
     return teams("lu.cu", work, working, batch, (m, n), length=m, lines=n, only_nan=only_nan)
 
@@ -154,7 +133,7 @@ def substitute(
         source=a.view(batch),
         interchanges=piv.column.view(batch),
         factors=Area(working, n, n),
-        pivots=_optional(piv, np.int32, n, 1),
+        pivots=optional_area(piv, np.int32, n, 1),
         systems=systems,
         outcome=outcome(statuses, failure_flag, batch),
     )
@@ -179,7 +158,7 @@ def cholesky(
         source=a.view(batch),
         result=factor.view(batch),
         factor=Area(working, n, n),
-        residues=_residues(n),
+        residues=residues_area(n),
         outcome=outcome(statuses, failure_flag, batch),
     )
     return teams("cholesky.cu", work, working, batch, (n,), length=n, lines=n)
@@ -200,232 +179,3 @@ def qr(a: Operand, q: Operand, r: Operand, tau: Operand, *, working: Any) -> Job
         taus=Area(working, min(m, n)),
     )
     return teams("qr.cu", work, working, batch, (m, n), length=m, lines=max(n, width))
-
-
-@task
-def eigh(
-    a: Operand,
-    values: Operand,
-    vectors: Operand,
-    sizes: Operand,
-    only_nan: Operand,
-    statuses: Operand,
-    failure_flag: Operand,
-    *,
-    working: Any,
-    lower: bool,
-) -> Job:
-    batch, n, real = a.shape[:-2], a.shape[-1], real_type(working)
-    pairs = (n + 1) // 2
-    work = Struct(
-        "Eigh",
-        conjugates=not lower,
-        source=(a if lower else a.mT).view(batch),
-        eigenvalues=values.column.view(batch),
-        eigenvectors=vectors.view(batch),
-        sizes=sizes.element.view(batch),
-        couplings=Area(working, n, n),
-        basis=_optional(vectors, working, n, n),
-        sines=Area(working, pairs),
-        diagonal=Area(real, n),
-        cosines=Area(real, pairs),
-        sorted=Area(real, n),
-        order=Area(np.int32, n),
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams(
-        "eigh.cu", work, working, batch, (n,), length=2 * n, lines=pairs, only_nan=only_nan
-    )
-
-
-@task
-def svd(
-    a: Operand,
-    u: Operand,
-    values: Operand,
-    vh: Operand,
-    sizes: Operand,
-    statuses: Operand,
-    failure_flag: Operand,
-    *,
-    working: Any,
-    hermitian: bool,
-) -> Job:
-    is_wide = a.shape[-2] < a.shape[-1]
-    a, longer, shorter = (a.mT, vh.mT, u) if is_wide else (a, u, vh.mT)
-    batch, (m, n), real = a.shape[:-2], a.shape[-2:], real_type(working)
-    work = Struct(
-        "Svd",
-        is_hermitian=hermitian,
-        is_transposed=is_wide,
-        source=a.view(batch),
-        longer_vectors=longer.view(batch),
-        singular_values=values.column.view(batch),
-        shorter_vectors=shorter.view(batch),
-        sizes=sizes.element.view(batch),
-        packed=Area(working, m, n),
-        taus=Area(working, n),
-        triangle=Area(working, n, n),
-        turned=_optional(u, working, n, n),
-        longer=Area(working, m, longer.shape[-1] if u else 0),
-        lengths=Area(real, n),
-        sorted=Area(real, n),
-        row_pivots=Area(np.int32, n),
-        column_pivots=Area(np.int32, n),
-        order=Area(np.int32, n),
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams("svd.cu", work, working, batch, (m, n), length=m + n, lines=(n + 1) // 2)
-
-
-@task
-def orient(lefts: Operand, rights: Operand, values: Operand) -> Job:
-    """In place, the rows of `lefts`. Those of `rights` follow them, unless their value is zero."""
-    batch, length, dtype = lefts.shape[:-1], lefts.shape[-1], lefts.dtype
-    other = rights.shape[-1] if rights else length
-    work = Struct(
-        "Orient",
-        lefts=lefts.column.view(batch),
-        rights=rights.column.view(batch),
-        values=values.element.view(batch),
-        left=Area(dtype, length),
-        right=_optional(rights, dtype, other, 1),
-    )
-    return teams("signs.cuh", work, dtype, batch, (length, other), length=length, lines=1)
-
-
-@task
-def map_eigenvalues(
-    a: Operand,
-    sizes: Operand,
-    exponents: Operand,
-    values: Operand,
-    statuses: Operand,
-    failure_flag: Operand,
-    *,
-    working: Any,
-    function: Function,
-    epsilon: float,
-) -> Job:
-    batch, n = values.shape[:-1], a.shape[-1]
-    work = Struct(
-        "MapEigenvalues",
-        function=function,
-        source=a.view(batch),
-        sizes=sizes.element.view(batch),
-        exponents=exponents.element.view(batch),
-        eigenvalues=values.column.view(batch),
-        input_epsilon=epsilon,
-        values=Area(values.dtype, n),
-        residues=_residues(n),
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams("hermitian_functions.cu", work, working, batch, (n,), length=1, lines=n)
-
-
-def series_of(working: Any) -> tuple[int, float]:
-    """The degree of the exponential's series, and the norm up to which that suffices."""
-    degree = 8 if working.char in "fF" else 16
-    left_out = float(np.finfo(working).eps) / _TRUNCATION_MARGIN
-    return degree, (left_out * math.factorial(degree + 1)) ** (1 / (degree + 1))
-
-
-@task
-def exponential(
-    a: Operand, result: Operand, statuses: Operand, failure_flag: Operand, *, working: Any
-) -> Job:
-    batch, n, (degree, reach) = a.shape[:-2], a.shape[-1], series_of(working)
-    matrices = "first", "second", "third", "fourth", "total", "spare"
-    work = Struct(
-        "Exponential",
-        degree=Setting(degree),
-        reach=reach,
-        source=a.view(batch),
-        result=result.view(batch),
-        **{name: Area(working, n, n) for name in matrices},
-        **{name: Area(working, n) for name in ("diagonal", "excess", "given")},
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams("exponential.cu", work, working, batch, (n,), length=2 * n, lines=n)
-
-
-def _schur(a: Operand, has_basis: bool, working: Any) -> Struct:
-    n = a.shape[-1]
-    return Struct(
-        source=a.view(a.shape[:-2]),
-        triangle=Area(working, n, n),
-        basis=Area(working, n * has_basis, n * has_basis),
-        origins=Area(np.int32, n),
-        shifts=Area(np.int32, n),
-    )
-
-
-def _eigenpairs(values: Operand, vectors: Operand, is_real: bool, working: Any) -> Struct:
-    batch, n = values.shape[:-1], values.shape[-1]
-    return Struct(
-        is_real=is_real,
-        eigenvalues=values.column.view(batch),
-        eigenvectors=vectors.view(batch),
-        values=Area(working, n),
-        sorted_values=Area(working, n),
-        sorted_vectors=_optional(vectors, working, n, n),
-        order=Area(np.int32, n),
-    )
-
-
-@task
-def eig(
-    a: Operand,
-    values: Operand,
-    vectors: Operand,
-    statuses: Operand,
-    failure_flag: Operand,
-    *,
-    working: Any,
-) -> Job:
-    batch, n = a.shape[:-2], a.shape[-1]
-    work = Struct(
-        "Eig",
-        schur=_schur(a, bool(vectors), working),
-        pairs=_eigenpairs(values, vectors, a.dtype.kind != "c", working),
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams("eig.cu", work, working, batch, (n,), length=1, lines=n)
-
-
-@task
-def arrange_eigenpairs(values: Operand, vectors: Operand, *, is_real: bool) -> Job:
-    n, dtype = values.shape[-1], values.dtype
-    pairs = _eigenpairs(values, vectors, is_real, dtype)
-    work = Struct("ArrangeEigenpairs", vectors=_optional(vectors, dtype, n, n), pairs=pairs)
-    return teams("eig.cu", work, dtype, values.shape[:-1], (n,), length=n, lines=n)
-
-
-@task
-def schur_function(
-    a: Operand,
-    result: Operand,
-    is_complex: Operand,
-    statuses: Operand,
-    failure_flag: Operand,
-    *,
-    working: Any,
-    function: Function,
-) -> Job:
-    batch, n = a.shape[:-2], a.shape[-1]
-    is_logarithm = function is Function.LOGARITHM
-    work = Struct(
-        "SchurFunction",
-        is_logarithm=is_logarithm,
-        is_real=a.dtype.kind != "c",
-        input_epsilon=float(np.finfo(a.dtype).eps),
-        schur=_schur(a, True, working),
-        result=result.view(batch),
-        is_complex=is_complex.element.view(()),
-        other=Area(working, n, n),
-        spare=Area(working, n, n),
-        residues=_residues(n),
-        squared_residues=_residues(0 if is_logarithm else n),
-        outcome=outcome(statuses, failure_flag, batch),
-    )
-    return teams("schur_functions.cu", work, working, batch, (n,), length=1, lines=n)

@@ -14,6 +14,8 @@ from ._strides import Sizes
 
 # Up to this side, a matrix has one thread and a kernel that is compiled for its shape.
 LONE_SIDE = 8
+# Up to this side, as on the host, singularity is decided exactly.
+EXACT_SIDE = 48
 WARP = 32
 ELEMENTS_PER_LANE = 8
 _WIDEST_ELEMENT = 16
@@ -29,6 +31,16 @@ class Area(Struct):
     def __init__(self, dtype: Any, rows: int, columns: int = 1) -> None:
         super().__init__(offset=0, rows=rows, columns=columns, pitch=rows)
         self.itemsize = np.dtype(dtype).itemsize
+
+
+def residues_area(n: int) -> Area:
+    """For the exact test of singularity, which a larger matrix goes without."""
+    side = n if n <= EXACT_SIDE else 0
+    return Area(np.uint32, side, side)
+
+
+def optional_area(operand: Operand, dtype: Any, rows: int, columns: int) -> Area:
+    return Area(dtype, rows, columns) if operand else Area(dtype, 0, 0)
 
 
 def _areas(struct: Struct) -> Iterator[Area]:

@@ -3,7 +3,7 @@
 #include "elementary.cuh"
 #include "singularity.cuh"
 
-enum Function { SQUARE_ROOT, LOGARITHM, POWER };  // as in _tasks.py
+enum Function { SQUARE_ROOT, LOGARITHM, POWER };  // as in _spectral_tasks.py
 
 struct MapEigenvalues {
     int function;
