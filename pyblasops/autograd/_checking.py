@@ -12,6 +12,9 @@ from ._engine.containers import leaves, map_leaves, with_leaves
 from ._engine.tape import Function
 from ._transforms import vjp
 
+_TOLERANCE_FACTOR = 10  # times the cube root of epsilon, which is about the relative step
+_NOISE_ROUNDINGS = 100  # by which a value of the function may be off
+
 
 def _random_like(rng: np.random.Generator, x: Any) -> Any:
     values: Any = rng.standard_normal(x.shape)
@@ -42,7 +45,7 @@ def _check(
     weights = [_random_like(rng, x) if x.dtype.kind in "fc" else None for x in values]
     weighted = [(i, w) for i, w in enumerate(weights) if w is not None]
     epsilon = max((float(np.finfo(w.dtype).eps) for _, w in weighted), default=1.0)
-    tolerance = 10 * epsilon ** (1 / 3) if rtol is None else rtol
+    tolerance = _TOLERANCE_FACTOR * epsilon ** (1 / 3) if rtol is None else rtol
 
     points = leaves(args)
     for number, (x, gradient) in enumerate(zip(points, leaves(pullback(weights)), strict=True)):
@@ -57,11 +60,12 @@ def _check(
         derived, scale = _inner_product(gradient, direction)
         measured = noise = 0.0
         for i, weight in weighted:
+            # The central difference of fourth order.
             slope = (8 * (near[i] - back[i]) - (far[i] - far_back[i])) / (12 * h)
             change, size = _inner_product(weight, slope)
             measured += change
             scale += size
-            noise += 100 * epsilon * _inner_product(weight, far[i])[1] / h
+            noise += _NOISE_ROUNDINGS * epsilon * _inner_product(weight, far[i])[1] / h
         if not abs(derived - measured) <= tolerance * scale + noise:
             raise AssertionError(
                 f"check_grads: the derivative of order {order} for array {number} is {derived:.8g} "

@@ -22,6 +22,7 @@ OP_N, OP_T, OP_C = 0, 1, 2
 PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
 DATA_TYPES = {"f": 0, "d": 1, "e": 2, "b": 3, "F": 4, "D": 5, "i": 10}  # cudaDataType
 
+_OLDEST_CUPY = 14
 _POINTER_MODE_DEVICE = 1
 _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 
@@ -30,7 +31,7 @@ _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 def _libraries() -> SimpleNamespace:
     try:
         module = import_module("cupy")
-        if int(module.__version__.partition(".")[0]) < 14:
+        if int(module.__version__.partition(".")[0]) < _OLDEST_CUPY:
             raise ImportError(f"found CuPy {module.__version__}")
         module.cuda.runtime.getDeviceCount()
         # Only attribute access makes CuPy locate NVIDIA's libraries before it loads a binding.

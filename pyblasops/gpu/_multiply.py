@@ -17,6 +17,11 @@ from ._strides import without_repeats
 
 # The most int8 terms whose sum is sure to fit in int32, rounded down to keep chunks aligned.
 _INT8_TERMS = 2**17 - 16
+# Every whole number up to these is exact.
+_EXACT_IN_SINGLE, _EXACT_IN_DOUBLE = 2**24, 2**53
+# cuBLAS needs int8 sizes and addresses in multiples of the first, and is fastest on the second.
+_NEEDED_MULTIPLE, _FASTEST_MULTIPLE = 4, 16
+_FULLY_PADDED_FROM = 64
 
 
 def multiply(
@@ -85,17 +90,16 @@ def _largest(dtype: np.dtype[Any]) -> int:
 def _wrapping_product(a: Array, b: Array, c: Array) -> None:
     """Integers and bool: in floating point where the types prove that exact, else by CuPy."""
     bound = _largest(a.dtype) * _largest(b.dtype) * a.shape[-1]
-    if bound > 2**53:
+    if bound > _EXACT_IN_DOUBLE:
         c[...] = cupy.matmul(_converted(a, c.dtype), _converted(b, c.dtype))
         return
-    sums = cupy.empty(c.shape, np.float32 if bound <= 2**24 else np.float64)
+    sums = cupy.empty(c.shape, np.float32 if bound <= _EXACT_IN_SINGLE else np.float64)
     gemm(_converted(a, sums.dtype), _converted(b, sums.dtype), sums)
     c[...] = sums.astype(np.int64)  # only a cast between integers wraps
 
 
 def _padded_size(size: int) -> int:
-    """cuBLAS needs multiples of 4, and is fastest on multiples of 16."""
-    multiple = 4 if size < 64 else 16
+    multiple = _NEEDED_MULTIPLE if size < _FULLY_PADDED_FROM else _FASTEST_MULTIPLE
     return -(-size // multiple) * multiple
 
 
@@ -106,8 +110,10 @@ def _padded(stack: Array, rows: int, columns: int) -> Array:
         stack.shape[-2:] == (rows, columns)
         and stack.strides[-1] == 1
         and (rows == 1 or stack.strides[-2] >= columns)
-        and stack.data.ptr % 4 == 0
-        and all(size == 1 or (stride >= 0 and stride % 4 == 0) for size, stride in axes)
+        and stack.data.ptr % _NEEDED_MULTIPLE == 0
+        and all(
+            size == 1 or (stride >= 0 and stride % _NEEDED_MULTIPLE == 0) for size, stride in axes
+        )
     ):
         return stack
     stack = without_repeats(stack)
@@ -132,7 +138,7 @@ def _int8_product(operation: str, a: Array, b: Array, c: Array) -> None:
             width == columns
             and c.dtype.char == "i"
             and c.flags.c_contiguous
-            and c.data.ptr % 16 == 0
+            and c.data.ptr % _FASTEST_MULTIPLE == 0
         ):
             gemm(a, b, c)
             return
