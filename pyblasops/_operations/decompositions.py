@@ -6,9 +6,8 @@ from numpy.linalg import LinAlgError
 
 from .failures import Status
 from .namesakes import NO_VALUE
-from .record import Types, operation
+from .record import ITERATING, Types, operation
 
-_ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
 _TRIANGLES = ("L", "U", "l", "u")
 _QR_RESULTS = {
     "reduced": "Q(m,p), R(p,n)",
@@ -18,7 +17,7 @@ _QR_RESULTS = {
 }
 _hermitian_problem = operation(
     Types.FLOATING,
-    statuses=(Status.NOT_POSITIVE_DEFINITE, *_ITERATING),
+    statuses=(Status.NOT_POSITIVE_DEFINITE, *ITERATING),
     choices={"UPLO": _TRIANGLES, "type": (1, 2, 3)},
 )
 
@@ -107,7 +106,7 @@ def eigvalsh(
     return f"{_pencil(b)} -> real eigenvalues(n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues and right eigenvectors of each square matrix, which is first balanced.
 
@@ -128,7 +127,7 @@ def eig(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     return "a(n,n) -> complex eigenvalues(n), complex eigenvectors(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     """The eigenvalues of each square matrix.
 
@@ -145,7 +144,7 @@ def eigvals(a: Any, *, errors: str = "raise", precision: str = "double") -> str:
     return "a(n,n) -> complex eigenvalues(n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -188,7 +187,7 @@ def svd(
     return f"a({m},n) -> U({m},p), real S(p), Vh(p,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def svdvals(x: Any, /, *, errors: str = "raise", precision: str = "double") -> str:
     """The singular values of each matrix.
 
@@ -205,7 +204,7 @@ def svdvals(x: Any, /, *, errors: str = "raise", precision: str = "double") -> s
     return "x(m,n) -> real S(p)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, device_precision="double")
+@operation(Types.FLOATING, statuses=ITERATING, device_precision="double")
 def pinv(
     a: Any,
     rcond: Any = None,
@@ -240,7 +239,7 @@ def pinv(
 
 
 @operation(
-    Types.FLOATING, statuses=_ITERATING, mismatch_error=LinAlgError, device_precision="double"
+    Types.FLOATING, statuses=ITERATING, mismatch_error=LinAlgError, device_precision="double"
 )
 def lstsq(
     a: Any, b: Any, rcond: Any = None, *, errors: str = "raise", precision: str = "double"

@@ -3,10 +3,9 @@
 from typing import Any
 
 from .failures import Status
-from .record import Types, operation
+from .record import ITERATING, Types, operation
 
-_ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
-_DEFINITE = (Status.NOT_POSITIVE_DEFINITE, *_ITERATING)
+_DEFINITE = (Status.NOT_POSITIVE_DEFINITE, *ITERATING)
 
 
 @operation(Types.FLOATING, statuses=(Status.NOT_FINITE,))
@@ -94,7 +93,7 @@ def powm(a: Any, t: Any, *, errors: str = "raise", precision: str = "input") -> 
     return "a(n,n) -> power(n,n)"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING, choices={"side": ("right", "left")})
+@operation(Types.FLOATING, statuses=ITERATING, choices={"side": ("right", "left")})
 def polar(
     a: Any,
     side: str = "right",

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from .failures import Status
-from .record import Types, operation
-
-_ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)
+from .record import ITERATING, Types, operation
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def norm(
     x: Any,
     ord: Any = None,
@@ -92,7 +89,7 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any
     return "x() -> real norm()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def matrix_norm(
     x: Any,
     /,
@@ -136,7 +133,7 @@ def matrix_norm(
     return "x(m,n) -> real norm()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def cond(x: Any, p: Any = None, *, errors: str = "raise", precision: str = "double") -> str:
     """The condition number of each matrix: its norm times that of its inverse.
 
@@ -161,7 +158,7 @@ def cond(x: Any, p: Any = None, *, errors: str = "raise", precision: str = "doub
     return "x(m,n) -> real condition()"
 
 
-@operation(Types.FLOATING, statuses=_ITERATING)
+@operation(Types.FLOATING, statuses=ITERATING)
 def matrix_rank(
     A: Any,
     tol: Any = None,

@@ -23,6 +23,7 @@ P = ParamSpec("P")
 Arguments = dict[str, Any]  # by parameter, with the defaults filled in
 
 OPERATIONS: dict[str, Operation[...]] = {}
+ITERATING = (Status.NOT_FINITE, Status.NO_CONVERGENCE)  # the statuses of an iterative method
 _SHARED_CHOICES = {"errors": ("raise", "nan"), "precision": ("double", "input")}
 
 
