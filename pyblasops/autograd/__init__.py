@@ -47,9 +47,10 @@ from ._rules.linalg.determinants import det, slogdet
 from ._rules.linalg.factorisations import cholesky, lu_factor, qr
 from ._rules.linalg.functions.matrix_functions import expm, logm, powm, sqrtm
 from ._rules.linalg.functions.polar import polar
+from ._rules.linalg.given_factors import cho_solve, lu_solve, solve_triangular
 from ._rules.linalg.least_squares import lstsq, pinv
 from ._rules.linalg.norms import cond, matrix_norm, matrix_rank, norm, vector_norm
-from ._rules.linalg.solvers import cho_solve, inv, lu_solve, solve, solve_triangular
+from ._rules.linalg.solvers import inv, solve
 from ._rules.linalg.spectral.eig import eig, eigvals
 from ._rules.linalg.spectral.eigh_svd import eigh, eigvalsh, svd, svdvals
 from ._rules.linalg.tensors import cross, matrix_transpose, outer, tensorinv, tensorsolve

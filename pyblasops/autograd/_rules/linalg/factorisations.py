@@ -46,8 +46,9 @@ from pyblasops.autograd._rules.rearranging import (
     triu,
 )
 
+from .given_factors import Factors, row_order, solve_triangular, take_rows
 from .refusals import refuse, refuse_if_used, rounding_level
-from .solvers import Factors, plain_lu_factor, row_order, solve_triangular, take_rows
+from .solvers import plain_lu_factor
 from .spectral.bases import depends_on_complement_basis, fold_complement
 
 _CHOLESKY_IN_BLOCKS_FROM = 128

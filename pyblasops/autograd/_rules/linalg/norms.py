@@ -34,7 +34,7 @@ from pyblasops.autograd._rules.rearranging import identity_where
 from pyblasops.autograd._rules.reductions import keep_axes
 
 from .factorisations import lu_factor
-from .solvers import lu_solve
+from .given_factors import lu_solve
 from .spectral.eigh_svd import thin_svd
 
 _MATRIX_AXES = (-2, -1)

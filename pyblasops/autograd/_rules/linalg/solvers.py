@@ -15,7 +15,7 @@ from numpy import ndarray
 
 import pyblasops
 from pyblasops import shapes
-from pyblasops._operations.solvers import refuse_scipy_pair
+from pyblasops._operations.solvers import TRANSPOSITIONS
 from pyblasops.autograd._engine.backend import (
     DOUBLE,
     INPUT,
@@ -27,7 +27,6 @@ from pyblasops.autograd._engine.tape import (
     Backward,
     Recorded,
     Sources,
-    first_recorded,
     in_precision,
     is_journaled,
     operand,
@@ -36,28 +35,15 @@ from pyblasops.autograd._engine.tape import (
 )
 from pyblasops.autograd._engine.unused_nan import finite, ignoring_nan, replaced
 from pyblasops.autograd._rules.docstrings import documented_linalg
-from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.products import product, summed_product
-from pyblasops.autograd._rules.rearranging import adjoint, concatenate, lower_mask, tril, triu
+from pyblasops.autograd._rules.rearranging import adjoint
 
 # From this side on, factoring again in the backward pass costs more than keeping the factors.
 _KEEP_FACTORS_FROM = 96
-_TRANS_LETTERS: dict[int | str, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+_LARGEST_ERROR = 0.1  # the estimated condition times epsilon, beyond which `solve` may warn
 
 plain_lu_factor = linalg("lu_factor")
 plain_lu_solve = linalg("lu_solve")
-
-
-class Factors(tuple[Any, Any]):
-    """The pair from `lu_factor` of a traced matrix.
-
-    It remembers the matrix, so that `lu_solve` can pass the gradient to it without going through
-    the rule of the factorisation.
-    """
-
-    matrix: Any = None
-    # The factors' source on the tape. If they have another, they have been changed in place.
-    source: Any = None
 
 
 def _inv_rule(sources: Sources, result: Any, a: Any, **_: Any) -> Backward:
@@ -84,7 +70,7 @@ def inv(a: Any, *, out: Any = None, errors: str = "raise", precision: str = DOUB
     return _inv(a, out=out, errors=errors, **precision_keyword(precision))
 
 
-def _solver_backward(
+def solver_backward(
     sources: Sources,
     x: Any,
     is_vector: bool,
@@ -97,7 +83,7 @@ def _solver_backward(
     The cotangent of the system's matrix is `left @ right.mT`. `to_matrix(left, right)` turns that
     into the cotangent of the first operand.
     """
-    trans = _TRANS_LETTERS[trans]
+    trans = TRANSPOSITIONS[trans]
 
     def backward(g: Any) -> tuple[Any, ...]:
         g, columns = (g[..., None], x[..., None]) if is_vector else (g, x)
@@ -120,7 +106,7 @@ def _solver_backward(
     return backward
 
 
-def _outer(left: Any, right: Any, sources: Sources) -> Any:
+def outer_cotangent(left: Any, right: Any, sources: Sources) -> Any:
     return summed_product(left, right, sources[0][1], False, True)
 
 
@@ -136,13 +122,13 @@ def _solve_cotangents(
         if a.ndim == 2:
             to_b = pyblasops.solve(a.T, g, **keywords)
             return sources[0] and pyblasops.outer(-to_b, x), to_b
-    return _solver_backward(
+    return solver_backward(
         sources,
         x,
         is_vector,
         "N",
         lambda g, _: _solve(adjoint(a), g, **keywords),
-        lambda left, right: _outer(left, right, sources),
+        lambda left, right: outer_cotangent(left, right, sources),
     )(g)
 
 
@@ -153,19 +139,19 @@ def _solve_rule(sources: Sources, x: Any, a: Any, b: Any, **keywords: Any) -> Ba
 def _solve_factored_rule(
     sources: Sources, x: Any, a: Any, b: Any, trans: int | str, out: None, **keywords: Any
 ) -> Backward:
-    return _solver_backward(
+    return solver_backward(
         sources,
         x,
         len(b.shape) == 1,
         trans,
-        lambda g, trans: _solve_factored(a, g, trans=trans, out=None, **keywords),
-        lambda left, right: _outer(left, right, sources),
+        lambda g, trans: solve_factored(a, g, trans=trans, out=None, **keywords),
+        lambda left, right: outer_cotangent(left, right, sources),
     )
 
 
 _solve = primitive("solve", linalg("solve"), _solve_rule)
 # Solves with constant `factors` of `a`. It takes `a` only so that the gradient goes there.
-_solve_factored = primitive(
+solve_factored = primitive(
     "lu_solve",
     lambda a, b, factors, **keywords: plain_lu_solve(factors, b, **keywords),
     _solve_factored_rule,
@@ -182,7 +168,7 @@ def _well_conditioned_factors(a: Any) -> Any:
     with np.errstate(all="ignore"):
         inverse_norm = abs(plain_lu_solve(factors, probe, errors="nan")).sum(-1)
         condition = abs(a).sum(-2).max(-1) * inverse_norm
-    return factors if (condition * np.finfo(a.dtype).eps < 0.1).all() else None
+    return factors if (condition * np.finfo(a.dtype).eps < _LARGEST_ERROR).all() else None
 
 
 @documented_linalg()
@@ -208,198 +194,6 @@ def solve(
             in_precision(plain(a).astype(dtype, copy=False), precision)
         )
         if factors is not None:
-            x = _solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
+            x = solve_factored(a, b, factors=factors, trans=0, errors=errors, out=None)
             return x if x.dtype == dtype else x.astype(dtype)
     return _solve(a, b, errors=errors, out=out, **precision_keyword(precision))
-
-
-def row_order(pivots: Any, rows: int) -> Any:
-    """For each row of `L @ U`, the row of the factored matrix that it is."""
-    xp = namespace(pivots)
-    count = int(np.prod(pivots.shape[:-1]))
-    swaps = pivots.reshape(count, pivots.shape[-1])
-    each = xp.arange(count)
-    order = xp.tile(xp.arange(rows), (count, 1))
-    for step in range(swaps.shape[1]):
-        other = (each, swaps[:, step])
-        order[:, step], order[other] = order[other], order[:, step].copy()
-    return order.reshape(*pivots.shape[:-1], rows)
-
-
-def take_rows(a: Any, order: Any) -> Any:
-    xp = namespace(order)
-    batch = [xp.arange(n).reshape([n] + [1] * (a.ndim - 2 - i)) for i, n in enumerate(a.shape[:-2])]
-    return a[(*batch, order)]
-
-
-def _lu_solve_rule(
-    sources: Sources, x: Any, lu: Any, piv: Any, b: Any, trans: int | str, **keywords: Any
-) -> Backward:
-    def to_lu(left: Any, right: Any) -> Any:
-        left = take_rows(left, row_order(piv, lu.shape[-1]))
-        conjugate = finite(lu).conjugate()
-        to_lower = _outer(left, product(triu(conjugate), right), sources)
-        to_upper = _outer(
-            left + product(tril(conjugate, -1), left, transpose_a=True), right, sources
-        )
-        return where(lower_mask(lu, -1), to_lower, to_upper)
-
-    return _solver_backward(
-        sources,
-        x,
-        len(b.shape) == 1,
-        trans,
-        lambda g, trans: _lu_solve(lu, piv, g, trans=trans, **keywords),
-        to_lu,
-    )
-
-
-_lu_solve = primitive(
-    "lu_solve",
-    lambda lu, piv, b, **keywords: plain_lu_solve((lu, piv), b, **keywords),
-    _lu_solve_rule,
-)
-
-
-@documented_linalg()
-def lu_solve(
-    lu_and_piv: Any,
-    b: Any,
-    trans: int | str = 0,
-    *,
-    out: Any = None,
-    errors: str = "raise",
-    precision: str = INPUT,
-) -> Any:
-    """`pyblasops.lu_solve`, differentiable in the factors and `b`.
-
-    Given the very pair that `lu_factor` returned, the gradient goes straight to the matrix.
-
-    Examples
-    --------
-    >>> factors = ag.lu_factor(np.diag([2.0, 4.0]))
-    >>> ag.grad(lambda b: ag.lu_solve(factors, b).sum())(np.ones(2))
-    array([0.5 , 0.25])
-    """
-    keywords = {"trans": trans, "errors": errors, "out": out, **precision_keyword(precision)}
-    if first_recorded((lu_and_piv, b)) is None:
-        return plain_lu_solve(lu_and_piv, b, **keywords)
-    if not isinstance(lu_and_piv, tuple | list) or len(lu_and_piv) != 2:
-        shapes.lu_solve(lu_and_piv, b)
-    lu, piv = lu_and_piv
-    if isinstance(lu_and_piv, Factors) and lu._source is lu_and_piv.source and not is_journaled(lu):
-        factors = plain(lu), piv.copy()
-        return _solve_factored(lu_and_piv.matrix, b, factors=factors, **keywords)
-    return _lu_solve(lu, piv, b, **keywords)
-
-
-def _solve_triangular_rule(
-    sources: Sources, x: Any, a: Any, b: Any, trans: int | str, **keywords: Any
-) -> Backward:
-    skipped = int(bool(keywords["unit_diagonal"]))
-
-    def to_triangle(left: Any, right: Any) -> Any:
-        full = _outer(left, right, sources)
-        return tril(full, -skipped) if keywords["lower"] else triu(full, skipped)
-
-    return _solver_backward(
-        sources,
-        x,
-        len(b.shape) == 1,
-        trans,
-        lambda g, trans: _solve_triangular(a, g, trans=trans, **keywords),
-        to_triangle,
-    )
-
-
-_solve_triangular = primitive(
-    "solve_triangular", linalg("solve_triangular"), _solve_triangular_rule
-)
-
-
-@documented_linalg()
-def solve_triangular(
-    a: Any,
-    b: Any,
-    *,
-    lower: bool,
-    trans: int | str = "N",
-    unit_diagonal: bool = False,
-    out: Any = None,
-    errors: str = "raise",
-    precision: str = INPUT,
-) -> Any:
-    """`pyblasops.solve_triangular`, differentiable in `a` and `b`.
-
-    The gradient is 0 for the elements of `a` that are not read.
-
-    Examples
-    --------
-    >>> ag.grad(lambda a: ag.solve_triangular(a, np.ones(2), lower=True).sum())(np.eye(2))
-    array([[-1.,  0.],
-           [-1., -1.]])
-    """
-    return _solve_triangular(
-        a,
-        b,
-        lower=lower,
-        trans=trans,
-        unit_diagonal=unit_diagonal,
-        out=out,
-        errors=errors,
-        **precision_keyword(precision),
-    )
-
-
-def _cho_solve_rule(
-    sources: Sources, x: Any, factor: Any, b: Any, upper: bool | None = None, **keywords: Any
-) -> Backward:
-    # Without `upper`, the function has checked that the other triangle is 0.
-    is_triangular = upper is None and not isinstance(factor, Recorded)
-    upper = bool(upper)
-
-    def to_factor(left: Any, right: Any) -> Any:
-        lower = finite(adjoint(factor) if upper else factor)
-        # The cotangent of the whole matrix is `left @ right.mT`, and that and its adjoint count.
-        pair = concatenate([left, right.conjugate()], -1)
-        swapped = concatenate([right, left.conjugate()], -1)
-        turned = product(lower if is_triangular else tril(lower), swapped, transpose_a=True)
-        to_lower = tril(_outer(pair, turned, sources))
-        return adjoint(to_lower) if upper else to_lower
-
-    return _solver_backward(
-        sources,
-        x,
-        len(b.shape) == 1,
-        "N",
-        lambda g, _: _cho_solve(factor, g, upper=upper, **keywords),
-        to_factor,
-    )
-
-
-_cho_solve = primitive("cho_solve", linalg("cho_solve"), _cho_solve_rule)
-
-
-@documented_linalg()
-def cho_solve(
-    factor: Any,
-    b: Any,
-    *,
-    upper: bool | None = None,
-    out: Any = None,
-    errors: str = "raise",
-    precision: str = INPUT,
-) -> Any:
-    """`pyblasops.cho_solve`, differentiable in the factor's triangle and `b`.
-
-    The gradient is 0 in the triangle that is not read.
-
-    Examples
-    --------
-    >>> ag.grad(lambda b: ag.cho_solve(np.diag([1.0, 2.0]), b).sum())(np.ones(2))
-    array([1.  , 0.25])
-    """
-    refuse_scipy_pair(factor)  # Otherwise the pair would be stacked into an array.
-    return _cho_solve(
-        factor, b, upper=upper, out=out, errors=errors, **precision_keyword(precision)
-    )

@@ -9,7 +9,7 @@ import numpy as np
 from pyblasops.autograd._engine.tape import in_precision, plain
 from pyblasops.autograd._rules.elementwise import where
 from pyblasops.autograd._rules.linalg.factorisations import cholesky
-from pyblasops.autograd._rules.linalg.solvers import solve_triangular
+from pyblasops.autograd._rules.linalg.given_factors import solve_triangular
 from pyblasops.autograd._rules.products import product
 from pyblasops.autograd._rules.rearranging import adjoint, as_hermitian, hermitian_part
 
