@@ -17,7 +17,7 @@ import warnings
 from dataclasses import replace
 from functools import cache, partial, reduce
 
-from harness import OURS, Case, Target, peers, report, timing
+from harness import OURS, TIE, Case, Target, peers, report, timing
 
 # isort: split
 import families
@@ -29,7 +29,6 @@ from operations import CONTRACTIONS, OPERATIONS, mapped
 
 import pyblasops
 
-PARITY = 0.95
 MOST_WORK = 3e7  # about the multiplications in one case
 MOST_ELEMENTS = 5e5
 SMALL_ELEMENTS = 2000
@@ -201,7 +200,7 @@ def draw_case(seed, number, functions):
     )
     name = f"#{number} {operation.name} {dtype} {', '.join(described)} {family or ''}".strip()
     contenders = {OURS: partial(with_ours, operation), "NumPy": partial(with_peer, operation)}
-    parity = PARITY
+    parity = TIE
     if family:
         contenders = {name: tolerant(contender) for name, contender in contenders.items()}
         a = operands()[0]

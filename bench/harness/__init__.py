@@ -15,6 +15,6 @@ if os.environ.get("PYBLASOPS_ISA") == "avx2":
 # Results are checked with the tests' residuals, on the tests' layouts.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
-from .case import BEST, EIGEN, OURS, UNROLLED, Case, Target, Tier  # noqa: E402
+from .case import BEST, EIGEN, OURS, TIE, UNROLLED, Case, Target, Tier  # noqa: E402
 
-__all__ = ["BEST", "EIGEN", "OURS", "UNROLLED", "Case", "Target", "Tier"]
+__all__ = ["BEST", "EIGEN", "OURS", "TIE", "UNROLLED", "Case", "Target", "Tier"]

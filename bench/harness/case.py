@@ -8,6 +8,7 @@ from functools import partial
 
 OURS = "pyblasops"
 BEST = "best"
+TIE = 0.95  # a speed ratio from here up counts as parity
 # What an expert would write instead. They are checked, but never count as the best peer.
 EXPERTS = EIGEN, UNROLLED = "Eigen", "unrolled Numba"
 
@@ -51,7 +52,7 @@ class Case:
     contenders: dict[str, Callable]
     # (result, operands) -> None, raising AssertionError if a contender's result is wrong.
     check: Callable
-    targets: tuple[Target, ...] = (Target("NumPy", 0.95),)
+    targets: tuple[Target, ...] = (Target("NumPy", TIE),)
     tier: Tier = Tier.DEFAULT
     # (call, number) -> the seconds that so many calls took.
     timer: Callable[[Callable, int], float] = wall_clock

@@ -1,8 +1,8 @@
 """The speed targets of single and stacked calls, by operation and size."""
 
-from .case import BEST, Target
+from .case import BEST, TIE, Target
 
-PARITY = (Target("NumPy", 0.95),)
+PARITY = (Target("NumPy", TIE),)
 SOLVERS = ("inv", "solve", "det", "cholesky")
 DECOMPOSITIONS = ("svd", "eigh", "qr", "pinv")
 IN_PANELS = (*SOLVERS, "qr")
@@ -45,9 +45,9 @@ def ratios(function: str, sides: tuple[int, ...], count: int | None) -> tuple[fl
     for functions, largest, *found in SINGLE if count is None else STACKED:
         if function in functions and longest <= largest:
             if count is not None and count <= SHORT_STACK and longest <= 16:
-                return tuple(max(ratio / 2, 0.95) for ratio in found)
+                return tuple(max(ratio / 2, TIE) for ratio in found)
             return tuple(found)
-    return (0.95,)
+    return (TIE,)
 
 
 def targets(

@@ -3,15 +3,13 @@
 import statistics
 from collections.abc import Iterable
 
-from harness import BEST
+from harness import BEST, TIE
 from harness.report import duration
 
 from . import selection
 from .figures import NUMPY, Figure, Section, matching
 
 Sections = dict[str, Section]
-
-PARITY = 0.95  # a ratio from here up is a tie
 
 
 def times(ratio: float | None) -> str:
@@ -93,7 +91,7 @@ def losses(sections: Sections) -> str:
     for name, section in sections.items():
         for figure in section.figures:
             peer, ratio = min(figure.rivals.items(), key=lambda item: item[1], default=("", 1))
-            if ratio < PARITY:
+            if ratio < TIE:
                 link = f"[{name}](benchmarks.md#{name.partition('.')[0]})"
                 rows.append((ratio, [figure.name, link, times(ratio), peer]))
     return table(["Case", "Suite", "Ratio", "Faster"], "llrl", (row for _, row in sorted(rows)))

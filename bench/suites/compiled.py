@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from compiling import build
-from harness import BEST, OURS, Case, Target
+from harness import BEST, OURS, TIE, Case, Target
 from harness.case import wall_clock
 from harness.host import host_case
 
@@ -171,5 +171,5 @@ def cases(rng):
             OURS: lambda *operands: in_numba(jit(solve_stacked), *operands),
             "our loop": lambda *operands: in_numba(jit(solve_each), *operands),
         }
-        name, targets = f"Numba {case.name}", (Target("our loop", 0.95),)
+        name, targets = f"Numba {case.name}", (Target("our loop", TIE),)
         yield replace(case, name=name, contenders=contenders, targets=targets, timer=timer)

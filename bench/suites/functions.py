@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import scipy.linalg
-from harness import BEST, EIGEN, OURS, Case, Target, Tier, peers
+from harness import BEST, EIGEN, OURS, TIE, Case, Target, Tier, peers
 from harness.eigen import with_eigen
 from harness.host import CHECKED_MATRICES, definite, hermitian, invertible, tier_of
 from matrices import general
@@ -210,7 +210,7 @@ def case(function, side, is_stack, tier):
     count = STACK_BYTES // (8 * side * side) if function.spelling else LOOPED_COUNT
     shape = (count, side, side) if is_stack else (side, side)
     entered = contenders(function, side, is_stack)
-    parity = (Target("NumPy" if "NumPy" in entered else "SciPy", 0.95),)
+    parity = (Target("NumPy" if "NumPy" in entered else "SciPy", TIE),)
     table = function.targets if is_stack else [(8, over(4))]
     targets = next((targets for largest, targets in table if side <= largest), parity)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from harness import BEST, Case, Target, Tier, peers
+from harness import BEST, TIE, Case, Target, Tier, peers
 from harness.host import checker, host_case
 from matrices import general
 
@@ -27,7 +27,7 @@ def addmm(m, k, n, dtype, tier=Tier.DEFAULT):
 
 def bilinear(batch, side, outputs, dtype, tier=Tier.DEFAULT):
     shapes = [(batch, side), (batch, side), (outputs, side, side), (outputs,)]
-    targets = (Target(BEST, 0.95),)  # it runs at the hardware's limit
+    targets = (Target(BEST, TIE),)  # it runs at the hardware's limit
     case = fused("bilinear", f"B={batch} X=Y={side} O={outputs}", shapes, dtype, targets, tier)
 
     def check_some_rows(result, operands):
@@ -58,7 +58,7 @@ def int8(side):
 def float16(side):
     case = host_case("matmul", side, dtype="float16")
     del case.contenders["NumPy/dot"]  # the same loop as matmul's
-    return replace(case, targets=(Target("NumPy", 150), Target(BEST, 0.95)))
+    return replace(case, targets=(Target("NumPy", 150), Target(BEST, TIE)))
 
 
 def cases(rng):

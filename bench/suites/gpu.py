@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import residuals
-from harness import BEST, OURS, Case, Target, Tier, peers
+from harness import BEST, OURS, TIE, Case, Target, Tier, peers
 from harness.host import MAKERS
 from matrices import general
 from operations import TAKE_ERRORS, mapped
@@ -14,7 +14,7 @@ from pyblasops import gpu
 STACK_BYTES = 128 << 20  # of one operand: beyond any card's cache
 CHECKED_ROWS = 24
 DISTINCT_MATRICES = 997
-PARITY, TWICE = (Target("CuPy", 0.95),), (Target("CuPy", 2),)
+PARITY, TWICE = (Target("CuPy", TIE),), (Target("CuPy", 2),)
 NEVER_BEHIND, THRICE, TENFOLD = ((Target(BEST, ratio),) for ratio in (0.9, 3, 10))
 
 

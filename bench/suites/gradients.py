@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import scipy.linalg
-from harness import BEST, OURS, Case, Target, Tier, peers
+from harness import BEST, OURS, TIE, Case, Target, Tier, peers
 from matrices import conditioned, general, positive_definite
 
 from pyblasops import autograd
@@ -13,7 +13,7 @@ from pyblasops import autograd
 HIPS = "HIPS autograd"
 READ_ONLY = "read-only"
 SMALL_GRAPH = Target(HIPS, 2), Target("PyTorch", 1.2)
-PARITY = (Target(BEST, 0.95),)
+PARITY = (Target(BEST, TIE),)
 
 
 def layers(xp, w1, w2, w3, x):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import families
-from harness import BEST, Target, Tier
+from harness import BEST, TIE, Target, Tier
 from harness.host import host_case, tier_of
 
 # By function: (largest side, ratio over the best peer). The first match counts.
@@ -37,7 +37,7 @@ def spectral_case(function, sides, ratio, **options):
 
 def of_family(function, side, family):
     return replace(
-        case := spectral_case(function, side, 0.95),
+        case := spectral_case(function, side, TIE),
         name=f"{case.name}, {family.replace('_', ' ')}",
         draw=lambda rng: (families.draw(family, rng, (side, side), "float64"),),
     )
