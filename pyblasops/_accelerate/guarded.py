@@ -13,23 +13,27 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from pyblasops._bindings.python import decompositions, eigenproblems, products, solvers
+from pyblasops._bindings.python import decompositions, products, reductions, solvers
+from pyblasops._operations.namesakes import SlogdetResult
 
+from .factors import by_columns, determinants
 from .inspection import (
     MIDDLE_SIDE,
+    SMALL_SIDE,
     has_doubtful_reflector,
     has_small_pivot,
     is_conditioned_within,
-    is_much_faster,
+    is_faster,
     is_surely_regular,
+    largest,
     precision_for,
     smallest,
     with_small_values,
 )
-from .reasons import SIGNS
+from .reasons import NO_FASTER, SIGNS
 
 Array = NDArray[Any]
-NUMBER = (float, int)
+NUMBER = (float, int, np.float32)
 
 signs = SimpleNamespace(are_canonical=False)  # `switch` sets it
 
@@ -38,6 +42,12 @@ DOUBLE_NOISE = 2e-13
 NOISE = {"f": 1e-5, "F": 1e-5, "d": DOUBLE_NOISE, "D": DOUBLE_NOISE}
 EPSILON = {code: float(np.finfo(code).eps) for code in NOISE}
 TINY = {code: float(np.finfo(code).tiny) for code in NOISE}
+_DOUBLE = {"f": np.dtype(float), "c": np.dtype(complex)}  # by the kind of the type
+PINV_CUTOFF = 1e-15  # NumPy's, which other libraries have copied
+_CLEAR_GAP = 500  # a spectrum that steps down so far has a definite rank
+_SIGN_MARGIN = 1e-9  # a reflector's error is the noise times the condition of the columns before it
+_HADAMARD_SIDE = 12  # beyond it, his bound seldom shows that a matrix is regular
+_COMPLEX_QR_SIDE = 40  # beyond it, the test of the signs costs all that we gain on AVX2
 
 
 def doubt() -> NoReturn:
@@ -52,6 +62,14 @@ def noise_in(a: Array, precision: Any) -> float:
     return DOUBLE_NOISE if precision == "double" else NOISE[a.dtype.char]
 
 
+def epsilon_in(a: Array, precision: Any) -> float:
+    return EPSILON["d" if precision == "double" else a.dtype.char]
+
+
+def widened(a: Array) -> Array:
+    return a if a.dtype.char in "dD" else a.astype(_DOUBLE[a.dtype.kind])
+
+
 def lu_factor(a: Array, precision: Any) -> tuple[Array, Array]:
     factors = solvers.lu_factor(a, precision=precision_for(a, precision))
     if has_small_pivot(factors[0], a, noise_in(a, precision)):
@@ -59,13 +77,36 @@ def lu_factor(a: Array, precision: Any) -> tuple[Array, Array]:
     return factors
 
 
+def _from_factors(a: Array, precision: Any, as_logarithms: bool) -> Any:
+    """The factors that show a small pivot give the determinant too."""
+    if precision == "double":
+        lu, pivots = solvers.lu_factor(widened(a))
+    else:
+        lu, pivots = solvers.lu_factor(a, precision=precision_for(a))
+    if has_small_pivot(lu, a, noise_in(a, precision)):
+        doubt()
+    # SciPy returns double precision, in whose range a product of many single pivots stays.
+    dtype = a.dtype if precision == "double" else _DOUBLE[a.dtype.kind]
+    result = determinants(lu, pivots, dtype, as_logarithms)
+    return doubt() if result is None else result
+
+
 def det(a: Array, precision: Any) -> Any:
-    value = solvers.det(a, precision=precision_for(a, precision))
-    if not is_surely_regular(a, value, noise_in(a, precision)):
-        if smallest(value) < TINY[a.dtype.char]:
-            doubt()
+    if a.shape[-1] > _HADAMARD_SIDE:
+        value = _from_factors(a, precision, False)
+    else:
+        value = solvers.det(a)
+        if is_surely_regular(a, value, noise_in(a, precision)):
+            return value
         lu_factor(a, precision)
-    return value
+    return doubt() if smallest(value) < TINY[value.dtype.char] else value
+
+
+def slogdet(a: Array) -> Any:
+    if a.shape[-1] > SMALL_SIDE:
+        return SlogdetResult._make(_from_factors(a, "double", True))
+    lu_factor(a, "double")
+    return solvers.slogdet(a)
 
 
 def cholesky(a: Array, upper: bool, precision: Any) -> Array:
@@ -75,66 +116,114 @@ def cholesky(a: Array, upper: bool, precision: Any) -> Array:
     return factor
 
 
+def _taus_of(q: Array, count: int) -> Any:
+    """Those of the first reflectors whose product is Q, or None if they cannot be told from it.
+
+    Q is I - V T V^H, where V is unit lower triangular and T has the taus on its diagonal. So they
+    are the pivots of I - Q, if no rows are swapped.
+    """
+    corner = np.eye(count, dtype=q.dtype) - q[..., :count, :count]
+    lu, pivots = solvers.lu_factor(corner, precision="input")
+    return None if np.count_nonzero(pivots != np.arange(count)) else lu.diagonal(0, -2, -1)
+
+
 def qr(a: Array, mode: Any, precision: Any) -> Any:
     """Its signs are LAPACK's, unless rounding chooses them. It may decline, as a taker does."""
-    if not (signs.are_canonical or is_much_faster(a, MIDDLE_SIDE)):
-        return SIGNS
-    result = decompositions.qr(a, mode, precision=precision_for(a, precision))
-    if has_small_pivot(result if mode == "r" else result[1], a, noise_in(a, precision)):
-        doubt()
+    if not is_faster(a, False):
+        return NO_FASTER
     m, n = a.shape[-2:]
-    reflectors = min(m - 1, n)
-    if reflectors > 1 and not signs.are_canonical:
-        _, taus = decompositions.qr(a, "raw", precision=precision_for(a, precision))
-        if has_doubtful_reflector(taus, reflectors, noise_in(a, precision)):
-            return SIGNS
+    reflectors, noise, taus = min(m - 1, n), noise_in(a, precision), None
+    checks_signs = reflectors > 1 and not signs.are_canonical
+    is_complex_double = a.dtype.kind == "c" and noise == DOUBLE_NOISE
+    if checks_signs and is_complex_double and reflectors > _COMPLEX_QR_SIDE:
+        return SIGNS
+    # The signs need the taus. For a small matrix, a second factorisation is the quickest way.
+    shares_work = checks_signs and m * n > MIDDLE_SIDE**2
+    precision, margin = precision_for(a, precision), max(noise, _SIGN_MARGIN)
+    if shares_work and mode == "r":
+        raw, taus = decompositions.qr(a, "raw", precision=precision)
+        result = np.ascontiguousarray(np.triu(raw.mT[..., :n, :]))
+    else:
+        result = decompositions.qr(a, mode, precision=precision)
+    if has_small_pivot(result if mode == "r" else result[1], a, noise):
+        doubt()
+    if not checks_signs:
+        return result
+    if shares_work and mode != "r":
+        taus, margin = _taus_of(result[0], reflectors), max(margin, NOISE[a.dtype.char])
+    if taus is None:
+        _, taus = decompositions.qr(a, "raw", precision=precision)
+    return SIGNS if has_doubtful_reflector(taus, reflectors, margin) else result
+
+
+def _surely_dropped(a: Array, cutoff: float, precision: Any) -> float:
+    """Singular values below this share of the largest are below the cutoff in any rounding.
+
+    Noise stays well under the customary cutoff of eps times the longer side, but not under others.
+    """
+    customary = max(*a.shape[-2:], SMALL_SIDE) * epsilon_in(a, precision)
+    return cutoff / 2 if customary <= cutoff < 1 else 0
+
+
+def _check_values(values: Array, cutoff: float, dropped: float, noise: float) -> None:
+    if with_small_values(values, 2 * max(cutoff, noise), dropped):
+        doubt()
+
+
+def lstsq(a: Array, b: Array, cutoff: float, precision: Any) -> Any:
+    """Of matrices with no singular value near the relative cutoff."""
+    result = decompositions.lstsq(a, b, cutoff, precision=precision_for(a, precision))
+    _check_values(result[3], cutoff, _surely_dropped(a, cutoff, precision), noise_in(a, precision))
     return result
 
 
-def pinv(a: Array, cutoff: float) -> Array:
-    """Of matrices with no singular value near the relative cutoff, which need no SVD."""
+def _inverse_within(a: Array, limit: float) -> Array:
+    """Of matrices whose condition numbers in the 2-norm are below the limit, by either bound."""
+    inverse = solvers.inv(a)
+    if not is_conditioned_within(a, inverse, limit / a.shape[-1]):
+        a_norms, inverse_norms = (reductions.matrix_norm(x) for x in (a, inverse))
+        if not largest(np.asarray(a_norms * inverse_norms)) < limit:
+            doubt()
+    return inverse
+
+
+def pinv(a: Array, cutoff: float, precision: Any, may_drop: bool = True) -> Array:
+    """Likewise. Only a matrix with values below the cutoff needs an SVD."""
     m, n = a.shape[-2:]
     if m < n:
-        return np.ascontiguousarray(pinv(a.mT, cutoff).mT)
+        return by_columns(pinv(a.mT, cutoff, precision, may_drop)).mT
     q, square = None, a
     if m > n:  # in double throughout, or the errors of Q and R would grow with the condition
-        q, square = decompositions.qr(a.astype(np.promote_types(a.dtype, float), copy=False))
-    inverse = solvers.inv(square)
-    # The condition number in the 2-norm is at most n times that in the 1-norm.
-    if not is_conditioned_within(square, inverse, 1 / (n * max(cutoff, DOUBLE_NOISE))):
-        doubt()
+        q, square = decompositions.qr(widened(a))
+    try:
+        inverse = _inverse_within(square, 1 / max(cutoff, noise_in(a, precision)))
+    except np.linalg.LinAlgError:
+        if not (may_drop and (dropped := _surely_dropped(a, cutoff, precision))):
+            raise
+        inverse, _, _, values = decompositions.lstsq(square, np.eye(n, dtype=a.dtype), cutoff)
+        _check_values(values, cutoff, dropped, noise_in(a, precision))
     if q is None:
         return inverse
     return np.asarray(products.matmul(inverse, adjoint(q)), a.dtype)
 
 
-def hermitian_pinv(a: Array, cutoff: float) -> Array:
-    """Likewise, from the lower triangle."""
-    check_values(eigenproblems.eigvalsh(a), cutoff)
-    return decompositions.pinv(a, 0.0, True)
+def with_visible_noise(a: Array, values: Array, noise: float, is_eigvalsh: bool) -> list[int]:
+    """The matrices on which a program may tell the noise in our values from that in LAPACK's.
 
-
-def check_values(values: Array, cutoff: float) -> None:
-    """All singular values or eigenvalues must clear the relative cutoff beyond doubt."""
-    if with_small_values(values, 2 * max(cutoff, DOUBLE_NOISE)):
-        doubt()
-
-
-def lstsq(a: Array, b: Array, cutoff: float) -> Any:
-    result = decompositions.lstsq(a, b, cutoff)
-    check_values(result[3], cutoff)
-    return result
-
-
-def without_noise(
-    a: Array, results: Any, values: Array, noise: float, by_lapack: Callable[[Array], Any]
-) -> Any:
-    """Our results of a spectral decomposition, but LAPACK's for the matrices of deficient rank.
-
-    Programs count the values above a cutoff near the noise, or test their signs. `by_lapack`
-    returns a string if it cannot take the matrices.
+    On a small matrix, programs test its sign and size. On a larger one LAPACK's own noise changes
+    with the CPU, and ours is like it. Only noise that passes the cutoff of a pseudo-inverse, where
+    the rank is otherwise definite, would show; and nobody builds one from `eigvalsh`.
     """
-    doubtful = with_small_values(values, noise)
+    if max(a.shape[-2:]) <= SMALL_SIDE:
+        return with_small_values(values, noise)
+    return [] if is_eigvalsh else with_small_values(values, DOUBLE_NOISE, PINV_CUTOFF, _CLEAR_GAP)
+
+
+def redone(a: Array, results: Any, doubtful: list[int], by_lapack: Callable[[Array], Any]) -> Any:
+    """Our results of a spectral decomposition, but LAPACK's for the doubtful matrices.
+
+    `by_lapack` returns a string if it cannot take them.
+    """
     if not doubtful:
         return results
     index = np.unravel_index(doubtful, a.shape[:-2]) if a.ndim > 2 else ...

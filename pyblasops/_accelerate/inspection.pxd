@@ -1,5 +1,7 @@
 from numpy cimport ndarray
 
+from pyblasops._core.view cimport Index, View
+
 # What a hook checks, besides that its operands are plain floating arrays.
 cpdef enum:
     FINITE_OPERANDS = 1
@@ -11,13 +13,16 @@ cpdef enum:
     DOT = 64  # with the rules of np.dot
     SQUARES = 128  # the original adds unscaled squares, which overflow and underflow early
     TRIED_ONCE = 256  # the original would show a singular matrix to another of our hooks
+    FACTORED = 512  # a square operand is factored, or solved by
 
-# A doubtful matrix is computed twice, so we take only those on which we are several times faster.
 cpdef enum:
-    SMALL_SIDE = 8  # for one spectral decomposition
-    MIDDLE_SIDE = 20  # for one determinant or QR, whose test is a second factorisation
-    LARGE_SIDE = 64  # for a stack, or for a long matrix
+    SMALL_SIDE = 8  # up to here, programs may rest on the very bits of LAPACK's noise
+    MIDDLE_SIDE = 20  # up to here, a call costs mostly the Python around it
+    LARGE_SIDE = 64  # beyond this, a stack does not run in lanes
 
+cdef View last_axes(ndarray array) noexcept
+cdef View matrix_at(ndarray array, Index index) noexcept
+cdef Index matrix_count(ndarray array) noexcept
 cdef object screen_operand(operand, int checks)
 cdef object screen_product(ndarray a, ndarray b, int checks)
 cdef bint all_finite(result) except -1

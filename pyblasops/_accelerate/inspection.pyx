@@ -13,6 +13,7 @@ from pyblasops._core.view cimport (
     Index,
     View,
     diagonal,
+    is_complex,
     itemsize,
     magnitude,
     real_at,
@@ -28,8 +29,8 @@ from pyblasops._platform.floating_point cimport (
     feclearexcept,
     fetestexcept,
 )
-from pyblasops._simd.dense cimport measure, smallest_in
-from pyblasops._simd.table cimport larger
+from pyblasops._simd.dense cimport measure, size_at, smallest_in
+from pyblasops._simd.table cimport active, larger
 
 cnp.import_array()
 
@@ -44,18 +45,32 @@ cdef double SINGLE_ROOT = 1e15, DOUBLE_ROOT = 1e145  # their squares are well wi
 # product only if it is thin: with a side up to the first bound, and another up to the second.
 cdef double THREADED_TERMS = 2 ** 18
 cdef Index THIN_SHORTEST = 16, THIN_MIDDLE = 64
-cdef Index SHORT_STACK = 4, LONG_RATIO = 16  # from which matrices count as a stack, or as long
+
+# With registers of so few bytes, LAPACK is faster on all but small matrices. These are the sides up
+# to which we were faster on the x86 baseline.
+cdef enum:
+    NARROW_BYTES = 16
+    NARROW_SPECTRAL_SIDE = 12
+    NARROW_FACTORED_SIDE = 16
+    NARROW_STACK_SIDE = 32
+    SHORT_STACK = 4
+
+# On AVX2, LAPACK's complex LU and Cholesky are so near the hardware's limit beyond this side that
+# our checks cost more than we gain.
+cdef enum:
+    AVX2_BYTES = 32
+    AVX2_COMPLEX_SIDE = 384
 
 
 cdef inline int floating_code(ndarray array) noexcept:
     """Its DType, or -1."""
     cdef int number = cnp.PyArray_TYPE(array)
-    cdef bint is_complex = number >= cnp.NPY_CFLOAT
-    cdef unsigned precision = number - (cnp.NPY_CFLOAT if is_complex else cnp.NPY_FLOAT)
-    return 2 * is_complex + precision if precision <= 1 else -1
+    cdef bint has_parts = number >= cnp.NPY_CFLOAT
+    cdef unsigned precision = number - (cnp.NPY_CFLOAT if has_parts else cnp.NPY_FLOAT)
+    return 2 * has_parts + precision if precision <= 1 else -1
 
 
-cdef inline View last_axes(ndarray array) noexcept:
+cdef View last_axes(ndarray array) noexcept:
     """The first matrix of a floating array, where a vector is a row."""
     cdef View view = strided(array.data, 1, 1, 0, 0, <DType>floating_code(array))
     cdef int ndim = array.ndim
@@ -76,7 +91,7 @@ cdef View matrix_at(ndarray array, Index index) noexcept:
     return view
 
 
-cdef inline Index matrix_count(ndarray array) noexcept:
+cdef Index matrix_count(ndarray array) noexcept:
     return cnp.PyArray_MultiplyList(array.shape, max(array.ndim - 2, 0))
 
 
@@ -117,6 +132,20 @@ cdef bint has_ordered_batch(ndarray array, int core_axes) noexcept:
     return True
 
 
+cpdef bint is_faster(ndarray a, bint is_spectral=True) noexcept:
+    """Than LAPACK. An oblong matrix counts as the square one that takes as much arithmetic."""
+    if active.bytes > AVX2_BYTES:
+        return True
+    cdef View matrix = last_axes(a)
+    cdef double shorter = min(matrix.rows, matrix.columns)
+    if active.bytes > NARROW_BYTES:
+        return is_spectral or not is_complex(matrix.dtype) or shorter <= AVX2_COMPLEX_SIDE
+    cdef double side = NARROW_SPECTRAL_SIDE if is_spectral else NARROW_FACTORED_SIDE
+    if matrix_count(a) >= SHORT_STACK:
+        side = NARROW_STACK_SIDE
+    return shorter * matrix.rows * matrix.columns <= side ** 3
+
+
 cdef object screen_operand(operand, int checks):
     """The reason to pass a call with this operand on, or None."""
     if not cnp.PyArray_CheckExact(operand):
@@ -136,6 +165,9 @@ cdef object screen_operand(operand, int checks):
     if array.ndim > 2 and not checks & ANY_ORDER:
         if not has_ordered_batch(array, 1 if checks & VECTORS else 2):
             return LAYOUT
+    if checks & FACTORED and not is_faster(array, False):
+        if last_axes(array).rows == last_axes(array).columns:
+            return NO_FASTER
     if checks & FINITE_OPERANDS and not isfinite(largest(array)):
         return NOT_FINITE
 
@@ -212,16 +244,6 @@ cdef bint flags_matter() except -1:
     return np.geterr()["under"] != "ignore" if raised == FE_UNDERFLOW else raised != 0
 
 
-def is_much_faster(ndarray a not None, Index lone_side=SMALL_SIDE):
-    """Whether we are on these matrices, if we are on a lone square one of up to that side."""
-    cdef View matrix = last_axes(a)
-    cdef Index short_side = min(matrix.rows, matrix.columns)
-    return short_side <= lone_side or short_side <= LARGE_SIDE and (
-        matrix_count(a) >= SHORT_STACK
-        or max(matrix.rows, matrix.columns) >= LONG_RATIO * short_side
-    )
-
-
 def precision_for(ndarray a not None, precision="input"):
     """Ours, where that is the original's.
 
@@ -274,20 +296,34 @@ def is_conditioned_within(ndarray a not None, ndarray inverse not None, double l
     return True
 
 
-def with_small_values(ndarray values not None, double limit):
-    """The rows of `values`, counted flat, whose least is within `limit` times their largest."""
+cdef bint has_between(View row, double low, double high) noexcept:
+    cdef Index j
+    for j in range(row.columns):
+        if low <= size_at(row, 0, j) <= high:
+            return True
+    return False
+
+
+def with_small_values(ndarray values not None, double limit, double least=0, double gap=0):
+    """The rows of `values`, counted flat, with one from `least` to `limit` times their largest.
+
+    With a `gap`, only those whose next larger value is at least so many times `limit`.
+    """
     cdef ndarray rows = values
     if values.ndim > 2:
         rows = values.reshape(-1, values.shape[values.ndim - 1])
     cdef View row = last_axes(rows)
-    cdef double surely_large = limit * largest(rows), least
+    cdef double surely_large = limit * largest(rows), top
     cdef Index count = row.rows, i
     found = []
     row.rows = 1
     for i in range(count):
-        least = smallest_in(transposed(row))
-        if least <= surely_large and least <= limit * largest_in(row):
-            found.append(i)
+        if smallest_in(transposed(row)) <= surely_large:
+            top = largest_in(row)
+            if has_between(row, least * top, limit * top) and not (
+                gap and has_between(row, limit * top, gap * limit * top)
+            ):
+                found.append(i)
         row.data += row.row_stride
     return found
 
@@ -306,6 +342,6 @@ def has_doubtful_reflector(ndarray taus not None, Index count, double limit):
         for i in range(rows.rows):
             for j in range(1, count):  # the first column has not been rounded yet
                 tau = real_at(rows, i, j)
-                if not 1 + limit < tau < 2:
+                if not 1 + limit < tau < 2 - limit:
                     return True
     return False

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from pyblasops._bindings.python import reductions, solvers, tensors
-from pyblasops._operations.namesakes import NO_VALUE, SlogdetResult
+from pyblasops._operations.namesakes import NO_VALUE
 
 from . import guarded
-from .guarded import DOUBLE_NOISE, EPSILON, NUMBER, Array
-from .inspection import LARGE_SIDE, MIDDLE_SIDE, is_much_faster, largest
+from .factors import hermitian_from_lower
+from .guarded import DOUBLE_NOISE, EPSILON, NUMBER, PINV_CUTOFF, Array
+from .inspection import SMALL_SIDE, is_faster, largest, with_small_values
 from .numpy_spectral import svdvals
 from .reasons import KEYWORD, LAYOUT, NO_FASTER, SHAPE, SINGULAR
 
-_PINV_CUTOFF = 1e-15
+_TIE = 1 / 8  # a singular value this near the cutoff of a rank may be rounded across it
 
 
 def solve_gufunc(a: Array, b: Array, /, *, signature: Any) -> Any:
@@ -31,19 +32,7 @@ def solve1_gufunc(a: Array, b: Array, /, *, signature: Any) -> Any:
 
 
 def det(a: Array) -> Any:
-    return guarded.det(a, "double") if is_much_faster(a, MIDDLE_SIDE) else NO_FASTER
-
-
-def slogdet(a: Array) -> Any:
-    if is_much_faster(a, MIDDLE_SIDE):
-        guarded.lu_factor(a, "double")
-        return solvers.slogdet(a)
-    if a.shape != (len(a), len(a)) or len(a) <= LARGE_SIDE or a.dtype != float:
-        return NO_FASTER
-    # Likelihoods take this of large matrices, where the test's own factors must serve.
-    lu, pivots = guarded.lu_factor(a, "double")
-    turns = np.count_nonzero(pivots != np.arange(len(a))) + np.count_nonzero(lu.diagonal() < 0)
-    return SlogdetResult(np.float64(-1) ** turns, np.log(np.abs(lu.diagonal())).sum())
+    return guarded.det(a, "double")
 
 
 def cholesky(a: Array, /, *, upper: bool = False) -> Any:
@@ -60,16 +49,14 @@ def qr(a: Array, mode: Any = "reduced") -> Any:
 
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = NO_VALUE) -> Any:
     if rtol is NO_VALUE:
-        rcond = _PINV_CUTOFF if rcond is None else rcond
+        rcond = PINV_CUTOFF if rcond is None else rcond
     elif rcond is None:
         rcond = max(a.shape[-2:]) * EPSILON[a.dtype.char] if rtol is None else rtol
     else:
         return KEYWORD
     if not isinstance(rcond, NUMBER):
         return KEYWORD
-    if not hermitian:
-        return guarded.pinv(a, rcond)
-    return guarded.hermitian_pinv(a, rcond) if is_much_faster(a) else NO_FASTER
+    return guarded.pinv(hermitian_from_lower(a) if hermitian else a, float(rcond), "double")
 
 
 def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
@@ -79,7 +66,7 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
         rcond = max(a.shape) * EPSILON["d"]
     if not isinstance(rcond, NUMBER):
         return KEYWORD
-    return guarded.lstsq(a, b, float(rcond)) if is_much_faster(a) else NO_FASTER
+    return guarded.lstsq(a, b, float(rcond), "double") if is_faster(a) else NO_FASTER
 
 
 def tensorinv(a: Array, ind: Any = 2) -> Any:
@@ -94,7 +81,7 @@ def cond(x: Array, p: Any = None) -> Any:
     # With the last two, older versions of NumPy give complex matrices a complex number.
     if p not in (None, 2) and (p not in (1, np.inf) or x.dtype.kind == "c"):
         return KEYWORD
-    if not is_much_faster(x):
+    if not is_faster(x):
         return NO_FASTER
     numbers = reductions.cond(x, p)
     return numbers if largest(np.asarray(numbers)) < 1 / DOUBLE_NOISE else SINGULAR
@@ -103,9 +90,14 @@ def cond(x: Array, p: Any = None) -> Any:
 def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
     if hermitian or rtol is not None or not (tol is None or type(tol) is float):
         return KEYWORD
-    values = svdvals(A)  # those that are only noise are LAPACK's
+    values = svdvals(A)
     if type(values) is str:
         return values
     if tol is None:
-        tol = values[..., :1] * (max(A.shape[-2:]) * EPSILON[A.dtype.char])
+        side = max(A.shape[-2:])
+        cutoff = side * EPSILON[A.dtype.char]
+        above, below = cutoff * (1 + _TIE), cutoff * (1 - _TIE)
+        if side > SMALL_SIDE and with_small_values(values, above, below):
+            return SINGULAR
+        tol = values[..., :1] * cutoff
     return np.add.reduce(values > np.asarray(tol), -1, np.intp)

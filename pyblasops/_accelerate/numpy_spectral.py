@@ -14,9 +14,9 @@ import numpy as np
 from pyblasops._bindings.python import decompositions, eigenproblems
 from pyblasops._operations.namesakes import EighResult, EigResult, SVDResult
 
-from .guarded import DOUBLE_NOISE, Array, signs, without_noise
+from .guarded import DOUBLE_NOISE, Array, redone, signs, with_visible_noise
 from .hooks import with_lapack_signs
-from .inspection import is_much_faster
+from .inspection import is_faster, with_small_values
 from .internals import find_gufunc, run_gufunc
 from .reasons import KEYWORD, NO_FASTER, SIGNS
 
@@ -24,6 +24,7 @@ from .reasons import KEYWORD, NO_FASTER, SIGNS
 _UNTHREADED_ELEMENTS = {"f": 25 * 25, "c": 16 * 16}  # by the kind of the type
 _LONE_ELEMENTS = 2**14  # beyond this, the Python that we save is nothing beside LAPACK
 _GRADED = 1e-5  # LAPACK may keep more digits of eigenvalues that lie so far below the largest
+_EIG_SIDE = 100  # soon after, our `eig` is LAPACK's too
 _SINGLE = {"d": "f", "D": "F"}
 
 # Quicker than their constructors, which are written in Python.
@@ -63,20 +64,21 @@ def with_signs(results: Any, pack: Any, could_be_faster: bool) -> Any:
 def eigvalsh(a: Array, UPLO: Any = "L") -> Any:
     if UPLO not in _EIGVALSH:
         return KEYWORD
-    if not is_much_faster(a):
+    if not is_faster(a):
         return _by_lapack(_EIGVALSH[UPLO], a)
     values = eigenproblems.eigvalsh(a, UPLO)
-    return without_noise(a, values, values, DOUBLE_NOISE, lambda x: _by_lapack(_EIGVALSH[UPLO], x))
+    doubtful = with_visible_noise(a, values, DOUBLE_NOISE, True)
+    return redone(a, values, doubtful, lambda x: _by_lapack(_EIGVALSH[UPLO], x))
 
 
 def eigh(a: Array, UPLO: Any = "L") -> Any:
     if UPLO not in _EIGH:
         return KEYWORD
-    is_faster = is_much_faster(a)
-    if not (is_faster and signs.are_canonical):
-        return with_signs(_by_lapack(_EIGH[UPLO], a), _as_eigh_result, is_faster)
+    if not (signs.are_canonical and is_faster(a)):
+        return with_signs(_by_lapack(_EIGH[UPLO], a), _as_eigh_result, is_faster(a))
     pairs = eigenproblems.eigh(a, UPLO)
-    return without_noise(a, pairs, pairs[0], DOUBLE_NOISE, lambda x: _by_lapack(_EIGH[UPLO], x))
+    doubtful = with_visible_noise(a, pairs[0], DOUBLE_NOISE, False)
+    return redone(a, pairs, doubtful, lambda x: _by_lapack(_EIGH[UPLO], x))
 
 
 @functools.cache
@@ -95,12 +97,13 @@ def _in_numpy_types(a: Array, results: Any) -> Any:
 
 
 def _general_problem(a: Array, ours: Any, gufunc: Any) -> Any:
-    is_faster, pack = is_much_faster(a), functools.partial(_in_numpy_types, a)
-    if not (is_faster and signs.are_canonical):
-        return with_signs(_by_lapack(gufunc, a), pack, is_faster)
+    pack = functools.partial(_in_numpy_types, a)
+    could_be_faster = a.shape[-1] <= _EIG_SIDE and is_faster(a, False)
+    if not (could_be_faster and signs.are_canonical):
+        return with_signs(_by_lapack(gufunc, a), pack, could_be_faster)
     results = ours(a)
-    values = results[0] if gufunc is _EIG else results
-    return pack(without_noise(a, results, values, _GRADED, lambda x: _by_lapack(gufunc, x)))
+    doubtful = with_small_values(results[0] if gufunc is _EIG else results, _GRADED)
+    return pack(redone(a, results, doubtful, lambda x: _by_lapack(gufunc, x)))
 
 
 def eig(a: Array) -> Any:
@@ -113,10 +116,11 @@ def eigvals(a: Array) -> Any:
 
 def svdvals(x: Array, /) -> Any:
     gufunc = _SVD["", x.shape[-2] < x.shape[-1]]
-    if not is_much_faster(x):
+    if not is_faster(x):
         return _by_lapack(gufunc, x)
     values = decompositions.svdvals(x)
-    return without_noise(x, values, values, DOUBLE_NOISE, lambda a: _by_lapack(gufunc, a))
+    doubtful = with_visible_noise(x, values, DOUBLE_NOISE, False)
+    return redone(x, values, doubtful, lambda a: _by_lapack(gufunc, a))
 
 
 def svd(
@@ -127,10 +131,8 @@ def svd(
     if not compute_uv:
         return svdvals(a)
     gufunc = _SVD["_f" if full_matrices else "_s", a.shape[-2] < a.shape[-1]]
-    is_faster = is_much_faster(a)
-    if not (is_faster and signs.are_canonical):
-        return with_signs(_by_lapack(gufunc, a, full_matrices), _as_svd_result, is_faster)
+    if not (signs.are_canonical and is_faster(a)):
+        return with_signs(_by_lapack(gufunc, a, full_matrices), _as_svd_result, is_faster(a))
     triplets = decompositions.svd(a, full_matrices)
-    return without_noise(
-        a, triplets, triplets[1], DOUBLE_NOISE, lambda x: _by_lapack(gufunc, x, full_matrices)
-    )
+    doubtful = with_visible_noise(a, triplets[1], DOUBLE_NOISE, False)
+    return redone(a, triplets, doubtful, lambda x: _by_lapack(gufunc, x, full_matrices))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import scipy.linalg
 from pyblasops._bindings.python import decompositions, eigenproblems, functions
 
 from . import guarded
-from .guarded import EPSILON, NOISE, NUMBER, TINY, Array, adjoint, doubt, signs, without_noise
-from .inspection import FINITE_OPERANDS, is_much_faster, largest, precision_for, screen, smallest
+from .factors import hermitian_from_lower
+from .guarded import EPSILON, NOISE, NUMBER, TINY, Array, adjoint, doubt, signs
+from .inspection import FINITE_OPERANDS, is_faster, largest, precision_for, screen, smallest
 from .numpy_spectral import with_signs
 from .reasons import ERRSTATE, IN_PLACE, KEYWORD, NO_FASTER, SHAPE, TYPE
-from .scipy_models import like_scipy
+from .scipy_models import like_scipy, omits_residuals
 from .scipy_solvers import can_be_overwritten, lapack_routine, may_have_structure
 
 _QUICK_ELEMENTS = 1024  # beyond this, LAPACK takes far longer than the Python around it
@@ -28,17 +30,18 @@ _QR_MODES = {"full": "complete", "economic": "reduced", "r": "r"}
 
 
 def _cutoff(a: Array, atol: Any, rtol: Any) -> float:
-    """One relative to the largest singular value, and no lower than SciPy's."""
+    """Relative to the largest singular value. With `atol`, it is only no lower than SciPy's."""
     atol = 0 if atol is None else atol
     rtol = max(a.shape[-2:]) * EPSILON[a.dtype.char] if rtol is None else rtol
     if not (isinstance(atol, NUMBER) and isinstance(rtol, NUMBER)):
         raise TypeError("the cutoffs are not plain numbers")
     if not (atol >= 0 and rtol >= 0) or (atol and a.ndim > 2):
         raise TypeError("the cutoffs are not ours to judge")
-    return max(rtol + (atol / largest(a) if atol else 0), NOISE[a.dtype.char])
+    return float(rtol + (atol / largest(a) if atol else 0))
 
 
-def _with_rank(name: str, a: Array, inverse: Array, return_rank: bool) -> Any:
+def _pinv(name: str, a: Array, atol: Any, rtol: Any, return_rank: bool) -> Any:
+    inverse = guarded.pinv(a, _cutoff(a, atol, rtol), "input", not (atol or return_rank))
     if not return_rank:
         return like_scipy(name, a.dtype, a.ndim)(inverse)
     rank = np.full(a.shape[:-2], min(a.shape[-2:]))
@@ -53,7 +56,7 @@ def pinv(
     return_rank: bool = False,
     check_finite: bool = True,
 ) -> Any:
-    return _with_rank("pinv", a, guarded.pinv(a, _cutoff(a, atol, rtol)), return_rank)
+    return _pinv("pinv", a, atol, rtol, return_rank)
 
 
 def pinvh(
@@ -64,12 +67,7 @@ def pinvh(
     return_rank: bool = False,
     check_finite: bool = True,
 ) -> Any:
-    if atol:  # the largest element, which would make it relative, may be in the other triangle
-        return KEYWORD
-    if not is_much_faster(a):
-        return NO_FASTER
-    inverse = guarded.hermitian_pinv(a if lower else adjoint(a), _cutoff(a, atol, rtol))
-    return _with_rank("pinvh", a, inverse, return_rank)
+    return _pinv("pinvh", hermitian_from_lower(a if lower else adjoint(a)), atol, rtol, return_rank)
 
 
 def lstsq(
@@ -87,10 +85,15 @@ def lstsq(
         return SHAPE
     if (lapack_driver or scipy.linalg.lstsq.default_lapack_driver) != "gelsd":
         return KEYWORD
-    if not is_much_faster(a):
+    if not is_faster(a):
         return NO_FASTER
-    x, residuals, rank, values = guarded.lstsq(a, b, _cutoff(a, None, cond or 0))
+    cutoff = _cutoff(a, None, EPSILON[a.dtype.char] if cond is None else cond)
+    x, residuals, rank, values = guarded.lstsq(a, b, cutoff, "input")
     is_tall = a.shape[0] > a.shape[1]
+    if is_tall and rank < a.shape[1]:
+        if not omits_residuals():
+            doubt()
+        is_tall = False
     if is_tall and smallest(residuals) < TINY[x.dtype.char]:  # SciPy squares them with NumPy
         return ERRSTATE
     if is_tall and b.ndim == 1:
@@ -143,12 +146,13 @@ def _svd_by_lapack(a: Array, driver: str, compute_uv: bool, full_matrices: bool)
 
 def _decompose(name: str, a: Array, has_vectors: bool, ours: Any, by_lapack: Any) -> Any:
     """For eigh and svd. `name` is that of the SciPy function whose result is the model."""
-    convert, is_faster = like_scipy(name, a.dtype, a.ndim), is_much_faster(a)
-    if not is_faster or (has_vectors and not signs.are_canonical):
-        return with_signs(by_lapack(a), convert, is_faster and has_vectors)
+    convert = like_scipy(name, a.dtype, a.ndim)
+    if not is_faster(a) or (has_vectors and not signs.are_canonical):
+        return with_signs(by_lapack(a), convert, has_vectors and is_faster(a))
     results = ours()
     values = results[name == "svd"] if has_vectors else results
-    return convert(without_noise(a, results, values, NOISE[a.dtype.char], by_lapack))
+    doubtful = guarded.with_visible_noise(a, values, NOISE[a.dtype.char], name == "eigvalsh")
+    return convert(guarded.redone(a, results, doubtful, by_lapack))
 
 
 def svd(
@@ -238,6 +242,6 @@ def eigvalsh(a: Array, b: Any = None, **options: Any) -> Any:
 
 
 def expm(A: Array) -> Any:
-    if A.shape[-1] == 1 or may_have_structure(A):
+    if A.shape[-1] == 1 or not is_faster(A) or may_have_structure(A, math.inf):
         return NO_FASTER
     return like_scipy("expm", A.dtype, A.ndim)(functions.expm(A, precision=precision_for(A)))

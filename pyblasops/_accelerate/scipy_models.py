@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from .factors import by_columns
 from .guarded import Array
 
 Converter = Callable[[Any], Any]
@@ -26,10 +27,6 @@ def _sample(dtype: np.dtype[Any], ndim: int, columns: int) -> Array:
     return np.tile(core, (_STACK,) * (ndim - 2) + (1,) * core.ndim).astype(dtype)
 
 
-def _stack_by_columns(stack: Array) -> Array:
-    return np.ascontiguousarray(stack.mT).mT
-
-
 def _converter(model: Any, batch: tuple[int, ...], dtype: np.dtype[Any]) -> Converter:
     kind = type(model)
     if kind in (tuple, list):
@@ -38,7 +35,7 @@ def _converter(model: Any, batch: tuple[int, ...], dtype: np.dtype[Any]) -> Conv
     if kind is not np.ndarray:
         return kind
     if model.ndim > 1 and model.strides[-1] > model.strides[-2]:
-        return _stack_by_columns if batch else np.asfortranarray
+        return by_columns
     if model.ndim and model.dtype == dtype and model.ndim > len(batch) + 1:
         return np.ascontiguousarray  # the commonest, and quicker than the general form below
     return functools.partial(np.asarray, dtype=model.dtype, order="C")
@@ -62,6 +59,12 @@ def like_scipy(
         a = (a, True if name == "cho_solve" else np.arange(3, dtype=np.int32))
     b = [_sample(dtype, b_ndim, 2)] if b_ndim else []
     return _converter(getattr(scipy.linalg, name)(a, *b, **options), batch, dtype)
+
+
+@functools.cache
+def omits_residuals() -> bool:
+    """Whether `lstsq` gives a tall matrix of deficient rank none, as it does a square one."""
+    return bool(scipy.linalg.lstsq(_SQUARE[:, :2] * [1, 0], _SQUARE[0])[1].size == 0)
 
 
 @functools.cache

@@ -11,13 +11,14 @@ from scipy.linalg import get_lapack_funcs
 from pyblasops._bindings.python import solvers
 
 from . import guarded
+from .factors import restore_other_triangle
 from .guarded import EPSILON, Array, adjoint, doubt
 from .inspection import (
     FINITE_OPERANDS,
     LARGE_SIDE,
-    MIDDLE_SIDE,
+    SMALL_SIDE,
     is_conditioned_within,
-    is_much_faster,
+    is_faster,
     one_norm,
     precision_for,
     screen,
@@ -26,6 +27,7 @@ from .reasons import IN_PLACE, KEYWORD, NO_FASTER, SHAPE
 from .scipy_models import keeps_other_triangle, like_scipy
 
 _INVERTED_SIDE = 16  # up to here, an inverse is the quickest way to a condition number
+_HERMITIAN_SIDE = 160  # up to here, our LU is faster than LAPACK's Hermitian factorisations
 _GENERAL = (None, "gen")
 # SciPy warns from 1 / eps, by an estimate that rounding can move severalfold there.
 _MARGIN = 16
@@ -42,13 +44,13 @@ def can_be_overwritten(array: Array) -> bool:
     return array.flags.f_contiguous or array.ndim > 2
 
 
-def may_have_structure(a: Array) -> bool:
+def may_have_structure(a: Array, hermitian_side: float = _HERMITIAN_SIDE) -> bool:
     """SciPy finds triangular, banded and Hermitian matrices, and does less work on them."""
     if a.shape[-1] <= LARGE_SIDE:
         return False
     first = a[(0,) * (a.ndim - 2)]
-    upper, lower = first[0, -1], first[-1, 0]
-    return bool(upper == 0 or lower == 0 or abs(upper) == abs(lower))
+    upper, lower = abs(first[0, -1]), abs(first[-1, 0])
+    return bool(upper == 0 or lower == 0 or (upper == lower and len(first) > hermitian_side))
 
 
 def _inverse(a: Array, precision: Any) -> Array:
@@ -98,14 +100,14 @@ def solve(
         factor = solvers.cholesky(adjoint(a), precision=precision_for(a))
         _check_condition("pocon", factor.T, one_norm(a) + one_norm(a.T))  # if a is a triangle
         x = solvers.cho_solve(factor, b, upper=False)
+    elif assume_a != "gen" and a.ndim == 2 and may_have_structure(a):
+        return NO_FASTER
     elif not (assume_a in _GENERAL or _is_as_assumed(a, assume_a)):
         return KEYWORD
     elif a.shape[-1] <= _INVERTED_SIDE or a.ndim > 2:
         precision = precision_for(a)
         _inverse(a, precision)
         x = solvers.solve(a, b, precision=precision)
-    elif assume_a != "gen" and may_have_structure(a):
-        return NO_FASTER
     else:
         factors = solvers.lu_factor(a)
         _check_condition("gecon", factors[0], one_norm(a))
@@ -122,7 +124,7 @@ def _is_as_assumed(a: Array, structure: Any) -> bool:
 def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     if overwrite_a:
         return IN_PLACE
-    if a.shape[-1] == 1 or not is_much_faster(a, MIDDLE_SIDE):
+    if a.shape[-1] == 1:
         return NO_FASTER
     return like_scipy("det", a.dtype, a.ndim)(guarded.det(a, "input"))
 
@@ -135,11 +137,6 @@ def cholesky(
     return like_scipy("cholesky", a.dtype, a.ndim)(guarded.cholesky(a, not lower, "input"))
 
 
-@functools.lru_cache(maxsize=8)
-def _above_diagonal(side: int) -> Array:
-    return ~np.tri(side, dtype=bool)
-
-
 def cho_factor(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Any:
@@ -147,12 +144,9 @@ def cho_factor(
         return IN_PLACE
     if type(lower) is not bool:  # it is returned
         return KEYWORD
-    if a.shape[-1] > LARGE_SIDE:  # the passes below would cost what we gain
-        return NO_FASTER
     factor = guarded.cholesky(a, not lower, "input")
     if keeps_other_triangle():
-        above = _above_diagonal(a.shape[-1])
-        np.copyto(factor, a, where=above if lower else above.T)
+        restore_other_triangle(factor, a, lower)
     triangles = np.full(a.shape[:-2], lower) if a.ndim > 2 else lower
     return like_scipy("cho_factor", a.dtype, a.ndim)((factor, triangles))
 
@@ -168,7 +162,10 @@ def lu_factor(a: Array, overwrite_a: bool = False, check_finite: bool = True) ->
 def _screen_system(factor: Any, b: Any, check_finite: bool) -> str | None:
     """A look at a large factor costs as much as the solution, in which a NaN would show anyway."""
     reason = screen(FINITE_OPERANDS if check_finite else 0, factor, b)
-    return reason or (SHAPE if b.ndim > factor.ndim else None)
+    if reason or b.ndim > factor.ndim:
+        return reason or SHAPE
+    has_few_columns = b.ndim == 1 or b.shape[-1] <= SMALL_SIDE
+    return None if has_few_columns or is_faster(factor, False) else NO_FASTER
 
 
 def _solution(name: str, factor: Array, b: Array, x: Array, overwrite_b: bool) -> Any:

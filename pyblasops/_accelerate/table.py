@@ -10,6 +10,7 @@ import numpy as np
 from pyblasops._bindings.python import products, reductions, solvers
 
 from . import (
+    guarded,
     numpy_linalg,
     numpy_norms,
     numpy_products,
@@ -21,6 +22,7 @@ from .inspection import (
     ANY_ORDER,
     DOT,
     ERRSTATE,
+    FACTORED,
     FINITE_OPERANDS,
     FINITE_RESULTS,
     PRODUCT,
@@ -53,6 +55,7 @@ V = np.array([1.0, -2.0, 3.0])
 PIVOTS = np.arange(3, dtype=np.int32)
 
 FINITE = FINITE_OPERANDS | FINITE_RESULTS
+SOLVER = FINITE | FACTORED
 NORM = ERRSTATE | SQUARES | ANY_ORDER
 TENSOR = FINITE | ANY_ORDER | TRIED_ONCE
 DOUBLES = {"signature": "dd->d"}
@@ -72,15 +75,15 @@ ROWS = [
     Row("numpy.linalg.norm", (B,), NORM, numpy_norms.norm, reductions.norm),
     Row("numpy.linalg.vector_norm", (B,), NORM, numpy_norms.vector_norm, reductions.vector_norm),
     Row("numpy.linalg.matrix_norm", (B,), NORM, numpy_norms.matrix_norm),
-    Row("numpy.linalg.cond", (A,), FINITE, numpy_linalg.cond),
-    Row("numpy.linalg.matrix_rank", (B,), FINITE_OPERANDS, numpy_linalg.matrix_rank),
+    Row("numpy.linalg.cond", (A,), FINITE | TRIED_ONCE, numpy_linalg.cond),
+    Row("numpy.linalg.matrix_rank", (B,), FINITE_OPERANDS | TRIED_ONCE, numpy_linalg.matrix_rank),
     Row("numpy.linalg.tensorinv", (A, 1), TENSOR, numpy_linalg.tensorinv),
     Row("numpy.linalg.tensorsolve", (A, V), TENSOR, numpy_linalg.tensorsolve),
-    Row("numpy.linalg.inv", (A,), FINITE, None, solvers.inv),
-    Row("numpy.linalg.solve", (A, B), FINITE | TRIED_ONCE, None, solvers.solve),
-    Row("numpy.linalg.det", (A,), FINITE, numpy_linalg.det),
-    Row("numpy.linalg.slogdet", (A,), FINITE, numpy_linalg.slogdet),
-    Row("numpy.linalg.cholesky", (A,), FINITE, numpy_linalg.cholesky),
+    Row("numpy.linalg.inv", (A,), SOLVER, None, solvers.inv),
+    Row("numpy.linalg.solve", (A, B), SOLVER | TRIED_ONCE, None, solvers.solve),
+    Row("numpy.linalg.det", (A,), SOLVER, numpy_linalg.det),
+    Row("numpy.linalg.slogdet", (A,), SOLVER, guarded.slogdet),
+    Row("numpy.linalg.cholesky", (A,), SOLVER, numpy_linalg.cholesky),
     Row("numpy.linalg.qr", (B,), FINITE, numpy_linalg.qr),
     Row("numpy.linalg.pinv", (B,), FINITE, numpy_linalg.pinv),
     Row("numpy.linalg.lstsq", (B, V), FINITE, numpy_linalg.lstsq),
@@ -90,15 +93,15 @@ ROWS = [
     Row("numpy.linalg.eigvalsh", (A,), FINITE, numpy_spectral.eigvalsh),
     Row("numpy.linalg.svd", (B,), FINITE, numpy_spectral.svd),
     Row("numpy.linalg.svdvals", (B,), FINITE, numpy_spectral.svdvals),
-    Row(f"{GUFUNCS}.solve", (A, B), FINITE, numpy_linalg.solve_gufunc, None, DOUBLES),
-    Row(f"{GUFUNCS}.solve1", (A, V), FINITE | VECTORS, numpy_linalg.solve1_gufunc, None, DOUBLES),
+    Row(f"{GUFUNCS}.solve", (A, B), SOLVER, numpy_linalg.solve_gufunc, None, DOUBLES),
+    Row(f"{GUFUNCS}.solve1", (A, V), SOLVER | VECTORS, numpy_linalg.solve1_gufunc, None, DOUBLES),
     Row("scipy.linalg.norm", (V,), NORM, numpy_norms.scipy_norm),
-    Row("scipy.linalg.inv", (A,), FINITE, scipy_solvers.inv),
-    Row("scipy.linalg.solve", (A, B), FINITE, scipy_solvers.solve),
-    Row("scipy.linalg.det", (A,), FINITE, scipy_solvers.det),
-    Row("scipy.linalg.cholesky", (A,), FINITE, scipy_solvers.cholesky),
-    Row("scipy.linalg.cho_factor", (A,), FINITE, scipy_solvers.cho_factor),
-    Row("scipy.linalg.lu_factor", (A,), FINITE, scipy_solvers.lu_factor),
+    Row("scipy.linalg.inv", (A,), SOLVER, scipy_solvers.inv),
+    Row("scipy.linalg.solve", (A, B), SOLVER, scipy_solvers.solve),
+    Row("scipy.linalg.det", (A,), SOLVER, scipy_solvers.det),
+    Row("scipy.linalg.cholesky", (A,), SOLVER, scipy_solvers.cholesky),
+    Row("scipy.linalg.cho_factor", (A,), SOLVER, scipy_solvers.cho_factor),
+    Row("scipy.linalg.lu_factor", (A,), SOLVER, scipy_solvers.lu_factor),
     Row("scipy.linalg.cho_solve", ((A, True), B), FINITE_RESULTS, scipy_solvers.cho_solve),
     Row("scipy.linalg.lu_solve", ((A, PIVOTS), B), FINITE_RESULTS, scipy_solvers.lu_solve),
     Row("scipy.linalg.solve_triangular", (A, B), FINITE_RESULTS, scipy_solvers.solve_triangular),

@@ -221,7 +221,7 @@ def test_nothing_is_counted_unless_a_report_is_kept():
         (lambda: np.matmul(A, A, order="F"), reasons.KEYWORD),
         (lambda: scipy.linalg.inv(A.copy("F"), overwrite_a=True), reasons.IN_PLACE),
         (lambda: np.eye(100) @ np.eye(100), reasons.NO_FASTER),
-        (lambda: np.linalg.svd(np.eye(6000, 3), False), reasons.SIGNS),
+        (lambda: np.linalg.svd(np.ones((4, 30, 30))), reasons.SIGNS),
         (lambda: np.linalg.svd(A), reasons.SAME_LAPACK),
         (lambda: inv(A * np.nan), reasons.NOT_FINITE),
         (lambda: (1e200 * A) @ (1e200 * A), reasons.ERRSTATE),

@@ -86,7 +86,7 @@ cdef Status factor_blocked(Problem* p) noexcept nogil:
     return OK
 
 
-cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil:
+cdef Scalar multiply_pivots(View a, Pivot* pivots, double* power) noexcept nogil:
     """The determinant is the result times 2^power."""
     cdef Scalar value = Scalar(1, 0), term
     cdef Index j
@@ -110,10 +110,26 @@ cdef Scalar multiply_pivots(View a, Index* pivots, double* power) noexcept nogil
     return value
 
 
+cdef void store_determinant(Scalar value, double power, View target, View logarithm) noexcept nogil:
+    """With a view for the logarithm, the target gets the sign."""
+    cdef double modulus
+    if logarithm.data:
+        modulus = hypot(value.real, value.imag)
+        put(logarithm.data, logarithm.dtype, log(modulus) + power * M_LN2, 0)
+        if modulus == INFINITY and not value.imag:
+            value.real = 1 if value.real > 0 else -1
+        elif modulus:
+            value = Scalar(value.real / modulus, value.imag / modulus)
+    else:
+        power = min(max(power, -LARGEST_POWER), LARGEST_POWER)
+        value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
+    put(target.data, target.dtype, value.real + 0.0, value.imag + 0.0)
+
+
 cdef Status determinant_blocked(Problem* p) noexcept nogil:
     cdef Judged lu
     cdef Scalar value = Scalar(NAN, NAN)
-    cdef double power = 0, modulus
+    cdef double power = 0
     cdef Index n = p.views[A].rows, i
     factor_and_judge(&lu, work_of(p), p.views[A], DETERMINANT)
     if lu.status == NO_MEMORY:
@@ -126,15 +142,5 @@ cdef Status determinant_blocked(Problem* p) noexcept nogil:
             for i in range(n):
                 power += lu.row_exponents[i] + lu.column_exponents[i]
         value = multiply_pivots(lu.factors, lu.pivots, &power)
-    if p.views[LOGARITHM].data:
-        modulus = hypot(value.real, value.imag)
-        put(p.views[LOGARITHM].data, p.views[LOGARITHM].dtype, log(modulus) + power * M_LN2, 0)
-        if modulus == INFINITY and not value.imag:
-            value.real = 1 if value.real > 0 else -1
-        elif modulus:
-            value = Scalar(value.real / modulus, value.imag / modulus)
-    else:
-        power = min(max(power, -LARGEST_POWER), LARGEST_POWER)
-        value = Scalar(ldexp(value.real, <int>power), ldexp(value.imag, <int>power))
-    put(p.views[VALUE].data, p.views[VALUE].dtype, value.real + 0.0, value.imag + 0.0)
+    store_determinant(value, power, p.views[VALUE], p.views[LOGARITHM])
     return OK
