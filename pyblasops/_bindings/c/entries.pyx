@@ -55,7 +55,7 @@ cdef int compile_slot(Slot* slot, operand) except -1:
     letters = [SIZE_NAMES.index(axis) for axis in operand.axes]
     slot.layers = letters.pop(0) if len(letters) > 2 else ONE
     slot.rows, slot.columns = [*letters, ONE, ONE][:2]
-    for dtype in range(4):
+    for dtype in range(header.COMPLEX128 + 1):
         slot.dtypes[dtype] = {
             "real": real_type(<DType>dtype), "complex": complex_type(<DType>dtype),
             "integer": INT32, "double": FLOAT64,
@@ -88,7 +88,7 @@ for each in Routine:
 
 
 cdef inline const Signature* signature_of(int routine, int dtype, int flags) noexcept nogil:
-    """NULL if a number is wild, or two flags contradict each other."""
+    """NULL if a number is out of range, or two flags contradict each other."""
     cdef const Signature* signature
     if <unsigned>routine >= ROUTINES or <unsigned>dtype > <unsigned>header.COMPLEX128:
         return NULL
@@ -99,7 +99,7 @@ cdef inline const Signature* signature_of(int routine, int dtype, int flags) noe
     return signature
 
 
-cdef inline void begin(Task* task, int dtype, const header.Stack* stack) noexcept nogil:
+cdef inline void begin_task(Task* task, int dtype, const header.Stack* stack) noexcept nogil:
     start_task(task)
     task.dtype, task.thread_limit = <DType>dtype, 1
     if stack:
@@ -113,8 +113,10 @@ cdef inline header.Status refuse(Outcome* outcome, Fault fault) noexcept nogil:
     return header.BAD_ARGUMENT
 
 
-cdef header.Status collect(Task* task, const header.Stack* stack, Outcome* outcome) noexcept nogil:
-    """The gravest status."""
+cdef header.Status collect_statuses(
+    Task* task, const header.Stack* stack, Outcome* outcome
+) noexcept nogil:
+    """Pass on each matrix's status, release the task, and return the gravest."""
     cdef unsigned char gravest = 0
     cdef Index i
     if task.statuses:
@@ -159,7 +161,9 @@ cdef header.Status compute(
     plan(task, method.planner)
     if task.count:
         execute(task, 0, task.count)
-    return collect(task, stack, outcome) if stack or task.statuses or task.failure else header.OK
+    if stack or task.statuses or task.failure:
+        return collect_statuses(task, stack, outcome)
+    return header.OK
 
 
 cdef header.Status compute_by_detours(
@@ -224,7 +228,7 @@ cdef header.Status run_any(const header.Call* call, const header.Stack* stack) n
     cdef int routine = call.routine, flags = call.flag
     cdef Index count = stack.count if stack else 1
     cdef Task task
-    if flags and routine <= header.SVD:  # for these it is only true or false
+    if flags and routine <= header.SVD:  # these routines read the flag as a boolean
         flags = header.FULL if routine == header.QR or routine == header.SVD else 0
         flags = header.CONJUGATE if routine == header.DOT else flags
     cdef const Signature* signature = signature_of(routine, call.dtype, flags)
@@ -235,7 +239,7 @@ cdef header.Status run_any(const header.Call* call, const header.Stack* stack) n
         return header.BAD_ARGUMENT
     if count == 0:
         return header.OK
-    begin(&task, call.dtype, stack)
+    begin_task(&task, call.dtype, stack)
     read_call(&task, signature, call, count)
     if is_product(routine):
         set_terms(&task, routine, flags, call.alpha, call.beta)
@@ -255,7 +259,7 @@ cdef header.Status apply_any(
     cdef int routine = request.routine, flags = request.flags, place
     cdef const Signature* signature = signature_of(routine, request.dtype, flags)
     cdef Task task
-    begin(&task, request.dtype, stack)
+    begin_task(&task, request.dtype, stack)
     if signature == NULL or not read_request(&task, signature, request):
         return refuse(outcome, MISFIT)
     if is_product(routine):
@@ -278,14 +282,14 @@ cdef header.Status apply_any(
     return compute(&task, routine, flags, stack, outcome)
 
 
-cdef void spoil(header.Array array, Index size) noexcept nogil:
+cdef void set_all_bits(header.Array array, Index size) noexcept nogil:
     cdef header.Array part = array
     cdef Index i, j
     if array.batch_axes:
         part.batch_axes -= 1
         for i in range(array.batch_shape[part.batch_axes]):
             part.data = <char*>array.data + i * array.batch_strides[part.batch_axes]
-            spoil(part, size)
+            set_all_bits(part, size)
         return
     for i in range(array.rows):
         for j in range(array.columns):
@@ -293,9 +297,11 @@ cdef void spoil(header.Array array, Index size) noexcept nogil:
 
 
 cdef void spoil_results(const header.Request* request) noexcept nogil:
-    """Set all their bits, whatever their shapes. That is NaN, or -1."""
+    """Fill them with NaN, or -1, whatever their shapes."""
     cdef const Signature* signature = &signatures[request.routine][0]
     cdef int i
     for i in range(signature.inputs, signature.count):
         if request.arrays[i].data:
-            spoil(request.arrays[i], itemsize(<DType>signature.slots[i].dtypes[request.dtype]))
+            set_all_bits(
+                request.arrays[i], itemsize(<DType>signature.slots[i].dtypes[request.dtype])
+            )

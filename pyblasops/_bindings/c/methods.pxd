@@ -104,7 +104,7 @@ cdef inline void set_terms(
         repeat_operand(task, RESULT, ADDEND)
 
 
-cdef inline bint has_nan(View numbers, Index count) noexcept nogil:
+cdef inline bint any_is_nan(View numbers, Index count) noexcept nogil:
     cdef double number
     cdef Index i
     for i in range(count):
@@ -126,7 +126,7 @@ cdef inline Fault set_cutoff(Task* task, Method* method, int routine) noexcept n
     cdef View* given = &task.views[CUTOFF]
     cdef Index m = task.views[A].rows, n = task.views[A].columns
     cdef double rounding = epsilon(task.dtype)
-    if given.data and any_matrix(has_nan, given[0], CUTOFF, task.axes, task.ndim):
+    if given.data and any_matrix(any_is_nan, given[0], CUTOFF, task.axes, task.ndim):
         return NAN_PARAMETER
     if routine == header.LSTSQ:
         if not is_constant(task, CUTOFF):
@@ -165,7 +165,7 @@ cdef inline Fault choose_composed(
             return MISFIT
     elif routine == header.POWM:
         recipe.function = POWER
-        if any_matrix(has_nan, task.views[EXPONENT], EXPONENT, task.axes, task.ndim):
+        if any_matrix(any_is_nan, task.views[EXPONENT], EXPONENT, task.axes, task.ndim):
             return NAN_PARAMETER
     elif not flags & header.HERMITIAN:  # the general kernel has no place for an exponent
         recipe.family = table.SCHUR_FUNCTION_FAMILY
@@ -176,7 +176,7 @@ cdef inline Fault choose_composed(
     return NO_FAULT
 
 
-cdef inline void use(
+cdef inline void set_method(
     Task* task, Method* method, Planner planner, Operation operation, Family family
 ) noexcept nogil:
     task.options.operation, method.planner, method.family = operation, planner, family
@@ -192,17 +192,17 @@ cdef inline Fault choose_method(Task* task, Method* method, int routine, int fla
         task.dtype = in_double(task.dtype)
     method.planner, method.family = plan_solve, table.SOLVE_FAMILY
     if is_product(routine):
-        use(task, method, plan_product, table.PRODUCT, table.TILE_PRODUCT_FAMILY)
+        set_method(task, method, plan_product, table.PRODUCT, table.TILE_PRODUCT_FAMILY)
     elif routine == header.SOLVE:
         task.options.operation = table.SOLVE
     elif routine == header.INV:
-        use(task, method, plan_inverse, table.INVERSE, table.SOLVE_FAMILY)
+        set_method(task, method, plan_inverse, table.INVERSE, table.SOLVE_FAMILY)
     elif routine == header.DET or routine == header.SLOGDET:
-        use(task, method, plan_determinant, table.DETERMINANT, table.LU_FAMILY)
+        set_method(task, method, plan_determinant, table.DETERMINANT, table.LU_FAMILY)
     elif routine == header.LU_FACTOR:
-        use(task, method, plan_lu, table.LU, table.LU_FAMILY)
+        set_method(task, method, plan_lu, table.LU, table.LU_FAMILY)
     elif routine == header.CHOLESKY:
-        use(task, method, plan_cholesky, table.CHOLESKY, table.CHOLESKY_FAMILY)
+        set_method(task, method, plan_cholesky, table.CHOLESKY, table.CHOLESKY_FAMILY)
         turn(&views[A], upper, False)
         turn(&views[FACTOR], upper, False)
     elif routine == header.LU_SOLVE:
@@ -218,7 +218,7 @@ cdef inline Fault choose_method(Task* task, Method* method, int routine, int fla
     elif routine == header.CROSS:
         method.vector_product = CROSS
         task.options.details = &method.vector_product
-        use(task, method, plan_vector_product, table.OTHER, table.CROSS_FAMILY)
+        set_method(task, method, plan_vector_product, table.OTHER, table.CROSS_FAMILY)
         for i in range(task.operands):
             transpose(&views[i])
         return NO_FAULT if views[A].columns == 3 else MISFIT

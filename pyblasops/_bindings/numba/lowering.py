@@ -28,7 +28,8 @@ DTYPES = "fdFD"  # as the header numbers them
 # The header's pyblasops_array and pyblasops_request, and the Call of entry.pyx.
 INT = ir.IntType(32)
 ARRAY = ir.LiteralStructType([POINTER, *[SIZE] * 5, POINTER, POINTER])
-REQUEST = ir.LiteralStructType([INT, INT, INT, POINTER, POINTER, ir.ArrayType(ARRAY, 7)])
+MOST_ARRAYS = 7
+REQUEST = ir.LiteralStructType([INT, INT, INT, POINTER, POINTER, ir.ArrayType(ARRAY, MOST_ARRAYS)])
 CALL = ir.LiteralStructType([REQUEST, ir.LiteralStructType([INT, INT, POINTER])])
 REQUEST_PLACE, ARRAYS_PLACE, OUTCOME_PLACE = (0,), (0, 5), (1,)
 REFUSED_FLAGS = INT(-1)  # all of them, which no routine takes
