@@ -121,7 +121,7 @@ cdef Status pinv_blocked(Problem* p) noexcept nogil:
         return invert_hermitian(p)
     if a.rows < a.columns:
         a, target = transposed(a), transposed(target)
-    if pays_to_reduce(a.rows, a.columns, p.dtype):
+    if pays_to_reduce(a.rows, a.columns):
         tall = reduce_tall(a, absent(), p.dtype, True, p.scratch, p.threads)
     if tall == NULL:
         return invert_directly(work, a, cutoff_in(p.views), target)
@@ -221,11 +221,11 @@ cdef Status fit_wide(Problem* p, Tall* tall) noexcept nogil:
 cdef Status lstsq_blocked(Problem* p) noexcept nogil:
     cdef Index m = p.views[A].rows, n = p.views[A].columns, k = p.views[B].columns
     cdef Tall* tall = NULL
-    if k and pays_to_reduce(n, m, p.dtype):
+    if k and pays_to_reduce(n, m):
         tall = reduce_tall(adjoint(p.views[A]), absent(), p.dtype, True, p.scratch, p.threads)
         if tall:
             return fit_wide(p, tall)
-    elif n and pays_to_reduce(m, n + k, p.dtype):
+    elif n and pays_to_reduce(m, n + k):
         tall = reduce_tall(p.views[A], p.views[B], p.dtype, False, p.scratch, p.threads)
     if tall:  # the R of [a, b] poses the same problem
         p.views[A], p.views[B] = columns_of(tall.r, 0, n), columns_of(tall.r, n, n + k)

@@ -20,5 +20,5 @@ cdef inline void plan_pseudo_inverse(Task* task) noexcept nogil:
 cdef inline void plan_least_squares(Task* task) noexcept nogil:
     cdef Index m = task.views[A].rows, n = task.views[A].columns, k = task.views[B].columns
     task.options.operation = LEAST_SQUARES
-    cdef bint reduces = pays_to_reduce(m, n + k, task.dtype) or pays_to_reduce(n, m, task.dtype)
+    cdef bint reduces = pays_to_reduce(m, n + k) or pays_to_reduce(n, m)
     plan_on_svd(task, lstsq_blocked, k - 1 if k else TOO_MANY_COLUMNS, reduces)

@@ -292,7 +292,7 @@ cdef Status qr_blocked(Problem* p) noexcept nogil:
     # A zero pivot's sign decides that of its row of R. Whether a -0 lasts until it is the pivot
     # depends on the order of the updates, so only LAPACK itself gives LAPACK's signs then.
     cdef bint needs_lapack = has_negative_zero(diagonal(p.views[A]))
-    if not (raw or needs_lapack) and p.views[R].rows == n and is_tall(m, n, p.dtype):
+    if not (raw or needs_lapack) and p.views[R].rows == n and is_tall(m, n):
         if factor_tall(p):
             return OK
     p.scratch.used = Mark(0, 0)

@@ -17,7 +17,7 @@ cdef struct Tall:
     View multiplier
     View target
 
-cdef bint is_tall(Index rows, Index columns, DType dtype) noexcept nogil
+cdef bint is_tall(Index rows, Index columns) noexcept nogil
 cdef Tall* reduce_tall(
     View a, View more, DType dtype, bint keeps_q, Scratch* scratch, int threads
 ) noexcept nogil

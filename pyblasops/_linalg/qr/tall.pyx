@@ -41,7 +41,7 @@ cdef inline Index leaf_height(Index columns, DType dtype) noexcept nogil:
     return max(TALL_RATIO * columns, in_cache) | ODD_LINES
 
 
-cdef bint is_tall(Index rows, Index columns, DType dtype) noexcept nogil:
+cdef bint is_tall(Index rows, Index columns) noexcept nogil:
     if tuning.block:
         return columns and rows >= 2 * columns
     return (

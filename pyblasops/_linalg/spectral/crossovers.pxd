@@ -14,9 +14,9 @@ cdef enum:
     FEWEST_TO_REDUCE = 1000  # elements; a smaller matrix does not repay the extra step
 
 
-cdef inline bint pays_to_reduce(Index rows, Index columns, DType dtype) noexcept nogil:
+cdef inline bint pays_to_reduce(Index rows, Index columns) noexcept nogil:
     """Whether to begin with a QR factorisation, and go on with its triangle."""
-    return is_tall(rows, columns, dtype) or (
+    return is_tall(rows, columns) or (
         rows >= REDUCING_RATIO * columns and rows * columns >= FEWEST_TO_REDUCE
     )
 

@@ -131,7 +131,7 @@ cdef Status decompose(
         return decompose_hermitian(work, a, values, u, vh, factor)
     if a.rows < a.columns or a.rows == a.columns and is_lower_bidiagonal(a):
         a, u, vh = transposed(a), transposed(vh), transposed(u)
-    if u.columns <= a.columns and pays_to_reduce(a.rows, a.columns, work.dtype):
+    if u.columns <= a.columns and pays_to_reduce(a.rows, a.columns):
         tall = reduce_tall(a, absent(), work.dtype, u.data != NULL, work.scratch, work.threads)
     if tall == NULL:
         return decompose_directly(work, a, values, u, vh, factor)

@@ -39,7 +39,7 @@ cdef inline void plan_on_svd(
 
 cdef inline bint is_long(const Task* task) noexcept nogil:
     cdef Index m = task.views[A].rows, n = task.views[A].columns
-    return pays_to_reduce(max(m, n), min(m, n), task.dtype)
+    return pays_to_reduce(max(m, n), min(m, n))
 
 
 cdef inline void plan_svd(Task* task) noexcept nogil:
