@@ -21,6 +21,7 @@ from .inspection import (
     MIDDLE_SIDE,
     SMALL_SIDE,
     has_doubtful_reflector,
+    has_large_solution,
     has_small_pivot,
     is_conditioned_within,
     is_faster,
@@ -44,6 +45,8 @@ EPSILON = {code: float(np.finfo(code).eps) for code in NOISE}
 TINY = {code: float(np.finfo(code).tiny) for code in NOISE}
 _DOUBLE = {"f": np.dtype(float), "c": np.dtype(complex)}  # by the kind of the type
 PINV_CUTOFF = 1e-15  # NumPy's, which other libraries have copied
+TIE = 1 / 8  # a singular value this near a cutoff may be rounded across it
+_NEARLY_SQUARE = 3  # the most that the sides of such a matrix differ by, as a factor
 _CLEAR_GAP = 500  # a spectrum that steps down so far has a definite rank
 _SIGN_MARGIN = 1e-9  # a reflector's error is the noise times the condition of the columns before it
 _HADAMARD_SIDE = 12  # beyond it, his bound seldom shows that a matrix is regular
@@ -70,21 +73,36 @@ def widened(a: Array) -> Array:
     return a if a.dtype.char in "dD" else a.astype(_DOUBLE[a.dtype.kind])
 
 
+def _is_suspect(triangle: Array, a: Array, noise: float, root: float = 1) -> bool:
+    """Whether `_probe` must judge a matrix, given a triangle with that root of its pivots.
+
+    A pivot exceeds the least singular value, and the more so the larger the matrix.
+    """
+    if not has_small_pivot(triangle, a, noise ** (root / 2)):
+        return False
+    if has_small_pivot(triangle, a, noise**root):
+        doubt()
+    return bool(min(a.shape[-2:]) > SMALL_SIDE)
+
+
+def _probe(solve: Callable[..., Any], factors: Any, a: Array, noise: float, **options: Any) -> None:
+    """Solve for irregular numbers near 1, to which hardly any null vector is orthogonal."""
+    steps = np.arange(1, min(a.shape[-2:]) + 1, dtype=a.real.dtype)
+    if has_large_solution(solve(factors, np.sin(steps**2)[:, None], **options), a, 1 / noise):
+        doubt()
+
+
 def lu_factor(a: Array, precision: Any) -> tuple[Array, Array]:
     factors = solvers.lu_factor(a, precision=precision_for(a, precision))
-    if has_small_pivot(factors[0], a, noise_in(a, precision)):
-        doubt()
+    noise = noise_in(a, precision)
+    if _is_suspect(factors[0], a, noise):
+        _probe(solvers.lu_solve, factors, a, noise)
     return factors
 
 
 def _from_factors(a: Array, precision: Any, as_logarithms: bool) -> Any:
     """The factors that show a small pivot give the determinant too."""
-    if precision == "double":
-        lu, pivots = solvers.lu_factor(widened(a))
-    else:
-        lu, pivots = solvers.lu_factor(a, precision=precision_for(a))
-    if has_small_pivot(lu, a, noise_in(a, precision)):
-        doubt()
+    lu, pivots = lu_factor(widened(a) if precision == "double" else a, precision)
     # SciPy returns double precision, in whose range a product of many single pivots stays.
     dtype = a.dtype if precision == "double" else _DOUBLE[a.dtype.kind]
     result = determinants(lu, pivots, dtype, as_logarithms)
@@ -111,8 +129,9 @@ def slogdet(a: Array) -> Any:
 
 def cholesky(a: Array, upper: bool, precision: Any) -> Array:
     factor = solvers.cholesky(a, upper=upper, precision=precision_for(a, precision))
-    if has_small_pivot(factor, factor, noise_in(a, precision) ** 0.5):
-        doubt()
+    noise = noise_in(a, precision)
+    if _is_suspect(factor, factor, noise, 0.5):
+        _probe(solvers.cho_solve, factor, a, noise, upper=upper)
     return factor
 
 
@@ -145,8 +164,9 @@ def qr(a: Array, mode: Any, precision: Any) -> Any:
         result = np.ascontiguousarray(np.triu(raw.mT[..., :n, :]))
     else:
         result = decompositions.qr(a, mode, precision=precision)
-    if has_small_pivot(result if mode == "r" else result[1], a, noise):
-        doubt()
+    r = result if mode == "r" else result[1]
+    if _is_suspect(r, a, noise):
+        _probe(solvers.solve_triangular, r[..., :n, :m], a, noise)
     if not checks_signs:
         return result
     if shares_work and mode != "r":
@@ -156,25 +176,37 @@ def qr(a: Array, mode: Any, precision: Any) -> Any:
     return SIGNS if has_doubtful_reflector(taus, reflectors, margin) else result
 
 
-def _surely_dropped(a: Array, cutoff: float, precision: Any) -> float:
-    """Singular values below this share of the largest are below the cutoff in any rounding.
+def _doubtful_range(a: Array, cutoff: float, precision: Any) -> tuple[float, float]:
+    """Singular values within these shares of the largest might be kept or dropped by rounding.
 
-    Noise stays well under the customary cutoff of eps times the longer side, but not under others.
+    Noise stays well under the customary cutoff of eps times the longer side. A lower one drops
+    nothing for certain, so the range then begins at 0.
     """
     customary = max(*a.shape[-2:], SMALL_SIDE) * epsilon_in(a, precision)
-    return cutoff / 2 if customary <= cutoff < 1 else 0
+    margin = max(customary / 2, cutoff * TIE)
+    least = cutoff - margin if customary <= cutoff < 1 else 0
+    return least, max(cutoff + margin, 2 * noise_in(a, precision))
 
 
-def _check_values(values: Array, cutoff: float, dropped: float, noise: float) -> None:
-    if with_small_values(values, 2 * max(cutoff, noise), dropped):
-        doubt()
+def _foresee_doubt(a: Array, least: float, most: float, precision: Any) -> None:
+    """The pivots of an LU, at a tenth of the cost, mostly show values that sink into the noise."""
+    (short, long), noise = sorted(a.shape[-2:]), noise_in(a, precision)
+    if short > MIDDLE_SIDE and long <= _NEARLY_SQUARE * short and most < _CLEAR_GAP * noise:
+        pivots = solvers.lu_factor(a, precision=precision)[0].diagonal(0, -2, -1)
+        sinking = with_small_values(pivots, noise)
+        if sinking and not (least and sinking == with_small_values(pivots, noise, 0, _CLEAR_GAP)):
+            doubt()
+
+
+def _fit(a: Array, b: Array, cutoff: float, least: float, most: float, precision: Any) -> Any:
+    _foresee_doubt(a, least, most, precision)
+    result = decompositions.lstsq(a, b, cutoff, precision=precision_for(a, precision))
+    return doubt() if with_small_values(result[3], most, least) else result
 
 
 def lstsq(a: Array, b: Array, cutoff: float, precision: Any) -> Any:
     """Of matrices with no singular value near the relative cutoff."""
-    result = decompositions.lstsq(a, b, cutoff, precision=precision_for(a, precision))
-    _check_values(result[3], cutoff, _surely_dropped(a, cutoff, precision), noise_in(a, precision))
-    return result
+    return _fit(a, b, cutoff, *_doubtful_range(a, cutoff, precision), precision)
 
 
 def _inverse_within(a: Array, limit: float) -> Array:
@@ -198,10 +230,12 @@ def pinv(a: Array, cutoff: float, precision: Any, may_drop: bool = True) -> Arra
     try:
         inverse = _inverse_within(square, 1 / max(cutoff, noise_in(a, precision)))
     except np.linalg.LinAlgError:
-        if not (may_drop and (dropped := _surely_dropped(a, cutoff, precision))):
+        least, most = _doubtful_range(a, cutoff, precision)
+        if not (may_drop and least):
             raise
-        inverse, _, _, values = decompositions.lstsq(square, np.eye(n, dtype=a.dtype), cutoff)
-        _check_values(values, cutoff, dropped, noise_in(a, precision))
+        if precision != "double":
+            square = square.astype(a.dtype, copy=False)
+        inverse = _fit(square, np.eye(n, dtype=a.dtype), cutoff, least, most, precision)[0]
     if q is None:
         return inverse
     return np.asarray(products.matmul(inverse, adjoint(q)), a.dtype)

@@ -284,6 +284,17 @@ def has_small_pivot(ndarray factor not None, ndarray a not None, double limit):
     return False
 
 
+def has_large_solution(ndarray x not None, ndarray a not None, double limit):
+    """Whether a solution's largest element, times that of its matrix, reaches `limit`."""
+    cdef Index i
+    if largest(x) * largest(a) < limit:
+        return False
+    for i in range(matrix_count(a)):
+        if not largest_in(matrix_at(x, i)) * largest_in(matrix_at(a, i)) < limit:
+            return True
+    return False
+
+
 def is_conditioned_within(ndarray a not None, ndarray inverse not None, double limit):
     """Whether all condition numbers in the 1-norm are below `limit`."""
     cdef double side = a.shape[a.ndim - 1], bound = 2 * side  # on a norm, by the largest part

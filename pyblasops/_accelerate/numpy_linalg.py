@@ -11,12 +11,10 @@ from pyblasops._operations.namesakes import NO_VALUE
 
 from . import guarded
 from .factors import hermitian_from_lower
-from .guarded import DOUBLE_NOISE, EPSILON, NUMBER, PINV_CUTOFF, Array
+from .guarded import DOUBLE_NOISE, EPSILON, NUMBER, PINV_CUTOFF, TIE, Array
 from .inspection import SMALL_SIDE, is_faster, largest, with_small_values
 from .numpy_spectral import svdvals
 from .reasons import KEYWORD, LAYOUT, NO_FASTER, SHAPE, SINGULAR
-
-_TIE = 1 / 8  # a singular value this near the cutoff of a rank may be rounded across it
 
 
 def solve_gufunc(a: Array, b: Array, /, *, signature: Any) -> Any:
@@ -96,7 +94,7 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
     if tol is None:
         side = max(A.shape[-2:])
         cutoff = side * EPSILON[A.dtype.char]
-        above, below = cutoff * (1 + _TIE), cutoff * (1 - _TIE)
+        above, below = cutoff * (1 + TIE), cutoff * (1 - TIE)
         if side > SMALL_SIDE and with_small_values(values, above, below):
             return SINGULAR
         tol = values[..., :1] * cutoff

@@ -213,6 +213,8 @@ def eigh(
         return KEYWORD
     if driver is not None and (b is not None or driver not in ("ev", "evd", "evr")):
         return KEYWORD
+    if driver == "evd" and a.shape[-1] == 1:  # on which SciPy 1.13.0 fails
+        return KEYWORD
     if b is not None and (reason := screen(FINITE_OPERANDS, b) or (b.dtype != a.dtype and TYPE)):
         return reason
     if a.shape[-2] != a.shape[-1] or (b is not None and b.shape[-2:] != a.shape[-2:]):

@@ -114,12 +114,43 @@ def test_results_that_noise_decides_are_the_originals(rng, call):
         check(call, of_rank(rng, side, side, side - 2))
 
 
+@pytest.mark.parametrize(
+    "call", [nl.det, nl.slogdet, nl.cholesky, nl.qr, sl.lu_factor, sl.cholesky]
+)
+def test_singular_matrices_without_a_tiny_pivot(rng, call):
+    """The last pivot is the least singular value over the square of the null vector's end."""
+    for side in 20, 60:
+        null = np.r_[rng.standard_normal(side - 1), 0.01]
+        projection = np.eye(side) - np.outer(null, null) / (null @ null)
+        a = projection + 1e-15 * np.eye(side)
+        assert not check(call, a, tolerance=0)
+        assert not check(call, np.stack([np.eye(side) + a, a]), tolerance=0)
+
+
+@pytest.mark.parametrize("call", [nl.cholesky, sl.cho_factor, nl.slogdet])
+def test_a_kernel_matrix_with_jitter_is_taken(rng, call):
+    points = rng.uniform(-3, 3, 100)
+    a = np.exp(-(np.subtract.outer(points, points) ** 2)) + 1e-10 * np.eye(100)
+    assert check(call, a, tolerance=1e-4) or not is_wide()
+
+
 def test_values_near_a_cutoff_go_to_the_original(rng):
     side = 30
     a = np.diag(np.r_[np.ones(side - 1), 1.05 * side * np.finfo(float).eps])
     for call in nl.matrix_rank, sl.pinv, sl.pinvh, with_first_column(nl.lstsq):
         taken = check(call, a)
         assert not any(name.endswith(("rank", "pinv", "pinvh", "lstsq")) for name in taken)
+
+
+def test_values_that_sink_smoothly_into_the_noise(rng):
+    points = rng.uniform(-3, 3, 60)
+    a = np.exp(-(np.subtract.outer(points, points[:50]) ** 2))
+    for call in sl.pinv, with_first_column(nl.lstsq), with_first_column(sl.lstsq):
+        assert not any(name.endswith(("pinv", "lstsq")) for name in check(call, a))
+    values = nl.svdvals(a)
+    between = float(np.sqrt(values[15] * values[16]) / values[0])
+    assert "numpy.linalg.pinv" in check(partial(nl.pinv, rcond=between), a, tolerance=1e-8)
+    check(with_first_column(nl.lstsq, rcond=between), a, tolerance=1e-8)
 
 
 def test_noise_that_would_ruin_a_pseudo_inverse_is_lapacks(rng):
