@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pyblasops._bindings.python import decompositions, products, reductions, solvers
 from pyblasops._operations.namesakes import SlogdetResult
+from pyblasops._platform.threads import get_num_threads
 
 from .factors import by_columns, determinants
 from .inspection import (
@@ -47,6 +48,8 @@ _DOUBLE = {"f": np.dtype(float), "c": np.dtype(complex)}  # by the kind of the t
 PINV_CUTOFF = 1e-15  # NumPy's, which other libraries have copied
 TIE = 1 / 8  # a singular value this near a cutoff may be rounded across it
 _NEARLY_SQUARE = 3  # the most that the sides of such a matrix differ by, as a factor
+_PIECE_ELEMENTS = 2**16  # of a stack, that stay in one thread's cache
+_LEAST_SHARE = 16  # the fewest matrices of a piece that keep a thread busy
 _CLEAR_GAP = 500  # a spectrum that steps down so far has a definite rank
 _SIGN_MARGIN = 1e-9  # a reflector's error is the noise times the condition of the columns before it
 _HADAMARD_SIDE = 12  # beyond it, his bound seldom shows that a matrix is regular
@@ -219,11 +222,24 @@ def _inverse_within(a: Array, limit: float) -> Array:
     return inverse
 
 
+def _pinv_in_pieces(a: Array, piece: int, *arguments: Any) -> Array:
+    """Fresh pages for the Q of a whole stack would double the time."""
+    m, n = a.shape[-2:]
+    stack = a.reshape(-1, m, n)
+    result = np.empty(stack.mT.shape, a.dtype)
+    for start in range(0, len(stack), piece):
+        result[start : start + piece] = pinv(stack[start : start + piece], *arguments)
+    return result.reshape(a.mT.shape)
+
+
 def pinv(a: Array, cutoff: float, precision: Any, may_drop: bool = True) -> Array:
     """Likewise. Only a matrix with values below the cutoff needs an SVD."""
     m, n = a.shape[-2:]
     if m < n:
         return by_columns(pinv(a.mT, cutoff, precision, may_drop)).mT
+    if m > n and a.ndim > 2 and (share := _PIECE_ELEMENTS // (m * n)) >= _LEAST_SHARE:
+        if a.size > (piece := share * get_num_threads()) * m * n:
+            return _pinv_in_pieces(a, piece, cutoff, precision, may_drop)
     q, square = None, a
     if m > n:  # in double throughout, or the errors of Q and R would grow with the condition
         q, square = decompositions.qr(widened(a))

@@ -134,6 +134,15 @@ def test_a_kernel_matrix_with_jitter_is_taken(rng, call):
     assert check(call, a, tolerance=1e-4) or not is_wide()
 
 
+@pytest.mark.parametrize("dtype", "fD")
+def test_a_long_stack_is_inverted_in_pieces(rng, dtype):
+    stack = operand(rng, "mn", dtype, (3, 700), {"m": 24, "n": 5})
+    stack[2, 650, :, 0] = 0
+    for a in stack, stack.mT:
+        taken = check(partial(nl.pinv, rtol=None), a, tolerance=TOLERANCES[dtype])
+        assert taken == {"numpy.linalg.pinv"}
+
+
 def test_values_near_a_cutoff_go_to_the_original(rng):
     side = 30
     a = np.diag(np.r_[np.ones(side - 1), 1.05 * side * np.finfo(float).eps])
