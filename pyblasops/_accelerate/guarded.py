@@ -103,18 +103,17 @@ def lu_factor(a: Array, precision: Any) -> tuple[Array, Array]:
     return factors
 
 
-def _from_factors(a: Array, precision: Any, as_logarithms: bool) -> Any:
+def _from_factors(a: Array, precision: Any, dtype: np.dtype[Any], as_logarithms: bool) -> Any:
     """The factors that show a small pivot give the determinant too."""
     lu, pivots = lu_factor(widened(a) if precision == "double" else a, precision)
-    # SciPy returns double precision, in whose range a product of many single pivots stays.
-    dtype = a.dtype if precision == "double" else _DOUBLE[a.dtype.kind]
     result = determinants(lu, pivots, dtype, as_logarithms)
     return doubt() if result is None else result
 
 
-def det(a: Array, precision: Any) -> Any:
+def det(a: Array, precision: Any, has_double_range: bool = False) -> Any:
     if a.shape[-1] > _HADAMARD_SIDE:
-        value = _from_factors(a, precision, False)
+        dtype = _DOUBLE[a.dtype.kind] if has_double_range else a.dtype
+        value = _from_factors(a, precision, dtype, False)
     else:
         value = solvers.det(a)
         if is_surely_regular(a, value, noise_in(a, precision)):
@@ -125,7 +124,7 @@ def det(a: Array, precision: Any) -> Any:
 
 def slogdet(a: Array) -> Any:
     if a.shape[-1] > SMALL_SIDE:
-        return SlogdetResult._make(_from_factors(a, "double", True))
+        return SlogdetResult._make(_from_factors(a, "double", a.dtype, True))
     lu_factor(a, "double")
     return solvers.slogdet(a)
 
@@ -237,8 +236,9 @@ def pinv(a: Array, cutoff: float, precision: Any, may_drop: bool = True) -> Arra
     m, n = a.shape[-2:]
     if m < n:
         return by_columns(pinv(a.mT, cutoff, precision, may_drop)).mT
-    if m > n and a.ndim > 2 and (share := _PIECE_ELEMENTS // (m * n)) >= _LEAST_SHARE:
-        if a.size > (piece := share * get_num_threads()) * m * n:
+    if m > n and a.size > _PIECE_ELEMENTS:
+        share = _PIECE_ELEMENTS // (m * n)
+        if share >= _LEAST_SHARE and a.size > (piece := share * get_num_threads()) * m * n:
             return _pinv_in_pieces(a, piece, cutoff, precision, may_drop)
     q, square = None, a
     if m > n:  # in double throughout, or the errors of Q and R would grow with the condition

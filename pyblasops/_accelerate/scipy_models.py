@@ -62,6 +62,13 @@ def like_scipy(
 
 
 @functools.cache
+def widens_determinants() -> bool:
+    """Whether `det` multiplies single pivots in double precision, or lets them underflow."""
+    with np.errstate(under="ignore"):
+        return bool(scipy.linalg.det(np.diag(np.full(3, 1e-20, np.float32))))
+
+
+@functools.cache
 def omits_residuals() -> bool:
     """Whether `lstsq` gives a tall matrix of deficient rank none, as it does a square one."""
     return bool(scipy.linalg.lstsq(_SQUARE[:, :2] * [1, 0], _SQUARE[0])[1].size == 0)

@@ -24,7 +24,7 @@ from .inspection import (
     screen,
 )
 from .reasons import IN_PLACE, KEYWORD, NO_FASTER, SHAPE
-from .scipy_models import keeps_other_triangle, like_scipy
+from .scipy_models import keeps_other_triangle, like_scipy, widens_determinants
 
 _INVERTED_SIDE = 16  # up to here, an inverse is the quickest way to a condition number
 _HERMITIAN_SIDE = 160  # up to here, our LU is faster than LAPACK's Hermitian factorisations
@@ -126,7 +126,7 @@ def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
         return IN_PLACE
     if a.shape[-1] == 1:
         return NO_FASTER
-    return like_scipy("det", a.dtype, a.ndim)(guarded.det(a, "input"))
+    return like_scipy("det", a.dtype, a.ndim)(guarded.det(a, "input", widens_determinants()))
 
 
 def cholesky(
