@@ -35,7 +35,7 @@ from .inspection import (
 from .reasons import NO_FASTER, SIGNS
 
 Array = NDArray[Any]
-NUMBER = (float, int, np.float32)
+NUMBER = float | int | np.float32
 
 signs = SimpleNamespace(are_canonical=False)  # `switch` sets it
 
