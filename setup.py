@@ -27,6 +27,7 @@ DIRECTIVES = {
     "cdivision": True,
     "cpow": True,
     "auto_pickle": False,
+    "freethreading_compatible": True,
 }
 LINK_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 FLAGS = ["-std=c++17", "-g0", "-O2", "-fvisibility=hidden", "-fno-math-errno", "-fwrapv"]

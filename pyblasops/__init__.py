@@ -44,6 +44,7 @@ from ._bindings.python.tensors import (
     tensorsolve,
 )
 from ._config import get_include, get_num_threads, set_num_threads, show_config
+from ._free_threading.constants import make_globals_immortal as _make_globals_immortal
 from ._operations import OPERATIONS as _OPERATIONS
 from ._operations import docstrings as _docstrings
 
@@ -109,3 +110,4 @@ __all__ = [
 for _record in _OPERATIONS.values():
     _add_docstring(globals()[_record.name], _docstrings.for_compiled(_record))
 use_default_isa()
+_make_globals_immortal(__name__)

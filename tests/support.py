@@ -154,6 +154,18 @@ def blas_threads():
     return {pool["filepath"]: pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
 
 
+def in_threads(count, work):
+    """Calls `work(rng)` in so many threads, which start together."""
+    barrier = threading.Barrier(count)
+
+    def start(seed):
+        barrier.wait()
+        work(np.random.default_rng(seed))
+
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(start, range(count)))
+
+
 @contextlib.contextmanager
 def meanwhile(action):
     """Repeats `action` in another thread for as long as the block runs."""

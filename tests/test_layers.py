@@ -18,6 +18,7 @@ FAMILIES += " composed schur eig functions generalised"
 
 # A module belongs to the longest name that it starts with. Names on one line share a layer.
 LAYERS = [
+    ["pyblasops._free_threading"],
     ["pyblasops._operations"],
     ["pyblasops._platform"],
     ["pyblasops._core"],

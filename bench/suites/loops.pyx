@@ -1,4 +1,4 @@
-# cython: boundscheck=False, wraparound=False
+# cython: boundscheck=False, wraparound=False, freethreading_compatible=True
 """Loops of calls on one small matrix, as a compiled caller would make them."""
 
 import numpy as np

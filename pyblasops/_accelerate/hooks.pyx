@@ -3,6 +3,7 @@
 from numpy.linalg import LinAlgError
 
 from pyblasops._accelerate import reasons
+from pyblasops._free_threading.constants import immortal
 from pyblasops._operations import failures
 
 cimport cython
@@ -27,18 +28,20 @@ from pyblasops._accelerate.inspection cimport (
     screen_product,
 )
 from pyblasops._accelerate.internals cimport Entry, entry_of, set_entry
+from pyblasops._platform.atomics cimport atomic_add, atomic_get
 from pyblasops._platform.clock cimport now_ns
 
 
 cdef extern from "Python.h":
     """
     static thread_local int is_taking, kept_signs;
-    static thread_local int64_t counted_ns;
+    static thread_local int64_t counted_ns, thread_number;
     """
     bint is_taking  # this thread is inside a taker, so NumPy's functions must be NumPy's
     bint kept_signs  # the taker has called `with_lapack_signs`
     int64_t counted_ns  # so that a call's time leaves out the counted calls inside it
-    object PyObject_Vectorcall(object callable, PyObject** arguments, size_t count, PyObject* names)
+    int64_t thread_number  # from 1, in the order in which threads first count a call
+    object PyObject_Vectorcall(PyObject* callable, PyObject** values, size_t count, PyObject* names)
     Py_ssize_t PyVectorcall_NARGS(size_t count)
 
 cdef struct Call:
@@ -49,12 +52,16 @@ cdef struct Call:
 
 cdef enum:
     MAX_METHOD_ARGUMENTS = 3  # self, b and out
+    SHARES = 16  # of a tally, so that threads seldom add to the same
+    SHARE_WORDS = 16  # two cache lines, since a tally is not aligned
+    CALLS = 0
+    NANOSECONDS = 1
 
 cdef object KEYWORD = reasons.KEYWORD, TAKEN = reasons.TAKEN, SAME_LAPACK = reasons.SAME_LAPACK
 cdef object SINGULAR = reasons.SINGULAR
-cdef dict hooks = {}  # by target; none is ever dropped, since a thread may still be inside it
+cdef dict hooks = immortal({})  # by target; none is dropped, since a thread may still be inside it
 cdef Hook method_hook  # a method is not told through which object it was called
-cdef int recorders
+cdef int64_t recorders, numbered_threads
 
 failures.is_strict = lambda: is_taking
 
@@ -68,7 +75,22 @@ def with_lapack_signs(result):
 
 @cython.final
 cdef class Tally:
-    cdef readonly int64_t calls, nanoseconds
+    cdef int64_t shares[SHARES][SHARE_WORDS]
+
+    cdef void count(self, int64_t nanoseconds) noexcept:
+        global thread_number
+        thread_number = thread_number or atomic_add(&numbered_threads, 1)
+        cdef int64_t* share = self.shares[thread_number % SHARES]
+        atomic_add(&share[NANOSECONDS], nanoseconds)
+        atomic_add(&share[CALLS], 1)
+
+    @property
+    def calls(self):
+        return sum([atomic_get(&self.shares[i][CALLS]) for i in range(SHARES)])
+
+    @property
+    def nanoseconds(self):
+        return sum([atomic_get(&self.shares[i][NANOSECONDS]) for i in range(SHARES)])
 
 
 @cython.final
@@ -76,12 +98,10 @@ cdef class Recorder:
     """Calls are counted and timed only while one of these exists."""
 
     def __cinit__(self):
-        global recorders
-        recorders += 1
+        atomic_add(&recorders, 1)
 
     def __dealloc__(self):
-        global recorders
-        recorders -= 1
+        atomic_add(&recorders, -1)
 
 
 @cython.final
@@ -106,7 +126,7 @@ cdef class Hook:
             raise TypeError(f"it is a {type(target).__name__} that we do not recognise")
         self.names, self.operands, self.checks = names, len(names), checks
         self.taker, self.bare, self.tallies = taker, bare, {}
-        hooks[target] = self
+        hooks[target] = immortal(self)
         if hasattr(target, "__objclass__"):
             method_hook, self.entry = self, enter_method
 
@@ -117,9 +137,8 @@ cdef class Hook:
         set_entry(self.target, self.original, True)
 
     cdef Tally tally(self, outcome):
-        if outcome not in self.tallies:
-            self.tallies[outcome] = Tally()
-        return self.tallies[outcome]
+        cdef Tally tally = self.tallies.get(outcome)
+        return self.tallies.setdefault(outcome, immortal(Tally())) if tally is None else tally
 
 
 cdef object attempt(Hook hook, const Call* call):
@@ -127,12 +146,12 @@ cdef object attempt(Hook hook, const Call* call):
     global is_taking, kept_signs
     cdef PyObject** arguments = call.arguments
     cdef Py_ssize_t count = PyVectorcall_NARGS(call.count), i
-    taker = hook.taker
+    cdef PyObject* taker = <PyObject*>hook.taker  # borrowed, or threads would share its count
     if count == hook.operands and call.keywords == NULL and hook.bare is not None:
-        taker = hook.bare
+        taker = <PyObject*>hook.bare
     if count < hook.operands and call.keywords:
         return attempt_by_name(hook, call)
-    if count < hook.operands or taker is None:
+    if count < hook.operands or taker == <PyObject*>None:
         return KEYWORD
     for i in range(hook.operands):
         if (reason := screen_operand(<object>arguments[i], hook.checks)) is not None:
@@ -195,7 +214,7 @@ cdef inline PyObject* serve(Hook hook, const Call* call, const Call* as_given) n
     global counted_ns, is_taking
     if is_taking:
         return hook.original(as_given.callable, as_given.arguments, as_given.count, call.keywords)
-    cdef bint records = recorders > 0
+    cdef bint records = atomic_get(&recorders) > 0
     cdef int64_t start = now_ns() - counted_ns if records else 0, own_ns
     cdef PyObject* result = (<UncheckedAttempt>attempt)(hook, call)
     cdef Tally tally = None
@@ -212,8 +231,7 @@ cdef inline PyObject* serve(Hook hook, const Call* call, const Call* as_given) n
     if records:
         own_ns = now_ns() - counted_ns - start
         counted_ns += own_ns
-        tally.nanoseconds += own_ns
-        tally.calls += 1
+        tally.count(own_ns)
     return result
 
 

@@ -12,10 +12,12 @@ from numpy.linalg import _umath_linalg
 
 cimport numpy as cnp
 from cpython.version cimport PY_MAJOR_VERSION, PY_MINOR_VERSION
+from libc.stdint cimport int64_t
 from numpy cimport ndarray, npy_intp
 
 from pyblasops._bindings.python.numpy_api cimport cast_array, new_array
 from pyblasops._core.view cimport Index, ceiling_divide
+from pyblasops._platform.atomics cimport atomic_set
 from pyblasops._platform.pool cimport parallel
 from pyblasops._platform.threads cimport thread_count
 
@@ -125,7 +127,7 @@ cdef Entry entry_of(target) noexcept:
 
 cdef int set_entry(target, Entry entry, bint is_original) except -1:
     if not isinstance(target, FunctionType):
-        place_of_entry(target)[0] = entry
+        atomic_set(<int64_t*>place_of_entry(target), <int64_t>entry)  # other threads may be calling
         return 0
     PyFunction_SetVectorcall(<PyFunctionObject*>target, <vectorcallfunc>entry)
     if INLINES_CALLS:

@@ -62,7 +62,9 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _run(command: list[str], is_module: bool) -> None:
     program = sys.modules["__main__"] = ModuleType("__main__")
-    vars(program).update(__builtins__=builtins, __annotations__={})
+    vars(program).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        vars(program).update(__annotations__={})
     if is_module:
         sys.argv[:] = ["-m", *command[1:]]
         _run_module_as_main(command[0])

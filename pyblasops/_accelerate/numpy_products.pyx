@@ -22,6 +22,7 @@ from pyblasops._accelerate.inspection cimport (
 )
 from pyblasops._bindings.python.overlap cimport may_overlap
 from pyblasops._core.view cimport magnitude
+from pyblasops._free_threading.caches cimport PerThread, own
 
 cnp.import_array()
 
@@ -33,7 +34,7 @@ cdef enum:
     REMEMBERED_ARRANGEMENTS = 1024
 
 cdef object KEYWORD = reasons.KEYWORD, SHAPE = reasons.SHAPE, NO_FASTER = reasons.NO_FASTER
-cdef dict arrangements = {}
+cdef PerThread ARRANGEMENTS = PerThread(dict)
 # `a @= b` passes these to np.matmul, by whether a is a vector.
 cdef tuple IN_PLACE_AXES = ([(-2, -1)] * 3, [(-1,), (-2, -1), (-1,)])
 
@@ -167,6 +168,7 @@ cdef tuple arrangement_for(str subscripts, tuple arrays, optimize):
     key = subscripts, stride_pattern(arrays)
     if optimize is not False:
         key = key, optimize, tuple([array.shape for array in arrays])
+    cdef dict arrangements = <dict>own(ARRANGEMENTS)
     arrangement = arrangements.get(key)
     if arrangement is None:
         if len(arrangements) >= REMEMBERED_ARRANGEMENTS:

@@ -45,14 +45,15 @@ class Acceleration:
     def report(self) -> Report:
         """A report of the calls from now until this acceleration ends."""
         report = Report()
-        self._reports.add(report)
+        with _lock:
+            self._reports.add(report)
         return report
 
     def stop(self) -> None:
         """End it. The originals are back once no other acceleration is on."""
-        for report in self._reports:
-            report.close()
         with _lock:
+            for report in self._reports:
+                report.close()
             if self in _active:
                 _active.remove(self)
                 _apply()

@@ -4,8 +4,8 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
-from pyblasops._core.ledger cimport note_bytes
 from pyblasops._platform.atomics cimport atomic_add, atomic_get, atomic_replace
+from pyblasops._platform.ledger cimport note_bytes
 from pyblasops._platform.operating_system cimport prefer_huge_pages
 
 cdef Index HUGE_BYTES = 4 << 20  # from here, faults on small pages cost as much as a copy

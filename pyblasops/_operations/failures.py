@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,8 @@ _LISTED = 3
 # `accelerate` replaces this. In a call that it has taken, any doubt must end the call, quickly and
 # without a warning, since the original function will have the last word.
 is_strict: Callable[[], bool] = lambda: False  # noqa: E731
+# Silences the warning for one thread, where `warnings.catch_warnings` would do so for all.
+is_quiet = ContextVar("is_quiet", default=False)
 
 
 class Status(enum.IntEnum):
@@ -103,6 +106,7 @@ def report(
         raise np.linalg.LinAlgError(operation)
     if raises and (failures := [status for status in _FAILURES if status in codes]):
         raise _described(np.linalg.LinAlgError, operation, codes, shape, failures)
-    if _DOUBTFUL in codes and operation != "cond":  # whose result is that very doubt
+    # The result of `cond` is that very doubt.
+    if _DOUBTFUL in codes and operation != "cond" and not is_quiet.get():
         warning = _described(LinAlgWarning, operation, codes, shape, [_DOUBTFUL])
         warnings.warn(warning, stacklevel=stacklevel)

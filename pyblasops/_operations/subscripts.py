@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.exceptions import AxisError
+
+from pyblasops._free_threading.caches import lru_cache
 
 LETTERS = string.ascii_uppercase + string.ascii_lowercase  # in the order of NumPy's numbers
 _ELLIPSIS = "…"
@@ -79,7 +80,7 @@ def read(subscripts: str, ndims: Sequence[int], sums_ellipsis: bool = False) -> 
     return Terms(inputs, output)
 
 
-@functools.lru_cache(_CACHED)
+@lru_cache(_CACHED)
 def numbered(subscripts: str, ndims: tuple[int, ...], sums_ellipsis: bool) -> tuple[bytes, ...]:
     """The operands' terms and then the output's, whose axes are 0, 1 and so on."""
     inputs, output = read(subscripts, ndims, sums_ellipsis)
@@ -87,7 +88,7 @@ def numbered(subscripts: str, ndims: tuple[int, ...], sums_ellipsis: bool) -> tu
     return tuple(bytes(map(order.index, term)) for term in (*inputs, output))
 
 
-@functools.lru_cache(_CACHED)
+@lru_cache(_CACHED)
 def spelled_out(subscripts: str, ndims: tuple[int, ...], sums_ellipsis: bool) -> str | None:
     """With an output, and letters in place of ellipses. None if the letters do not suffice."""
     inputs, output = read(subscripts, ndims, sums_ellipsis)
@@ -108,7 +109,7 @@ def _letter(subscript: Any) -> str:
     return LETTERS[subscript]
 
 
-@functools.lru_cache(_CACHED)
+@lru_cache(_CACHED)
 def from_lists(inputs: tuple[tuple[Any, ...], ...], output: tuple[Any, ...] | None) -> str:
     """The subscripts of the call form that has a list of numbers after each operand."""
     left = ",".join("".join(map(_letter, term)) for term in inputs)
@@ -168,7 +169,7 @@ def _axes_of(name: str, axes: Any, ndim: int) -> tuple[int, ...]:
     return tuple(found)
 
 
-@functools.lru_cache(_CACHED, typed=True)
+@lru_cache(_CACHED, typed=True)
 def of_tensordot(
     axes: Any, a_ndim: int, b_ndim: int
 ) -> tuple[str | None, tuple[int, ...], tuple[int, ...]]:
@@ -182,12 +183,12 @@ def of_tensordot(
     return f"{a},{b}->{''.join(x for x in a + b if x not in shared.values())}", a_axes, b_axes
 
 
-@functools.cache
+@lru_cache(None)
 def of_dot(a_ndim: int, b_ndim: int) -> str | None:
     return of_tensordot((-1, max(b_ndim - 2, 0)) if a_ndim and b_ndim else 0, a_ndim, b_ndim)[0]
 
 
-@functools.cache
+@lru_cache(None)
 def of_chain(count: int, starts_with_vector: bool, ends_with_vector: bool) -> str:
     """Those of a product of a few matrices, or of stacks of them."""
     terms = [f"...{LETTERS[i : i + 2]}" for i in range(count)]

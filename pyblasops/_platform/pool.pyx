@@ -18,6 +18,7 @@ from pyblasops._platform.floating_point cimport (
     fesetenv,
     fetestexcept,
 )
+from pyblasops._platform.ledger cimport Ledger, current_ledger, use_ledger
 from pyblasops._platform.monitor cimport Monitor
 from pyblasops._platform.operating_system cimport (
     Thread,
@@ -44,6 +45,7 @@ cdef int64_t job_number  # counts from 1
 cdef Tile job_function
 cdef void* job_context
 cdef fenv_t job_mode  # the caller's rounding, and whether it flushes subnormal numbers to zero
+cdef Ledger* job_ledger
 cdef int raised_flags[<int>MAX_THREADS]  # the floating-point exceptions of each worker in this job
 cdef void (*prepare_worker)() noexcept nogil
 cdef int workers
@@ -68,6 +70,7 @@ cdef inline void join_job(int64_t* last_job) noexcept nogil:
     if last_job[0] != job_number:
         last_job[0] = job_number
         fesetenv(&job_mode)
+        use_ledger(job_ledger)
 
 
 cdef bint run_one_tile(int thread, int64_t* last_job) noexcept nogil:
@@ -147,7 +150,7 @@ cdef int worth_waking(int threads, double nanoseconds) noexcept nogil:
 
 cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) noexcept nogil:
     """Call `function` for every tile. A caller that finds the pool busy works alone."""
-    global job_function, job_context, job_number
+    global job_function, job_context, job_ledger, job_number
     cdef Py_ssize_t tile
     cdef int64_t spin_until
     threads = <int>min(threads, tiles)
@@ -160,7 +163,7 @@ cdef void parallel(Tile function, void* context, Py_ssize_t tiles, int threads) 
     if workers < threads - 1:
         start_workers(threads - 1)
     keep_workers_off_this_core(threads - 1)
-    job_function, job_context = function, context
+    job_function, job_context, job_ledger = function, context, current_ledger()
     job_number += 1
     fegetenv(&job_mode)
     atomic_set(&finished, 0)

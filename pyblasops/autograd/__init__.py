@@ -10,6 +10,8 @@ array([[ 6., -2.],
        [-3.,  1.]])
 """
 
+from pyblasops._free_threading.constants import make_globals_immortal as _make_globals_immortal
+
 from . import linalg as linalg
 from ._checking import check_grads
 from ._custom import custom_vjp
@@ -198,3 +200,5 @@ __all__ = [
     "vstack",
     "where",
 ]
+
+_make_globals_immortal(__name__)

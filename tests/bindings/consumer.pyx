@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """Every routine of the C API, on arrays of shape (count, rows, columns), and on memoryviews."""
 
 from cython.parallel cimport prange

@@ -65,8 +65,10 @@ def test_references_and_python_memory(operation, rng):
     counts = list(map(sys.getrefcount, watched))
     tracemalloc.start()
     try:
+        gc.collect()  # which keeps some memory of its own where Python has no GIL
+        before = tracemalloc.get_traced_memory()[0]
         repeat(operation, kinds, REPEATS)
-        grown = tracemalloc.get_traced_memory()[0]
+        grown = tracemalloc.get_traced_memory()[0] - before
     finally:
         tracemalloc.stop()
     assert list(map(sys.getrefcount, watched)) == counts

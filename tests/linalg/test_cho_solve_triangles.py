@@ -14,7 +14,7 @@ from pyblasops import cho_solve, cholesky
 
 
 def test_scipys_factor_needs_its_triangle_named():
-    a, b = [[4, 2], [2, 3]], [1, 2]
+    a, b = np.array([[4.0, 2], [2, 3]]), [1, 2]
     for lower in (False, True):
         factor = scipy.linalg.cho_factor(a, lower)[0] + np.diag([7], 1 if lower else -1)
         out = np.zeros(2)

@@ -14,7 +14,7 @@ import threadpoolctl
 from layouts import BLAS_LAYOUTS
 from matrices import FLOATS, conditioned, general
 from operations import BY_NAME, PLAIN
-from support import UNLIMITED, blas_threads, each, in_new_process, meanwhile, run_python
+from support import UNLIMITED, blas_threads, each, in_new_process, in_threads, meanwhile, run_python
 
 import pyblasops
 
@@ -23,18 +23,6 @@ import pyblasops
 def default_threads_afterwards():
     yield
     pyblasops.set_num_threads(None)
-
-
-def in_threads(count, work):
-    """Calls `work(rng)` in so many threads, which start together."""
-    barrier = threading.Barrier(count)
-
-    def start(seed):
-        barrier.wait()
-        work(np.random.default_rng(seed))
-
-    with ThreadPoolExecutor(count) as pool:
-        list(pool.map(start, range(count)))
 
 
 def test_set_num_threads():

@@ -81,6 +81,11 @@ def test_any_subscripts_shapes_strides_and_types(rng, route, isa):
         assert order_in_memory(result) == order_in_memory(expected)
 
 
+def test_an_empty_diagonal_counts_as_column_major():
+    arguments = "aac,b->ba", np.ones((3, 3, 0)), np.ones(2)
+    assert einsum(*arguments, order="A").strides == np.einsum(*arguments, order="A").strides
+
+
 @pytest.mark.parametrize(
     ("subscripts", "lengths"),
     [

@@ -136,6 +136,8 @@ def test_workspace_is_per_thread_and_not_per_matrix(side, count):
     for operation in (operation for operation in PLAIN if operation.is_factorisation):
         single = operation.draw(rng, "float64", side, (1,))
         result_bytes = count * sum(x.nbytes for x in parts(operation.call(pyblasops, single)))
+        if operation.function == "cond":  # it is taken from all the singular values
+            result_bytes += count * side * single[0].itemsize
         operands = [np.repeat(x, count, axis=0) for x in single]
         with address_space_for(result_bytes + operands[0].nbytes // 4):
             result = operation.call(pyblasops, operands)

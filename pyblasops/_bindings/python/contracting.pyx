@@ -15,6 +15,7 @@ from pyblasops._bindings.python.multiplying cimport readable, type_of_sums
 from pyblasops._bindings.python.numpy_api cimport cast_array
 from pyblasops._core.scratch cimport Scratch, close_scratch, open_scratch, take
 from pyblasops._core.view cimport BOOL, INT32, INT64, NO_DTYPE, DType, Index, Scalar, put
+from pyblasops._free_threading.caches cimport PerThread, own
 from pyblasops._products.contraction.labelling cimport Array
 from pyblasops._products.contraction.network cimport (
     MAX_FACTORS,
@@ -62,8 +63,7 @@ cdef enum:
     CACHED_PLANS = 256  # of about 8 KiB each
     CONVERTED_ELEMENTS = 32768  # a larger factor is converted as it is read
 
-# Only code that holds the GIL touches it, and a plan never changes.
-cdef dict plans = {}
+cdef PerThread PLANS = PerThread(dict)  # a plan never changes
 
 cdef union Number:
     Scalar floating
@@ -152,6 +152,7 @@ cdef Contraction plan_for(
     cdef Index settings = tuning.block << 8 | active.bytes
     settings = ((settings << 2 | tuning.kernels) << 2 | order) << 4 | code
     key = key_of(subscripts, factors, target, settings << 1 | sums_ellipsis)
+    cdef dict plans = <dict>own(PLANS)
     cdef Contraction plan = plans.get(key)
     if plan is None:
         plan = new_plan(subscripts, factors, code, order, target, sums_ellipsis)

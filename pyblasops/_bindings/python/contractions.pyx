@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyblasops._bindings.python import paths
+from pyblasops._free_threading.constants import immortal
 from pyblasops._operations import namesakes
 from pyblasops._operations.namesakes import plain_einsum
 from pyblasops._operations.subscripts import (
@@ -38,8 +39,8 @@ cdef extern from "numpy/arrayobject.h":
     bint can_cast "PyArray_CanCastTypeTo"(Descr source, Descr target, cnp.NPY_CASTING casting)
 
 cdef dict NAMESAKES = namesakes.NAMESAKES
-cdef tuple OPERANDS = tuple([f"operand {i}" for i in range(MAX_FACTORS)])
-cdef tuple ARRAYS = tuple([f"arrays[{i}]" for i in range(MAX_FACTORS)])
+cdef tuple OPERANDS = immortal(tuple([f"operand {i}" for i in range(MAX_FACTORS)]))
+cdef tuple ARRAYS = immortal(tuple([f"arrays[{i}]" for i in range(MAX_FACTORS)]))
 cdef dict LAYOUTS = {"K": AS_FACTORS, "C": ROW_MAJOR, "F": COLUMN_MAJOR}
 cdef dict CASTINGS = {
     "no": cnp.NPY_NO_CASTING,
@@ -108,11 +109,12 @@ cdef tuple read_operands(tuple arguments):
 
 
 cdef bint are_column_major(str subscripts, list factors) except -1:
-    """As in NumPy, a diagonal that is taken from an operand is not."""
+    """As in NumPy, a diagonal that is taken from an operand is not, unless it is empty."""
     terms = numbered(subscripts, tuple([factor.ndim for factor in factors]), True)
     for term, factor in zip(terms, factors):
         long_axes = [label for label, length in zip(term, factor.shape) if length > 1]
-        if not cnp.PyArray_IS_F_CONTIGUOUS(factor) or len(set(long_axes)) < len(long_axes):
+        is_diagonal = factor.size and len(set(long_axes)) < len(long_axes)
+        if is_diagonal or not cnp.PyArray_IS_F_CONTIGUOUS(factor):
             return False
     return True
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pyblasops._free_threading.constants import immortal
 from pyblasops._operations import decompositions as records, namesakes
 
 cimport numpy as cnp
@@ -26,14 +27,14 @@ cdef object NO_VALUE = namesakes.NO_VALUE
 
 cdef Form SVDVALS_FORM = Form("svdvals"), LSTSQ_FORM = Form("lstsq")
 cdef Form PINV_FORM = Form("pinv"), HERMITIAN_PINV_FORM = Form("pinv", hermitian=True)
-cdef dict QR_FORMS = {mode: Form("qr", mode=mode) for mode in records.qr.choices["mode"]}
-cdef list SVD_FORMS = [  # by each flag in turn
+cdef dict QR_FORMS = immortal({x: Form("qr", mode=x) for x in records.qr.choices["mode"]})
+cdef list SVD_FORMS = immortal([  # by each flag in turn
     [
         [Form("svd", full_matrices=full, compute_uv=uv, hermitian=flag) for flag in (False, True)]
         for uv in (False, True)
     ]
     for full in (False, True)
-]
+])
 
 
 def qr(a, mode="reduced", *, precision=DOUBLE):

@@ -1,6 +1,7 @@
 """Passes a call on to `autograd`, `gpu` or NumPy if one of its arrays belongs there."""
 
 from pyblasops._bindings.python import foreign
+from pyblasops._free_threading.constants import immortal
 
 cimport numpy as cnp
 
@@ -9,7 +10,7 @@ from pyblasops._bindings.python.items cimport unusual_items
 
 cnp.import_array()
 
-DOUBLE = foreign.Default("double")
+DOUBLE = immortal(foreign.Default("double"))
 
 
 cdef bint any_foreign(str name, tuple arguments) except -1:

@@ -4,6 +4,7 @@ from pyblasops._bindings.python.plan import Plan
 
 from pyblasops._core.layout cimport leading_dimension
 from pyblasops._core.view cimport View, transposed
+from pyblasops._platform.atomics cimport atomic_add, atomic_get
 from pyblasops._products.operands cimport A, B, RESULT
 from pyblasops._products.plan cimport product_of, settle
 from pyblasops._products.problem cimport Product
@@ -14,9 +15,10 @@ from pyblasops._tasks.task cimport EMPTY, GEMM, GEMV, SYRK, Route
 
 cdef extern from *:
     """
-    static thread_local bool requested_here;
+    static thread_local bool explains_here, requested_here;
     """
-    bint requested_here
+    bint explains_here  # this thread is inside `explain`
+    bint requested_here  # and no call has taken the request yet
 
 cdef list ROUTES = (
     "empty fill lanes kernel tiles dots dots int8 logical gemv syrk gemm lapack".split()
@@ -27,9 +29,13 @@ class Planned(BaseException):
     pass
 
 
+cdef bint is_explaining_here() noexcept:
+    return explains_here
+
+
 cdef bint take_request() noexcept:
     global requested_here
-    if not (requests and requested_here):
+    if not (atomic_get(&requests) and requested_here):
         return False
     requested_here = False
     return True
@@ -117,18 +123,19 @@ def explain(function, /, *args, **kwargs):
     >>> la.explain(la.inv, [[2, 0], [0, 4]]).copies
     {'a': 'it is a list, not an array'}
     """
-    global requests, requested_here
+    global explains_here, requested_here
     if function is explain or not str(getattr(function, "__module__", "")).startswith(__package__):
         raise TypeError(
             f"explain: function must be an array function of pyblasops, got {function!r}"
         )
-    requests += 1
-    requested_here = True
+    cdef bint is_nested = explains_here
+    atomic_add(&requests, 1)
+    explains_here = requested_here = True
     try:
         function(*args, **kwargs)
     except Planned as planned:
         plan, nanoseconds = planned.args
         return plan._of_call(function, args, kwargs, nanoseconds)
     finally:
-        requests -= 1
-        requested_here = False
+        atomic_add(&requests, -1)
+        explains_here, requested_here = is_nested, False

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from pyblasops._free_threading.constants import immortal
 from pyblasops._operations import OPERATIONS
 from pyblasops._operations.signatures import SIZE_NAMES
 
@@ -115,6 +116,7 @@ cdef class Form:
         self.name, self.result_class = name, core.result_class
         self.floating_inputs = tuple([x.name for x in core.inputs if x.kind != "integer"])
         self.first_input, self.first_result = Term(*core.inputs), Term(*core.results)
+        immortal(self)
 
     cdef HostCall start(self, Task* task):
         cdef HostCall call = begin(task, self.name, self.floating_inputs)

@@ -2,6 +2,8 @@
 
 from numpy.linalg import LinAlgError
 
+from pyblasops._free_threading.constants import immortal
+
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 from numpy cimport ndarray
@@ -34,7 +36,7 @@ cdef enum:
 
 cdef Form EXPM_FORM = Form("expm"), SQRTM_FORM = Form("sqrtm"), LOGM_FORM = Form("logm")
 cdef Form POWM_FORM = Form("powm"), PROPER_POLAR_FORM = Form("polar", proper=True)
-cdef dict POLAR_FORMS = {side: Form("polar", side=side) for side in ("right", "left")}
+cdef dict POLAR_FORMS = immortal({side: Form("polar", side=side) for side in ("right", "left")})
 
 
 def expm(a, *, out=None, errors="raise", precision="input"):

@@ -1,14 +1,11 @@
 """Measures the memory of a call: its scratch, and the data of the arrays that it makes."""
 
-import threading
-
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 
-from pyblasops._core.ledger cimport ledger, note_bytes
-from pyblasops._platform.atomics cimport atomic_get, atomic_set
+from pyblasops._platform.ledger cimport Ledger, current_ledger, note_bytes, use_ledger
 
 cnp.import_array()
 
@@ -54,19 +51,17 @@ counting.allocator = PyDataMemAllocator(
     NULL, counted_malloc, counted_calloc, plain_realloc, counted_free
 )
 cdef object COUNTING = PyCapsule_New(&counting, b"mem_handler", NULL)
-cdef object one_at_a_time = threading.RLock()
 
 
 def peak_beyond_result(call):
     """The most bytes that it holds at once, less those of its result."""
-    with one_at_a_time:
-        atomic_set(&ledger.held, 0)
-        atomic_set(&ledger.most, 0)
-        usual = PyDataMem_SetHandler(COUNTING)
-        atomic_set(&ledger.is_open, True)
-        try:
-            _result = call()  # which must still be held below
-        finally:
-            atomic_set(&ledger.is_open, False)
-            PyDataMem_SetHandler(usual)
-        return atomic_get(&ledger.most) - atomic_get(&ledger.held)
+    cdef Ledger ledger = Ledger(0, 0)
+    cdef Ledger* outer = current_ledger()
+    usual = PyDataMem_SetHandler(COUNTING)
+    use_ledger(&ledger)
+    try:
+        _result = call()  # which must still be held below
+    finally:
+        use_ledger(outer)
+        PyDataMem_SetHandler(usual)
+    return ledger.most - ledger.held

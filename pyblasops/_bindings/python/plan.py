@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
-from scipy.linalg import LinAlgWarning
 
-from pyblasops._operations import OPERATIONS
+from pyblasops._operations import OPERATIONS, failures
 from pyblasops._operations.record import Types
 
 from .metering import peak_beyond_result
@@ -79,8 +77,7 @@ class Plan:
         call once, and leaves `out` alone. None if another module or NumPy would compute it.
 
         It counts scratch memory, converted operands and temporaries, but neither the BLAS's own
-        buffers nor about 10 KiB for each thread. It varies with the threads that take part, and
-        includes the scratch of other threads' calls meanwhile.
+        buffers nor about 10 KiB for each thread. It varies with the threads that take part.
         """
         if self.route in _ELSEWHERE:
             return None
@@ -96,10 +93,11 @@ class Plan:
                 apart = out.nbytes
             else:
                 call.arguments["out"] = _stand_in(np.asarray(out))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", LinAlgWarning)
-            peak = peak_beyond_result(lambda: function(*call.args, **call.kwargs))
-        return peak + apart
+        token = failures.is_quiet.set(True)
+        try:
+            return peak_beyond_result(lambda: function(*call.args, **call.kwargs)) + apart
+        finally:
+            failures.is_quiet.reset(token)
 
     def __str__(self) -> str:
         lines = [

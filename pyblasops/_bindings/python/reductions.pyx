@@ -1,10 +1,10 @@
 """Norms, traces, condition numbers and ranks. Their docstrings are in their records."""
 
-import functools
-
 import numpy as np
 
 from pyblasops._bindings.python import measures
+from pyblasops._free_threading.caches import lru_cache
+from pyblasops._free_threading.constants import immortal
 from pyblasops._operations import namesakes, orders
 
 cimport numpy as cnp
@@ -25,7 +25,7 @@ from pyblasops._bindings.python.call cimport (
     takes_precision,
 )
 from pyblasops._bindings.python.dispatch cimport DOUBLE, are_foreign, forward
-from pyblasops._bindings.python.explanation cimport requests
+from pyblasops._bindings.python.explanation cimport is_explaining
 from pyblasops._bindings.python.forms cimport Form, descr_of
 from pyblasops._bindings.python.multiplying cimport is_floating
 from pyblasops._bindings.python.numpy_api cimport array_or_scalar
@@ -72,13 +72,15 @@ cdef enum:
     SMALL_SIZE = 32768  # elements, which are too few for threads or for releasing the GIL
     SHORT_LIST = 16  # numbers
 
-cdef object find_cached = functools.lru_cache(orders.find_norm)
+cdef object find_cached = lru_cache()(orders.find_norm)
 cdef object SUMS = orders.Of.SUMS, SINGULAR_VALUES = orders.Of.SINGULAR_VALUES
-cdef dict MEASURES = {2: LENGTH, 1: MODULI, INFINITY: LARGEST, -INFINITY: SMALLEST, 0: NONZEROS}
+cdef dict MEASURES = immortal(
+    {2: LENGTH, 1: MODULI, INFINITY: LARGEST, -INFINITY: SMALLEST, 0: NONZEROS}
+)
 cdef object DOUBLE_SCALAR = np.float64
 cdef tuple MATRIX_AXES = (-2, -1)
 cdef Form MATRIX_FORM = Form("matrix_norm")
-cdef list RANK_FORMS = [Form("matrix_rank", hermitian=flag) for flag in (False, True)]
+cdef list RANK_FORMS = immortal([Form("matrix_rank", hermitian=flag) for flag in (False, True)])
 
 
 cdef object find_norm(str name, int ndim, ord, axis):
@@ -247,7 +249,7 @@ cdef object any_norm(str name, tuple values, ord, axis, bint keepdims, errors, p
 
 cdef bint read_small(x, View* view) noexcept:
     """Whether `x` is a small floating array that is one view. Its sum then needs no plan."""
-    if requests or not cnp.PyArray_CheckExact(x):
+    if is_explaining() or not cnp.PyArray_CheckExact(x):
         return False
     cdef ndarray array = <ndarray>x
     cdef DType dtype = dtype_code(array)
@@ -263,10 +265,10 @@ cdef bint read_small(x, View* view) noexcept:
 cdef bint read_list(x, double* numbers, View* view) except -1:
     """Whether `x` is a short list or tuple of real numbers, which are then copied to `numbers`."""
     cdef Index count = 0
-    if requests or not (type(x) is list or type(x) is tuple) or not 0 < len(x) <= SHORT_LIST:
+    if is_explaining() or not (type(x) is list or type(x) is tuple) or len(x) > SHORT_LIST:
         return False
-    for item in x:
-        if not (
+    for item in x:  # which another thread may make longer meanwhile
+        if count == SHORT_LIST or not (
             type(item) is float or type(item) is DOUBLE_SCALAR
             or type(item) is int and abs(item) <= INT64_MAX  # NumPy keeps larger ones as objects
         ):
@@ -274,7 +276,7 @@ cdef bint read_list(x, double* numbers, View* view) except -1:
         numbers[count] = item
         count += 1
     view[0] = strided(numbers, 1, count, 0, sizeof(double), FLOAT64)
-    return True
+    return count > 0
 
 
 cdef object reduce_small(View view, Measure measure):

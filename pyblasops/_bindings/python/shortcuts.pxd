@@ -5,7 +5,7 @@ cimport numpy as cnp
 from numpy cimport dtype as Descr, ndarray
 
 from pyblasops._bindings.python.dispatch cimport is_double
-from pyblasops._bindings.python.explanation cimport requests
+from pyblasops._bindings.python.explanation cimport is_explaining
 from pyblasops._bindings.python.numpy_api cimport new_array, new_scalar
 from pyblasops._core.view cimport DType, Index, Scalar, View, absent, in_double, itemsize, strided
 from pyblasops._linalg.cholesky.operands cimport FACTOR
@@ -31,7 +31,7 @@ from pyblasops._tasks.unplanned cimport are_small, run_alone
 
 cdef inline int read_plain(argument, View* view, bint vector_is_row) noexcept:
     """The number of axes, 1 to 3; or 0 if the argument does not qualify."""
-    if requests or not cnp.PyArray_CheckExact(argument):
+    if is_explaining() or not cnp.PyArray_CheckExact(argument):
         return 0
     cdef int ndim = cnp.PyArray_NDIM(<ndarray>argument), last = ndim - 1, first = ndim == 3
     cdef int number = cnp.PyArray_TYPE(<ndarray>argument)

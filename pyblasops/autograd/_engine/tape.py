@@ -25,6 +25,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -83,6 +84,7 @@ class Tape:
         "journaled",
         "keep",
         "level",
+        "lock",
         "snapshots",
         "steps",
     )
@@ -91,6 +93,7 @@ class Tape:
         """Without `copies`, the arrays that the steps read are known not to change."""
         # A tape opened inside another has the higher level, whichever threads they run in.
         self.level = next(_serial)
+        self.lock = threading.Lock()
         self.steps: Steps | None = {}
         self.snapshots = Snapshots()
         self.copies = copies
@@ -126,6 +129,12 @@ class Recorded:
     @property
     def dtype(self) -> Any:
         return self._source[2]
+
+    def _first_views(self) -> list[weakref.ref[Any]]:
+        """Begin `_views`. Threads that take the first views together must get the same list."""
+        with self._tape.lock:
+            self._views = self._views or [weakref.ref(self)]
+            return self._views
 
     def _frozen(self) -> Recorded:
         """A second object for this value, which keeps it if `+=` later changes the first."""
@@ -291,9 +300,7 @@ def primitive(
             recorded = type(innermost)(result, tape)
             key = recorded._source[0]
             if is_view and (type(result) is ndarray or not isinstance(result, np.generic)):
-                if innermost._views is None:
-                    innermost._views = [weakref.ref(innermost)]
-                recorded._views = innermost._views
+                recorded._views = innermost._views or innermost._first_views()
                 recorded._views.append(weakref.ref(recorded))
         steps[key] = backward, sources
         if type(backward) is NeedsReplay or (

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyblasops import shapes
 from pyblasops._bindings.python.paths import chain_steps
+from pyblasops._free_threading.caches import lru_cache
 from pyblasops._operations import subscripts as notation
 from pyblasops.autograd._engine.backend import DOUBLE, linalg, namespace, precision_keyword
 from pyblasops.autograd._engine.tape import (
@@ -45,7 +45,7 @@ class _Transpose(NamedTuple):
     diagonals: tuple[dict[str, Any], ...]  # it lies on these, where a subscript is repeated
 
 
-@functools.lru_cache(_CACHED_PLANS)
+@lru_cache(_CACHED_PLANS)
 def _transpose(subscripts: str, operand_shapes: tuple[Shape, ...], index: int) -> _Transpose:
     """`subscripts` have an output and no ellipsis."""
     left, output = subscripts.split("->")

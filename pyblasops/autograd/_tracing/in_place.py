@@ -38,11 +38,10 @@ def _may_overlap(first: Any, second: Any) -> bool:
 
 def count_as_views(scalars: Iterable[Any], x: Any) -> None:
     """For elements of `x` that stand for an array which may be a view of it."""
-    if x._views is None:
-        x._views = [weakref.ref(x)]
+    views = x._views or x._first_views()
     for scalar in scalars:
         scalar._original = _memory(x)
-        x._views.append(weakref.ref(scalar))
+        views.append(weakref.ref(scalar))
 
 
 def _mark_views(x: Any, overwritten: type) -> None:

@@ -1,1 +1,0 @@
-"""Holds the ledger that `ledger.pxd` describes."""

@@ -1,0 +1,6 @@
+from typing import TypeVar
+
+_Constant = TypeVar("_Constant")
+
+def immortal(constant: _Constant) -> _Constant: ...
+def make_globals_immortal(package: str) -> None: ...
