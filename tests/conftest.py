@@ -1,5 +1,6 @@
 """Seeded randomness, and fixtures that send small inputs down every route."""
 
+import platform
 import zlib
 
 import numpy as np
@@ -22,6 +23,13 @@ settings.register_profile(
     "thorough", settings.get_profile("repeatable"), derandomize=False, max_examples=1000
 )
 settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    if platform.machine() in ("aarch64", "arm64"):
+        # There NumPy's own complex determinant warns so of regular matrices, even the identity.
+        message = "(divide by zero|invalid value) encountered in (slog)?det"
+        config.addinivalue_line("filterwarnings", f"ignore:{message}:RuntimeWarning:numpy")
 
 
 @pytest.fixture
