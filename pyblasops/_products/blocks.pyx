@@ -11,10 +11,10 @@ from pyblasops._core.view cimport (
     ceiling_divide,
     even_part,
     is_complex,
-    is_single,
     itemsize,
     rows_of,
 )
+from pyblasops._products.kernels.layouts cimport stage_depth
 from pyblasops._products.operands cimport ADDEND, OPERANDS, RESULT, A, B
 from pyblasops._products.problem cimport has_rows, kernel_of, leans_to_rows, transpose_product
 from pyblasops._products.routes cimport (
@@ -51,7 +51,6 @@ cdef enum:  # the blocks of the tiles
     TILES_ROW_BYTES = 4096  # in a row of a block of b that is used again
     TILES_REUSED_DEPTH = 256
     TILES_DEPTH = 1024
-    SINGLE_ROW_DEPTH = 256  # of one long row in single precision, whose terms are added in turn
     STREAMED_ROW_BYTES = 1024  # longer rows of a large b are streamed from memory
     STREAMED_DEPTH = 32  # the prefetcher can follow only so many rows
     STACK_PANEL_BYTES = 2048  # in a column of registers of a packed panel, which fits on the stack
@@ -147,8 +146,6 @@ cdef inline Blocks blocks_for(Route route, const Product* p, unsigned packed) no
         rows = PACKED_SIDE if is_dots or min(m, n) > THIN_SIDE else THIN_ROWS
     if route == TILES:
         depth = TILES_REUSED_DEPTH if m > BAND or packed else TILES_DEPTH
-        if m == 1 and k > TILES_DEPTH and is_single(p.dtype):
-            depth = SINGLE_ROW_DEPTH
         if m > BAND:  # b is used again by the next band
             columns = TILES_ROW_BYTES // size
         elif n * size > STREAMED_ROW_BYTES and <double>k * n * size > CACHE_BYTES and has_rows(p.c):
@@ -169,7 +166,11 @@ cdef inline Blocks blocks_for(Route route, const Product* p, unsigned packed) no
 
 
 cdef Index blocks_per_sum(Route route, const Product* p) noexcept nogil:
-    return ceiling_divide(p.a.columns, blocks_for(route, p, packed_operands(p, route)).depth)
+    """How many partial sums are added to the result, one after another."""
+    cdef Index depth = blocks_for(route, p, packed_operands(p, route)).depth
+    if route == TILES:
+        depth = min(depth, stage_depth(is_complex(p.dtype)))
+    return ceiling_divide(p.a.columns, depth)
 
 
 cdef void multiply_serially(Route route, const Product* whole, Scratch* scratch) noexcept nogil:

@@ -4,11 +4,11 @@ from libc.math cimport sqrt
 
 from pyblasops._core.scratch cimport Mark, take_panel
 from pyblasops._core.view cimport (
+    COMPLEX128,
     Index,
     block,
     ceiling_divide,
     columns_of,
-    is_single,
     itemsize,
     rows_of,
     strided,
@@ -33,7 +33,7 @@ cdef enum:  # when the sums are cut into slices, and not the result into tiles
     SLICED_DEPTH_PER_SIDE = 8  # the sums are more than so many times as long as its sides
     GEMV_TERMS_PER_THREAD = 16
     DOTS_ROWS_PER_THREAD = 8  # with so many, the dots are shared by rows
-    LONG_SINGLE_SUM = 32768  # terms, from which single precision is sliced even on one thread
+    LONG_SUM = 32768  # terms, from which a floating sum is sliced even on one thread
     MOST_ACCURACY_SLICES = 256
 
 cdef struct Job:
@@ -175,7 +175,7 @@ cdef inline Index slices_for_accuracy(Route route, const Product* p) noexcept no
     """A sum's blocks are added one after another, so its error grows with their number. In slices
     of the square root of that number, it grows only with the root.
     """
-    if p.a.columns < LONG_SINGLE_SUM or not is_single(p.dtype):
+    if p.a.columns < LONG_SUM or p.dtype > COMPLEX128:
         return 1
     cdef Index room = SLICED_ELEMENTS // max(p.c.rows * p.c.columns, 1)
     return min(<Index>sqrt(blocks_per_sum(route, p)), room, <Index>MOST_ACCURACY_SLICES)

@@ -9,7 +9,7 @@ from layouts import LAYOUTS, gaps_are_untouched
 from matrices import FLOATS, general
 from numpy.testing import assert_allclose, assert_array_equal
 from operations import BY_NAME, CONTRACTIONS, OPERATIONS
-from support import assert_identical, each, each_float
+from support import assert_identical, each, each_float, tuned
 
 import pyblasops
 from pyblasops import addmm, bilinear, dot, matmul, matvec, vecdot
@@ -221,6 +221,24 @@ def test_long_single_sums_down_columns(rows, columns, dtype, thread_setting):
     table = np.full((terms, columns), 0.1, dtype)
     assert_allclose(matmul(weights, table), 1, rtol=2e-6)
     assert_allclose(addmm(table[:rows], weights, table, alpha=2, beta=10), 3, rtol=2e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(), (3,)], ids=["one", "stack"])
+@pytest.mark.parametrize(("m", "k", "n"), [(6, 990, 8), (16, 966, 81), (45, 257, 10)])
+def test_middling_sums_keep_their_digits(m, k, n, shape, order, dtype, isa, rng):
+    """Positive terms that were all added in turn would be wrong by two to five roundings."""
+    unit = 1 + 1j if dtype == "complex64" else 1
+    a = (rng.random((*shape, m, k)) * unit).astype(dtype)
+    b = (rng.random((k, n)) * unit).astype(dtype, order=order)
+    b = np.stack([b] * 3) if shape else b
+    exact = a.astype(np.promote_types(dtype, float)) @ b
+    with tuned("kernels", isa):
+        results = matmul(a, b), addmm(exact.astype(dtype), a, b, alpha=2, beta=-1)
+    for result, roundings in zip(results, (1.5, 3), strict=True):
+        error = np.linalg.norm(result - exact) / np.linalg.norm(exact)
+        assert error < roundings * np.finfo(dtype).eps
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])

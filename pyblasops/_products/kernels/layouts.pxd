@@ -8,6 +8,12 @@ cdef enum:
     FEW_ROWS = 8
     LONG_ROW_BYTES = 512
     SHORT_BYTES = 512  # of a line for which the final sum across lanes is much of the work
+    STAGE_ADDITIONS = 128  # a sum that took more in turn would be rounded worse than the BLAS's
+
+
+cdef inline Index stage_depth(bint is_complex) noexcept nogil:
+    """The most floating terms that a tile sums at once. A complex one takes two additions."""
+    return STAGE_ADDITIONS // (2 if is_complex else 1)
 
 
 cdef inline bint are_short_rows(const View* view, Index width, Index size) noexcept nogil:

@@ -44,7 +44,7 @@ cdef inline void begin_tiles(Tile* tile, const Run* run, Num[T]* type) noexcept 
             c.column_stride != type.itemsize
             or addend.data and addend.column_stride != type.itemsize
         )
-        or type.is_complex and (c.conjugate or weights.alpha.imag or weights.beta.imag)
+        or type.is_complex and (weights.alpha.imag or weights.beta.imag)
     ):
         tile.finish = GENERAL
     else:

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport uint32_t
 
-from pyblasops._core.scratch cimport LOCAL_BYTES, take
-from pyblasops._core.view cimport INT8, Index, Scalar, View, at, ceiling_divide, columns_of
+from pyblasops._core.scratch cimport LOCAL_BYTES, Mark, take
+from pyblasops._core.view cimport INT8, Index, Scalar, View, at, ceiling_divide, columns_of, rows_of
 from pyblasops._products.kernels.int8_words cimport QUAD_BIAS, pack_panel_of_b, pack_rows_of_a
-from pyblasops._products.kernels.layouts cimport CACHE_LINE, are_long_rows, maps_points
+from pyblasops._products.kernels.layouts cimport CACHE_LINE, are_long_rows, maps_points, stage_depth
 from pyblasops._products.kernels.placement cimport (
     GENERAL,
     PLAIN,
@@ -32,7 +32,7 @@ from pyblasops._simd.rows cimport (
     most_vectors,
     pack_columns,
 )
-from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Run, tables
+from pyblasops._simd.table cimport TILE_PRODUCT_FAMILY, Options, Run, product_options, tables
 from pyblasops._simd.vectors cimport C128, F64, ISA, U32, U64, Num
 
 
@@ -76,7 +76,7 @@ cdef void finish_generally(Num[T]* sums, const SpilledTile* spilled) noexcept no
                     value += load_strided(
                         at(addend, i, left), addend.column_stride, count, <T*>NULL
                     ).scaled(beta.real, beta.imag)
-                sums[i * vectors + j] = value.conj() if c.conjugate else value
+                sums[i * vectors + j] = value
     for j in range(vectors):
         left = first_column(j, vectors, &tile.factors, sums)
         if c.column_stride != sums.itemsize:
@@ -333,13 +333,41 @@ cdef inline void multiply_narrow(const Run* run, Index rows, Index depth, T* tag
     multiply_panels(rows, 1, first, along_stack(run, run.count), 1, <Num[T]*>NULL)
 
 
+cdef void multiply_in_stages(const Run* run, Index depth, T* tag) noexcept nogil:
+    """A long sum's first stage is a product, and the others a stack that all add to its result."""
+    cdef View views[<int>OPERANDS]
+    cdef View a = run.views[A], b = run.views[B]
+    cdef Options adding = product_options(run.options.product.alpha, Scalar(1, 0))
+    cdef Index later = (a.columns - 1) // depth, first = a.columns - later * depth, problem, i
+    cdef Run part
+    part.views, part.scratch = views, run.scratch
+    cdef Mark mark = run.scratch.used
+    for problem in range(run.count):
+        for i in range(OPERANDS):
+            views[i] = run.views[i]
+            views[i].data += problem * views[i].step
+            views[i].step = 0
+        views[A].columns = views[B].rows = first
+        part.count, part.options = 1, run.options
+        entry(&part, tag)
+        views[A] = columns_of(views[A], first, first + depth)
+        views[B] = rows_of(views[B], first, first + depth)
+        views[A].step, views[B].step = depth * a.column_stride, depth * b.row_stride
+        views[ADDEND], part.count, part.options = views[RESULT], later, &adding
+        run.scratch.used = mark
+        entry(&part, tag)
+        run.scratch.used = mark
+
+
 cdef void entry(Run* run, T* tag) noexcept nogil:
-    """b and c may be marked as conjugated, but a must not be."""
+    """Only b may be marked as conjugated."""
     cdef const View* a = &run.views[A]
     cdef const View* b = &run.views[B]
     cdef Num[T]* type = NULL
     if T is U32 and a.dtype == INT8:
         multiply_int8(run, <Num[U32]*>NULL)
+    elif not (T is U32 or T is U64) and a.columns > stage_depth(type.is_complex):
+        multiply_in_stages(run, stage_depth(type.is_complex), tag)
     elif (b.conjugate or b.column_stride != type.itemsize) and are_long_rows(b, type.itemsize):
         multiply_in_pieces(run, tag)
     elif not (
