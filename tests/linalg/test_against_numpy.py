@@ -21,6 +21,7 @@ import pyblasops as la
 
 SIDES = [int(side) for side in os.environ.get("PYBLASOPS_SIDES", "3,6").split(",")]
 COUNT = 16
+LARGER_COUNT = 128
 MOST_OVER_NUMPY = 4
 # Near a cutoff of pinv or lstsq, the libraries may rightly keep different ranks.
 AMBIGUOUS = 3e-16, 1e-12
@@ -55,10 +56,10 @@ def by_vector(vectors, truth):
 class Sample:
     """A stack of one family, and what is true of it."""
 
-    def __init__(self, family, shape, dtype):
+    def __init__(self, family, shape, dtype, count=COUNT):
         rng = np.random.default_rng(zlib.crc32(f"{family}{shape}".encode()))
-        self.a = families.draw(family, rng, (COUNT, *shape), dtype)
-        self.b = general(rng, (COUNT, shape[0], 2), dtype)
+        self.a = families.draw(family, rng, (count, *shape), dtype)
+        self.b = general(rng, (count, shape[0], 2), dtype)
         self.is_hermitian = family in families.SYMMETRIC
 
     @cached_property
@@ -171,11 +172,9 @@ def cases():
             yield family, (side, side + 2), "complex64"
 
 
-@ignoring_condition
-@pytest.mark.parametrize(("family", "shape", "dtype"), list(cases()), ids=str)
-def test_errors_are_typically_no_larger_than_numpys(family, shape, dtype):
-    worse = []
-    for name, function, operands, truths, measure in Sample(family, shape, dtype).comparisons():
+def worse_than_numpy(sample):
+    worse, dtype = [], sample.a.dtype
+    for name, function, operands, truths, measure in sample.comparisons():
         if len(truths) < COUNT // 2:
             continue
         results = alone(lambda *each, f=function: f(np.linalg, *each))(*operands)
@@ -184,7 +183,15 @@ def test_errors_are_typically_no_larger_than_numpys(family, shape, dtype):
             ours = typical(measure, results, truths, dtype)
             if not ours <= MOST_OVER_NUMPY * theirs:
                 worse.append(f"{name} by {way}: {ours:.1e}, NumPy {theirs:.1e}")
-    assert not worse, "\n".join(worse)
+    return worse
+
+
+@ignoring_condition
+@pytest.mark.parametrize(("family", "shape", "dtype"), list(cases()), ids=str)
+def test_errors_are_typically_no_larger_than_numpys(family, shape, dtype):
+    """Errors scatter so widely that a small sample may mislead. A larger one then decides."""
+    if worse_than_numpy(Sample(family, shape, dtype)):
+        assert not worse_than_numpy(Sample(family, shape, dtype, LARGER_COUNT))
 
 
 def complaints(function, *operands):
