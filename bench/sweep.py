@@ -35,6 +35,7 @@ SMALL_ELEMENTS = 2000
 DISTINCT = 61  # a long stack repeats so many matrices, which are slow to make
 # Neither NumPy nor SciPy has these for stacks.
 SINGLE_ONLY = {"lstsq", "lu_factor", "lu_solve", "cho_solve", "solve_triangular"}
+SQUARE_RESULTS = {"svd", "qr-complete", "qr-r", "polar", "polar-left"}  # of either side
 
 
 # The families of values that suit each function's matrix.
@@ -137,7 +138,7 @@ def draw_problem(operation, rng):
         sides = dict(zip("mnk", size, strict=True))
         shapes = [[int(sides.get(axis, axis)) for axis in o.core] for o in operation.operands]
         elements = max(map(math.prod, shapes))
-        if operation.is_product or operation.name in ("svd", "qr-complete", "qr-r"):
+        if operation.is_product or operation.name in SQUARE_RESULTS:
             elements = max(elements, *(size[i] * size[j] for i in (0, 1) for j in (0, 1)))
         work = max(math.prod(size), elements * min(shapes[0] or [1]))
         work *= 1 if operation.is_product else 10

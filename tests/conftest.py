@@ -1,12 +1,11 @@
 """Seeded randomness, and fixtures that send small inputs down every route."""
 
-import platform
 import zlib
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-from support import ISAS, ROUTES, tuned
+from support import ISAS, ON_ARM, ROUTES, tuned
 
 import pyblasops
 
@@ -26,7 +25,7 @@ settings.load_profile("repeatable")
 
 
 def pytest_configure(config):
-    if platform.machine() in ("aarch64", "arm64"):
+    if ON_ARM:
         # There NumPy's own complex determinant warns so of regular matrices, even the identity.
         message = "(divide by zero|invalid value) encountered in (slog)?det"
         config.addinivalue_line("filterwarnings", f"ignore:{message}:RuntimeWarning:numpy")

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -31,6 +32,7 @@ ROUTES = {
     "threaded-blocks": {"kernels": "never", "own_gemm": "always", "parallel_ns": 0, "block": 4},
 }
 
+ON_ARM = platform.machine() in ("aarch64", "arm64")
 BLAS = pyblasops.show_config(mode="dicts")["blas"]
 # For `run_python`: an environment that sets no number of threads.
 UNLIMITED = dict.fromkeys(name for name in os.environ if name.endswith("_THREADS"))

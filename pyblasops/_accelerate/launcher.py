@@ -71,6 +71,8 @@ def _run(command: list[str], is_module: bool) -> None:
         return
     sys.argv[:] = command
     path = os.path.join(os.getcwd(), command[0])
+    if sys.platform == "win32":  # only there does Python tidy a script's path
+        path = os.path.normpath(path)
     has_working_folder = not (sys.flags.isolated or getattr(sys.flags, "safe_path", False))
     if has_working_folder:  # which `python -m` has put first
         del sys.path[0]

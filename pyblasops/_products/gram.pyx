@@ -31,7 +31,9 @@ cdef bint needs_mirroring(
         return False
     cdef bint adds_in_order = route == LANES or route == TILES and depth < CHAINED_DEPTH
     # The compiler may fuse either product of alpha * sum + beta * addend with the addition.
-    cdef bint scales_alike = not views[ADDEND].data or fabs(options.product.alpha.real) == 1
+    cdef bint scales_alike = not views[ADDEND].data or (
+        fabs(options.product.alpha.real) == fabs(options.product.beta.real) == 1
+    )
     return is_complex(dtype) or not (adds_in_order and scales_alike)
 
 

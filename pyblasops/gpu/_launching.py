@@ -95,6 +95,8 @@ class Operand(NamedTuple):
         if not self:
             return Operand(self.name, (0, 0), (0, 0), "").view(())
         steps = [x if size > 1 else 0 for size, x in zip(self.shape, self.strides, strict=True)]
+        if 0 in self.shape:  # its pointer is null, to which C++ allows no offset
+            steps = [0] * len(steps)
         batch_steps = [0] * (len(batch) + 2 - len(steps)) + steps[:-2]
         axes = merge_axes(batch, batch_steps)[::-1]
         unused = [Varying(0)] * (_USUAL_BATCH_AXES - len(axes))

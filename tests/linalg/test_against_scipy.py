@@ -15,6 +15,7 @@ import pytest
 import scipy.linalg
 from matrices import general, orthonormal
 from scipy.optimize import linear_sum_assignment
+from support import ON_ARM
 from test_against_numpy import MOST_OVER_NUMPY, alone, by_value, our_results, relative, typical
 
 import pyblasops as la
@@ -105,6 +106,13 @@ def by_eigh(function, a):
     return (vectors * function(values)) @ vectors.conj().T
 
 
+def scipys_expm(a):
+    """On ARM it squares 2**31 times if one of the powers that it looks at, up to 10, overflows."""
+    if ON_ARM and not np.isfinite(np.linalg.matrix_power(abs(a), 10)).all():
+        return np.full_like(a, np.nan)
+    return scipy.linalg.expm(a)
+
+
 def generalised_values(a, b):
     return la.eigvalsh(a, b=b)
 
@@ -130,7 +138,7 @@ def comparisons(family, rng, side, dtype):
         return (a[chosen],), truths, relative
 
     in_range = abs(values.real.max(axis=1)) < LARGEST_EXPONENT
-    yield "expm", la.expm, scipy.linalg.expm, *applied(exact.mp.exp, in_range)
+    yield "expm", la.expm, scipys_expm, *applied(exact.mp.exp, in_range)
     regular = abs(values).min(axis=1) > 100 * np.finfo(dtype).eps * abs(values).max(axis=1)
     roots, logarithms = applied(exact.mp.sqrt, regular), applied(exact.mp.log, regular)
     yield "sqrtm", la.sqrtm, scipy.linalg.sqrtm, *roots

@@ -45,7 +45,8 @@ def test_the_default_is_that_of_the_function_replaced(operation, rng):
         # A string that is built at run time is another object than the literal.
         assert_identical(result, operation.call(la, operands, precision="".join(default)))
         differing = operation.call(la, operands, precision=other)
-        assert not np.array_equal(parts(result)[0], parts(differing)[0])
+        if parts(result)[0].ndim:  # one number may well be rounded alike
+            assert not np.array_equal(parts(result)[0], parts(differing)[0])
 
 
 @plain_factorisations

@@ -61,8 +61,8 @@ cdef DType common_type(DType first, DType second) noexcept:
 
 cdef Descr descr_of(DType dtype):
     """For BLAS's types and INT32."""
-    if dtype == INT32:
-        return cnp.PyArray_DescrFromType(cnp.NPY_INT32)
+    if dtype == INT32:  # as NumPy's ranks and SciPy's pivots; on Windows, NPY_INT32 is a long
+        return cnp.PyArray_DescrFromType(cnp.NPY_INT)
     if is_complex(dtype):
         return cnp.PyArray_DescrFromType(cnp.NPY_CFLOAT if is_single(dtype) else cnp.NPY_CDOUBLE)
     return cnp.PyArray_DescrFromType(cnp.NPY_FLOAT if is_single(dtype) else cnp.NPY_DOUBLE)
