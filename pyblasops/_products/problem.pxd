@@ -83,7 +83,7 @@ cdef inline bint is_quick_product(const View* a, const View* b, Index count) noe
         return True
     if min(m, n, k) < 1 or max(m, n, k) > QUICK_LONGEST_SIDE or count > QUICK_COUNT or a.conjugate:
         return False
-    if b.column_stride != size and n > 1:
+    if b.conjugate or b.column_stride != size and n > 1:
         return count * m * k * n <= QUICK_STRIDED_TERMS
     if count > 1:
         return (

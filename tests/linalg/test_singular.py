@@ -111,6 +111,19 @@ def test_hilbert_matrices_warn_but_do_not_fail(side, everywhere):
 
 
 @ignoring_condition
+@pytest.mark.parametrize("unit", [1, 1j])
+@pytest.mark.parametrize("side", [2, 3, 5])
+def test_whole_numbers_with_the_least_determinant_are_regular(side, unit, everywhere):
+    """They range from those whose determinant LU gets right to those where it finds 0."""
+    sizes = 2.0 ** np.arange(1, 50) + 1
+    a = np.tile(unit * np.eye(side), (len(sizes), 1, 1))
+    a[:, -2:, -2:] = unit * (sizes[:, None, None] + [[1, 0], [0, -1]])
+    a = np.concatenate([a, a * 2.0 ** (-30 * (np.arange(side) == side - 1))])  # and not whole
+    assert not np.isnan(la.inv(a)).any()
+    assert not np.isnan([la.inv(matrix) for matrix in a]).any()
+
+
+@ignoring_condition
 def test_powers_of_two_are_not_mistaken_for_singular(everywhere):
     a = np.array([[[1, 1, 0], [1, 1, 2.0**-k], [0, 1, 1]] for k in range(1, 200)])
     assert np.isfinite(la.inv(a)).all()

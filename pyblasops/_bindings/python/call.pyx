@@ -55,6 +55,7 @@ cdef enum:
     MAX_LANES = 16
     MAX_RESULT_AXES = 66  # NumPy's limit for the batch, and a matrix
 
+cdef object DOUBLE_SCALAR = np.float64
 cdef DType CODES[TYPE_NUMBERS]
 for number in range(TYPE_NUMBERS):
     CODES[number] = NO_DTYPE
@@ -123,6 +124,8 @@ cdef class HostCall:
     cdef ndarray array(self, argument, str name):
         if cnp.PyArray_CheckExact(argument):
             return <ndarray>argument
+        if self.copies is None and (type(argument) is float or type(argument) is DOUBLE_SCALAR):
+            return <ndarray>cnp.PyArray_FROM_O(argument)  # a number needs none of the checks
         cdef ndarray array = arguments.as_array(self.name, name, argument)
         if isinstance(argument, ndarray):
             self.wrapper = arguments.choose_wrapper(self.wrapper, argument)

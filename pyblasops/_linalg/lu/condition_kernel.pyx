@@ -36,6 +36,8 @@ cdef double ILL_FROM = 0.5
 cdef double SAFETY = 16
 # Pivots are poor if |L| |U| exceeds the matrix by this factor, times the side.
 cdef double POOR_GROWTH = 512
+# Times the square of the side, it exceeds the roundings that reach a determinant, complex or real.
+cdef double DETERMINANT_ROUNDINGS = 32
 # The fractional parts of its multiples are scattered evenly, and follow no pattern of a matrix.
 cdef double GOLDEN_RATIO = 1.618033988749895
 
@@ -212,6 +214,42 @@ cdef Mask[L] find_singular(const Factored* f, Mask[L] suspects, Real[L]* type) n
     return found > 0.0
 
 
+cdef inline Real[L] fraction_of(Real[L] x) noexcept nogil:
+    """Its distance from the nearest whole number, if it is below 1 / eps."""
+    cdef Real[L] size = x.abs1()
+    return ((size + 1 / x.epsilon) - 1 / x.epsilon - size).abs1()
+
+
+cdef Mask[L] is_whole_and_singular(Matrix a, Matrix factors, Index n, Num[L]* type) noexcept nogil:
+    """Whole numbers have a whole determinant, which is 0 if it is certainly less than 1.
+
+    The factors are exact for a matrix whose columns are off by roundings of those of U. Hadamard's
+    inequality bounds what that does to the determinant.
+    """
+    cdef Real[L] fractions, determinant, volume, error, column, upper
+    cdef Num[L] element
+    cdef Index i, j
+    fractions, determinant, volume, error = 0.0, 1.0, 1.0, 0.0
+    for j in range(n):
+        column, upper = 0.0, 0.0
+        for i in range(n):
+            element = (<Num[L]*>corner(a, i, j).data)[0]
+            column += element.abs1()
+            fractions += fraction_of(element.real())
+            if type.is_complex:
+                fractions += fraction_of(element.imag())
+        if not (fractions == 0.0).any():
+            break
+        for i in range(j + 1):
+            upper += (<Num[L]*>corner(factors, i, j).data).abs1()
+        column = (column > 1.0).select(column, 1.0)
+        volume *= column
+        error += upper / column
+        determinant *= pivot_at(factors, j, type).abs1()
+    error *= volume * (DETERMINANT_ROUNDINGS * n * n * type.epsilon)
+    return (fractions == 0.0) & (determinant + error < 0.5)
+
+
 cdef void clear_noise(Matrix factors, Index n, Mask[L] singular, Num[L]* work) noexcept nogil:
     """Zero the pivot that is least beside its column, if it is no more than a rounding error."""
     cdef Real[L] least, column
@@ -259,6 +297,13 @@ cdef inline Real[L] judge_lu(
     cdef Mask[L] suspects, poor, singular
     cdef Index i
     cdef int attempt
+    verdict = <double>OK
+    if f.may_rescale and n <= EXACT_SIDE:  # so the matrix has not been scaled
+        singular = doubtful & is_whole_and_singular(a, factors, n, work)
+        if not (doubtful & ~singular).any():
+            if f.operation == LU:
+                clear_noise(factors, n, singular, work)
+            return singular.select(<double>SINGULAR, verdict)
     for i in range(n):
         work[RECIPROCALS * n + i] = pivot_at(factors, i, work).reciprocal()
         has_zero_pivot = has_zero_pivot | (pivot_at(factors, i, work).abs1() == 0.0)
@@ -279,7 +324,6 @@ cdef inline Real[L] judge_lu(
         poor = doubtful & (underflows | (growth > POOR_GROWTH * n))
         if not (suspects | poor).any():
             break
-    verdict = <double>OK
     verdict = (suspects & (has_zero_pivot | ~(condition < ILL_FROM / work.epsilon))).select(
         <double>ILL_CONDITIONED, verdict
     )

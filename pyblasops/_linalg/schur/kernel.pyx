@@ -48,6 +48,8 @@ cdef inline void reduce_to_hessenberg(
     for j in range(n - 2):
         v, length = a + (j + 1) * pitch + j, n - j - 1
         tau = make_reflector(v, pitch, length)
+        if a.width == 1 and (tau.abs1() == 0.0).any():  # as in a triangular or banded matrix
+            continue
         outlined(reflect_lines[L], length, v + 1, <Index>1, v, pitch, length, tau.conj())
         for i in range(1, length):
             spare[i] = v[i * pitch].conj()

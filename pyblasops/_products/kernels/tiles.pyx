@@ -43,6 +43,7 @@ cdef enum:
     LONG_SUM = 64  # terms, in whose time a tile of c can come from memory
     ROW_PADDING = 16  # words after each packed row of a, so that rows use different cache sets
     PIECE_UNIT = 256  # bytes
+    ALIGNED_ROW_BYTES = 16384  # a shorter row does not repay being cut in two
     NARROW_ROWS = 16  # from here, the set-up of the general loops no longer matters
     # Rows of b that lie a multiple of this far apart share a few cache sets. They are packed if
     # there are enough of them, and enough rows of a to read them often.
@@ -359,6 +360,27 @@ cdef void multiply_in_stages(const Run* run, Index depth, T* tag) noexcept nogil
         run.scratch.used = mark
 
 
+cdef void multiply_in_two(const Run* run, Index middle, T* tag) noexcept nogil:
+    """The columns before `middle`, and then the others."""
+    cdef View views[<int>OPERANDS]
+    cdef Index columns = run.views[B].columns, half, i
+    cdef Run part
+    part.views, part.count, part.options, part.scratch = views, run.count, run.options, run.scratch
+    views[A] = run.views[A]
+    for half in range(2):
+        for i in range(B, OPERANDS):
+            views[i] = columns_of(run.views[i], middle if half else 0, columns if half else middle)
+        multiply_stack(&part, tag)
+
+
+cdef inline Index columns_before_a_line(const Run* run, Index size) noexcept nogil:
+    """Of a long multiple of one row, whose stores would otherwise cross cache lines; or else 0."""
+    cdef const View* c = &run.views[RESULT]
+    if c.columns * size < ALIGNED_ROW_BYTES or c.column_stride != size:
+        return 0
+    return -<size_t>c.data % CACHE_LINE // size if c.rows == run.views[A].columns == 1 else 0
+
+
 cdef void entry(Run* run, T* tag) noexcept nogil:
     """Only b may be marked as conjugated."""
     cdef const View* a = &run.views[A]
@@ -370,6 +392,8 @@ cdef void entry(Run* run, T* tag) noexcept nogil:
         multiply_in_stages(run, stage_depth(type.is_complex), tag)
     elif (b.conjugate or b.column_stride != type.itemsize) and are_long_rows(b, type.itemsize):
         multiply_in_pieces(run, tag)
+    elif columns_before_a_line(run, type.itemsize):
+        multiply_in_two(run, columns_before_a_line(run, type.itemsize), tag)
     elif not (
         a.rows < NARROW_ROWS and 1 < b.columns <= type.width
         and b.column_stride == type.itemsize and not b.conjugate
