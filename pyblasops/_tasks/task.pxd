@@ -135,7 +135,7 @@ cdef inline void choose_kernel(
         return
     # Half of the lanes must be filled to beat the blocked form, and one more to beat the kernel.
     cdef bint suits_kernel = side <= limits.kernel
-    if side <= limits.lanes and 2 * (count - 1 if suits_kernel else count) >= lanes:
+    if side <= limits.lanes and count > 1 and 2 * (count - 1 if suits_kernel else count) >= lanes:
         task.route, task.cost = LANES, time_for(sides.in_lanes, work / lanes)
     elif suits_kernel:
         task.route, task.cost = KERNEL, time_for(sides.in_kernel, work)

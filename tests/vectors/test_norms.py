@@ -159,7 +159,7 @@ def exact_norm(vector, order):
 
 
 @pytest.mark.parametrize("dtype", INEXACT)
-@mpmath.workprec(100)
+@mpmath.workprec(200)  # a long double has up to 113 bits
 def test_a_norm_leaves_the_range_only_if_its_value_does(dtype, rng):
     info = np.finfo(dtype)
     top, bottom = info.maxexp - 7, info.minexp + 3

@@ -339,7 +339,7 @@ def trace(x, /, *, offset=0, dtype=None):
     cdef Descr descr = cnp.PyArray_DescrFromType(cnp.PyArray_TYPE(matrices))
     cdef ndarray terms = cnp.PyArray_Diagonal(matrices, offset, -2, -1)
     cdef View view
-    if is_floating(descr) and (dtype is None or np.dtype(dtype) == descr):
+    if is_floating(descr) and (dtype is None or np.dtype(dtype).num == descr.num):
         if has_axes(x, 2) and cnp.PyArray_ISFLOAT(terms) and read_small(terms, &view):
             return reduce_small(view, SUM)
         return call.result(reduce(call, terms, (terms.ndim - 1,), False, SUM, descr))
