@@ -27,6 +27,11 @@ _POINTER_MODE_DEVICE = 1
 _MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 
 
+def type_char(array: Any) -> str:
+    """Its key in `DATA_TYPES`. On Windows, int32 may be a C long."""
+    return "i" if array.dtype == np.int32 else str(array.dtype.char)
+
+
 @functools.cache
 def _libraries() -> SimpleNamespace:
     try:

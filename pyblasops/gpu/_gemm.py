@@ -39,7 +39,7 @@ def gemm(
     else:
         given_a, given_b, a, b = a, b, _packed(a), _packed(b)
         layouts = (a.shape, a.strides), (b.shape, b.strides), (c.shape, c.strides)
-        plan = _plan.plan(*layouts, char + char + c.dtype.char, conjugate, scaled)
+        plan = _plan.plan(*layouts, char + char + _device.type_char(c), conjugate, scaled)
         if plan is None:
             gemm(without_repeats(a).conj(), b, c, alpha, beta)
         elif char in "eb" and math.prod(size for size, _ in plan.loops) > _MAX_CALLS:
@@ -111,7 +111,7 @@ def _execute(plan: Plan, a: Array, b: Array, c: Array, alpha: complex, beta: com
         # Only dot has nothing after its result.
         _device.cublas_to_device(routine, *head, a, *after_a, b, *after_b, c)
         return
-    char = c.dtype.char
+    char = _device.type_char(c)
     call = _device.cublas
     if char == "e":
         char, call = "f", _device.cublas_with_wide_sums

@@ -136,7 +136,7 @@ def _int8_product(operation: str, a: Array, b: Array, c: Array) -> None:
         a, b = _padded(a, a.shape[-2], inner), _padded(b.mT, width, inner).mT
         if (
             width == columns
-            and c.dtype.char == "i"
+            and c.dtype == np.int32
             and c.flags.c_contiguous
             and c.data.ptr % _FASTEST_MULTIPLE == 0
         ):

@@ -88,7 +88,7 @@ def _outline(values: Iterable[Any]) -> tuple[Any, ...]:
 
 def _readable(x: Array, operand: Operand) -> Array:
     """Kernels read floating types, and integers where they expect them."""
-    if x.dtype.char in _DOUBLE or x.dtype.char == "e" or (operand.kind and x.dtype.char == "i"):
+    if x.dtype.char in _DOUBLE or x.dtype.char == "e" or (operand.kind and x.dtype == np.int32):
         return x
     return x.astype(np.int64 if operand.kind else np.float64)
 

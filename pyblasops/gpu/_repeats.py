@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._device import Array, cublas_words, cupy, host_scalar
+from ._device import Array, cublas_words, cupy, host_scalar, type_char
 from ._launching import Launch
 from ._plan import Plan
 
@@ -31,7 +31,7 @@ def remember(description: Any, done: Plan | Launch | None, c: Array) -> None:
     if description and done:
         if len(_known) >= _MAX_KNOWN:
             _known.clear()
-        run = _routine(done, c.dtype.char) if isinstance(done, Plan) else _kernel(done)
+        run = _routine(done, type_char(c)) if isinstance(done, Plan) else _kernel(done)
         _known[description] = c.shape, c.dtype, run
 
 

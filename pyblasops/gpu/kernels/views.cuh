@@ -28,11 +28,23 @@ struct Strided {
         return *(T*)(data + row * row_stride + column * column_stride);
     }
 
+    // Strides need only keep the parts of a complex number aligned.
+    template <class R> struct Parts { R re, im; };
+
+    template <class R> INLINE Complex<R> read_parts(Index row, Index column) const {
+        Parts<R> x = at<Parts<R>>(row, column);
+        return {x.re, x.im};
+    }
+
+    template <class R> INLINE void write_parts(Complex<R> x, Index row, Index column) const {
+        at<Parts<R>>(row, column) = {x.re, x.im};
+    }
+
     template <class T> INLINE T read(Index row = 0, Index column = 0) const {
         if (type == FLOAT32) return convert<T>(at<float>(row, column));
         if (type == FLOAT64) return convert<T>(at<double>(row, column));
-        if (type == COMPLEX64) return convert<T>(at<Complex<float>>(row, column));
-        if (type == COMPLEX128) return convert<T>(at<Complex<double>>(row, column));
+        if (type == COMPLEX64) return convert<T>(read_parts<float>(row, column));
+        if (type == COMPLEX128) return convert<T>(read_parts<double>(row, column));
         if (type == INT32) return convert<T>(at<int>(row, column));
         return convert<T>(at<Index>(row, column));
     }
@@ -40,8 +52,8 @@ struct Strided {
     template <class T> INLINE void write(T x, Index row = 0, Index column = 0) const {
         if (type == FLOAT32) at<float>(row, column) = convert<float>(x);
         if (type == FLOAT64) at<double>(row, column) = convert<double>(x);
-        if (type == COMPLEX64) at<Complex<float>>(row, column) = convert<Complex<float>>(x);
-        if (type == COMPLEX128) at<Complex<double>>(row, column) = convert<Complex<double>>(x);
+        if (type == COMPLEX64) write_parts(convert<Complex<float>>(x), row, column);
+        if (type == COMPLEX128) write_parts(convert<Complex<double>>(x), row, column);
         if (type == INT32) at<int>(row, column) = convert<int>(x);
         if (type == INT64) at<Index>(row, column) = convert<Index>(x);
     }
