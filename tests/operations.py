@@ -77,7 +77,7 @@ def assert_rounded(result, exact):
     The slack allows for sums that double precision takes in another order.
     """
     for ours, theirs in zip(parts(result), parts(exact), strict=True):
-        assert ours.dtype.char in "fFi"
+        assert ours.dtype in (np.float32, np.complex64, np.int32)
         slack = 1e-12 * np.nan_to_num(np.abs(theirs)).max(initial=0)
         np.testing.assert_allclose(ours, theirs, rtol=2**-24, atol=slack)
 

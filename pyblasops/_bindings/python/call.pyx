@@ -134,7 +134,10 @@ cdef class HostCall:
         return array
 
     cdef ndarray converted(self, ndarray array, Descr descr, str name):
-        if cnp.PyArray_TYPE(array) == descr.type_num and cnp.PyArray_ISBEHAVED_RO(array):
+        if cnp.PyArray_ISBEHAVED_RO(array) and (
+            cnp.PyArray_TYPE(array) == descr.type_num
+            or cnp.PyArray_ISINTEGER(array) and array.dtype == descr  # as int and long on Windows
+        ):
             return array
         if self.copies is not None:
             self.copies.setdefault(name, arguments.reason_to_convert(array, descr))

@@ -133,7 +133,8 @@ cdef ndarray add_system(
     if pivots is None:
         call.skip()
         return form.write(call, "x", out)
-    if cnp.PyArray_TYPE(pivots) != cnp.NPY_INT:  # so that a wild value cannot wrap
+    if not cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(pivots), cnp.NPY_INT):
+        # A wild value must not wrap.
         pivots = np.asarray(pivots.astype(np.int64).clip(-1, call.task.views[A].rows))
     return form.write(call, "x", out) if form.read(call, "piv", pivots) else None
 
