@@ -6,6 +6,7 @@ precision, and yields (what is measured, error, the size that the error is relat
 
 import numpy as np
 import reference
+import scipy.linalg
 from matrices import adjoint
 
 THRESHOLD = 30
@@ -225,6 +226,14 @@ def polar(result, a, side="right"):
     )
 
 
+def lapacks_singular_values(a):
+    """By dqds, which is accurate down to underflow; or by QR where, on ARM, that gives NaN."""
+    values = np.linalg.svdvals(a)
+    if a.ndim == 2 and np.isnan(values).any():
+        return scipy.linalg.svd(a, lapack_driver="gesvd")[1]
+    return values
+
+
 def svd(result, a, full_matrices=True, compute_uv=True, hermitian=False):
     values = result[1] if compute_uv else result
     yield exactly("descending to zero", np.diff(values, append=0) > 0)
@@ -234,7 +243,7 @@ def svd(result, a, full_matrices=True, compute_uv=True, hermitian=False):
         yield orthonormal("U", u)
         yield orthonormal("V", adjoint(vh))
     else:
-        yield values_match(values, np.linalg.svdvals(a), a)
+        yield values_match(values, lapacks_singular_values(a), a)
 
 
 def svdvals(values, a):

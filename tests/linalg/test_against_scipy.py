@@ -107,8 +107,8 @@ def by_eigh(function, a):
 
 
 def scipys_expm(a):
-    """On ARM it squares 2**31 times if one of the powers that it looks at, up to 10, overflows."""
-    if ON_ARM and not np.isfinite(np.linalg.matrix_power(abs(a), 10)).all():
+    """On ARM it squares 2**31 times if one of the powers that it looks at, up to 27, overflows."""
+    if ON_ARM and not np.isfinite(np.linalg.matrix_power(abs(a), 27)).all():
         return np.full_like(a, np.nan)
     return scipy.linalg.expm(a)
 

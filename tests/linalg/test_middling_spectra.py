@@ -61,7 +61,7 @@ def test_hard_bidiagonal_matrices(kind, way, rng):
 @each_kind
 def test_a_bidiagonal_matrix_keeps_every_value(kind, way, rng):
     a = hard_bands.bidiagonal(*kind(rng, 70))
-    expected = np.linalg.svdvals(a)  # by dqds, which is accurate down to underflow
+    expected = residuals.lapacks_singular_values(a)
     assert_allclose(la.svdvals(a), expected, rtol=100 * EPSILON, atol=1e-280)
     assert_allclose(la.svd(a).S, expected, rtol=1e-9, atol=1e-280)
 

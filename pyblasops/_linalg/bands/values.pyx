@@ -12,11 +12,19 @@ from libc.string cimport memcpy
 from libcpp.algorithm cimport is_sorted, sort
 
 from pyblasops._core.lapack cimport bdsqr, steqr
-from pyblasops._core.scratch cimport Mark, Scratch, take
-from pyblasops._core.view cimport FLOAT64, NO_CONVERGENCE, NO_MEMORY, OK, absent, ceiling_divide
+from pyblasops._core.scratch cimport Mark, Scratch, take, take_matrix
+from pyblasops._core.view cimport (
+    FLOAT64,
+    NO_CONVERGENCE,
+    NO_MEMORY,
+    OK,
+    absent,
+    ceiling_divide,
+    columns_of,
+)
 from pyblasops._linalg.bands.entries cimport BATCH, Probes, doubles_of, kernels
 from pyblasops._linalg.spectral.sharing cimport worthwhile
-from pyblasops._simd.dense cimport take_copy
+from pyblasops._simd.dense cimport copy, fill, has_nan, measure, take_copy
 from pyblasops._tasks.ranges cimport share_range
 from pyblasops._tuning.settings cimport NEVER, tuning
 
@@ -329,13 +337,26 @@ cdef bint suits_lapack(View bands, bint is_bidiagonal) noexcept nogil:
     return span > STEEP_SPAN * n or 2 * cliffs > n
 
 
+cdef Status singular_values_in_lapack(Scratch* scratch, View bands, View source) noexcept nogil:
+    """`bands` is a copy of the source. On ARM, LAPACK's dqds gives NaN where squares underflow."""
+    cdef Status status = bdsqr(bands, absent(), absent(), scratch)
+    if status != OK or not has_nan(measure(columns_of(bands, 0, 1))):
+        return status
+    cdef View unused = take_matrix(scratch, 1, bands.rows, FLOAT64)  # vectors make it iterate by QR
+    if scratch.failed:
+        return NO_MEMORY
+    fill(unused, 0, 0)
+    copy(bands, source)
+    return bdsqr(bands, unused, absent(), scratch)
+
+
 cdef Status values_in_lapack(
-    Work work, View bands, bint is_bidiagonal, double* values
+    Work work, View source, bint is_bidiagonal, double* values
 ) noexcept nogil:
     cdef Status status
-    bands = take_copy(work.scratch, bands, FLOAT64)
+    cdef View bands = take_copy(work.scratch, source, FLOAT64)
     if is_bidiagonal:
-        status = bdsqr(bands, absent(), absent(), work.scratch)
+        status = singular_values_in_lapack(work.scratch, bands, source)
     else:
         status = steqr(bands, absent(), work.scratch)
     if status == OK:
