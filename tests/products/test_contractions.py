@@ -67,6 +67,8 @@ def test_any_subscripts_shapes_strides_and_types(rng, route, isa):
     layouts = [*LAYOUTS.values(), *[LAYOUTS["contiguous"]] * 10]
     operands = [rng.choice(layouts).of(x) for x in operands]
     expected = np.einsum(subscripts, *operands, order=order)
+    if not expected.dtype.isnative:  # NumPy gave a view of its operand
+        expected = expected.astype(expected.dtype.newbyteorder())
     with tuned(route, isa):
         result = einsum(subscripts, *operands, order=order)
         out = rng.choice(layouts).of(np.ones_like(expected))
