@@ -29,7 +29,7 @@ def by_side(sections: dict[str, Section]) -> Canvas:
     """A panel for each function. A case that two suites time counts with its median."""
     ratios = defaultdict(lambda: defaultdict(list))
     for figure in matching(sections, *selection.BY_SIDE_SUITES):
-        if match := SQUARE.fullmatch(figure.name):
+        if figure.best and (match := SQUARE.fullmatch(figure.name)):
             ratios[match[2], bool(match[1])][int(match[3])].append(figure.ratios[figure.best])
     canvas = Canvas(figsize=(WIDTH, 0.6 * WIDTH), layout="constrained")
     panels = canvas.subplots(2, len(selection.BY_SIDE) // 2, sharex=True, sharey=True)
